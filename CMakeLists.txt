@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.22)
+project(shoal VERSION 0.1.0 DESCRIPTION "Stencils written once, fast on CPUs and GPUs" LANGUAGES C CXX)
+
+option(SHOAL_MODELS "Build the grids, files, models and the shoal command" ON)
+option(SHOAL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(SHOAL_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Contraction is off so that the interpreter and set-up code round alike on every machine.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
+                    $<$<BOOL:${SHOAL_WERROR}>:-Werror>)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+add_subdirectory(src)
+
+if(SHOAL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

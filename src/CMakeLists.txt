@@ -1,0 +1,11 @@
+set(core_layers support ir plan emit runtime execute array measure)
+list(TRANSFORM core_layers APPEND "/*.cpp")
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_layers})
+
+add_library(shoal ${core_sources})
+add_library(shoal::shoal ALIAS shoal)
+target_compile_features(shoal PUBLIC cxx_std_20)
+target_include_directories(shoal
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(shoal PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

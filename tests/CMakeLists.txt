@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+
+# One program for each folder of tests. Tests may include the library's private headers.
+function(shoal_test_program folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(test_${folder} ${sources})
+  target_include_directories(test_${folder} PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(test_${folder} PRIVATE ${ARGN} fmt::fmt GTest::gmock_main)
+  # A test spends its time in the library and in kernels; optimising its own code only slows the build.
+  target_compile_options(test_${folder} PRIVATE -O0)
+  add_test(NAME ${folder} COMMAND test_${folder})
+endfunction()
