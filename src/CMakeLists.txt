@@ -9,3 +9,7 @@ target_include_directories(shoal
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(shoal PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+
+if(SHOAL_MODELS)
+  include(models.cmake)
+endif()

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "io/records.hpp"
+#include "io/write_error.hpp"
+
+namespace shoal::io {
+
+/// A dimension and its positions. Units "degrees_east" and "degrees_north" mark longitude and latitude.
+struct Coordinate {
+  std::string name, units, long_name;
+  char axis = 'X';  ///< 'X', 'Y' or 'Z'.
+  std::vector<double> values;
+};
+
+struct Variable {
+  std::string name, units, long_name;
+  std::vector<std::string> dimensions;  ///< Names of coordinates, slowest first, without time; none for a scalar.
+  bool over_time = false;
+  bool double_precision = false;
+  std::string standard_name;  ///< CF's, if it has one.
+};
+
+struct FieldsLayout {
+  std::vector<Coordinate> coordinates;
+  std::vector<Variable> variables;
+  std::vector<Site> gauges;
+  std::vector<std::pair<std::string, std::string>> attributes;  ///< Global ones, such as "title".
+  std::string epoch = "1970-01-01 00:00:00";                    ///< The date of time 0, in UTC.
+};
+
+/// Dense row-major values of either precision, converted to the variable's. NaN is the missing value.
+using Values = std::variant<std::span<const float>, std::span<const double>>;
+
+struct NamedValues {
+  std::string name;
+  Values values;
+};
+
+/// A CF NetCDF file that is whole at every moment: a record counts only once all of it is written.
+/// Use it from one thread at a time. Failures to write throw WriteError.
+class FieldsFile {
+ public:
+  /// Replaces `file` with one that has no records, and missing values in its other variables.
+  static FieldsFile create(const std::filesystem::path& file, const FieldsLayout& layout);
+
+  /// Opens a file of this layout, keeps its first `records` records and drops the rest.
+  static FieldsFile resume(const std::filesystem::path& file, const FieldsLayout& layout, std::int64_t records);
+
+  FieldsFile(FieldsFile&&) noexcept;
+  FieldsFile& operator=(FieldsFile&&) noexcept;
+  ~FieldsFile();
+
+  /// Adds one record. `fields` holds every variable that is over time.
+  void append(double time, std::span<const NamedValues> fields);
+
+  /// Sets a variable that is not over time, as often as needed.
+  void write(const std::string& name, Values values);
+
+  /// Waits until the disk has everything. Call it before writing a checkpoint that counts these records.
+  void sync();
+
+  std::int64_t records() const;
+
+ private:
+  struct State;
+  explicit FieldsFile(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace shoal::io

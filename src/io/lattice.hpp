@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+namespace shoal::io {
+
+/// Evenly spaced positions in ascending order.
+struct Axis {
+  double first = 0;
+  double step = 1;
+  std::int64_t count = 1;
+
+  double at(std::int64_t i) const { return first + step * static_cast<double>(i); }
+  double last() const { return at(count - 1); }
+};
+
+/// The positions of a raster's samples, or of a model's cell centres. Values on a lattice are stored row by row,
+/// south row first and west to east. A 1-D model has one row.
+struct Lattice {
+  Axis x, y;
+  bool geographic = false;  ///< x and y are degrees east and north.
+
+  std::int64_t size() const { return x.count * y.count; }
+};
+
+}  // namespace shoal::io

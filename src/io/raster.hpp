@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/lattice.hpp"
+
+namespace shoal::io {
+
+struct RasterHeader {
+  Lattice lattice;             ///< In the file's own coordinates; `geographic` only where the file says so.
+  double coordinate_unit = 0;  ///< Metres in a unit of x and y where the file says so, else 0.
+  std::string format;
+  std::string variable;        ///< The variable or band that was chosen, if the format names them.
+  std::string units;           ///< Of the values, as the file spells them; empty if it doesn't say.
+  bool positive_down = false;  ///< The file says that its values are depths.
+};
+
+/// A block of samples, counted from the south-west one.
+struct Window {
+  std::int64_t column = 0, row = 0, columns = 0, rows = 0;
+};
+
+/// An open raster. NetCDF and GDAL files are read only as far as the windows asked for.
+class Raster {
+ public:
+  virtual ~Raster() = default;
+  const RasterHeader& header() const { return header_; }
+
+  /// South row first, with scale and offset applied, units unconverted and NaN where a value is missing.
+  virtual std::vector<double> read(const Window& window) const = 0;
+
+ protected:
+  RasterHeader header_;
+};
+
+/// Opens NetCDF, ESRI ASCII, GeoClaw topography, gridded xyz or, through GDAL, GeoTIFF and others, known by content.
+/// `variable` picks a NetCDF variable or a band; it may be empty where the file leaves no doubt.
+std::unique_ptr<Raster> open_raster(const std::filesystem::path& file, const std::string& variable = {});
+
+struct RasterSummary {
+  std::optional<double> min, max, north_west;  ///< Empty where missing.
+  std::int64_t missing = 0;
+};
+
+RasterSummary summarize(const Raster& raster);
+
+}  // namespace shoal::io

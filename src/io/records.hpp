@@ -1,0 +1,47 @@
+#pragma once
+
+// The tables that a case refers to. Values come back in metres, seconds and degrees, whatever units the header names.
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace shoal::io {
+
+/// A named place, such as a gauge.
+struct Site {
+  std::string name;
+  double x = 0, y = 0;
+};
+
+/// Columns name, and lon and lat if `geographic`, else x and an optional y.
+std::vector<Site> read_sites(const std::filesystem::path& file, bool geographic);
+
+struct FaultRecord {
+  double x = 0, y = 0, depth = 0;
+  double strike = 0, dip = 0, rake = 0;
+  double slip = 0, length = 0, width = 0;
+  double rupture_time = 0, rise_time = 0;  ///< Optional columns.
+  std::string reference;  ///< In lower case with single spaces and "center" so spelled; empty without that column.
+  int line = 0;           ///< In the file, for messages.
+};
+
+std::vector<FaultRecord> read_faults(const std::filesystem::path& file, bool geographic);
+
+/// A water level over time. Times ascend strictly: rows are sorted, those that share a time are averaged, and those
+/// without a value are left out. There is at least one.
+struct Series {
+  std::vector<double> times, values;
+};
+
+struct SeriesSource {
+  std::filesystem::path file;
+  std::string column;  ///< A name, or a number counted from 1. May be empty if only one column stands beside time.
+  std::string units;   ///< Overrides the header; metres if neither says.
+  std::string hint;    ///< A column to take, if `column` is empty and the file has it: the gauge's name.
+};
+
+/// Reads observations or a boundary's wave.
+Series read_series(const SeriesSource& source);
+
+}  // namespace shoal::io

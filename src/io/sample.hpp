@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/lattice.hpp"
+#include "io/units.hpp"
+
+namespace shoal::io {
+
+/// A raster as a case names it.
+struct RasterSource {
+  std::filesystem::path file;
+  std::string variable;
+  std::optional<bool> positive_down;  ///< Overrides the file, which by default holds heights.
+  std::string units;                  ///< Overrides the file, which by default is in base units.
+  std::optional<double> fill;         ///< Stands for missing samples, in the file's own units and sign.
+};
+
+struct SampleOptions {
+  Measure measure = Measure::length;  ///< Values are converted to its base unit; `none` takes them as they are.
+  std::optional<double> outside;      ///< The value of cells that no raster covers. Without it they are an error.
+};
+
+/// The rasters' values at the centres of `cells`, south row first: interpolated linearly, or averaged over the cell
+/// along an axis where the raster is at least twice as fine. A raster reaches half a step past its outer samples.
+/// Longitudes match modulo 360. A cell takes the finest raster that has values there; failing that, a `fill`;
+/// failing that, it is an error with the count and place. One row of cells takes a raster of one row whatever its y.
+std::vector<double> sample_rasters(std::span<const RasterSource> sources, const Lattice& cells,
+                                   const SampleOptions& options = {});
+
+/// Where the samples of the finest raster lie, in degrees or metres: a model's default resolution and extent.
+Lattice finest_lattice(std::span<const RasterSource> sources);
+
+}  // namespace shoal::io

@@ -1,0 +1,64 @@
+#include "io/units.hpp"
+
+#include <numbers>
+#include <string>
+
+namespace shoal::io {
+namespace {
+
+struct Unit {
+  Measure measure;
+  double factor;
+  std::string_view spellings;  ///< In lower case, each between bars.
+};
+
+constexpr Unit units[] = {
+    {Measure::length, 1, "|m|meter|meters|metre|metres|"},
+    {Measure::length, 1e3, "|km|kilometer|kilometers|kilometre|kilometres|"},
+    {Measure::length, 1e-2, "|cm|centimeter|centimeters|centimetre|centimetres|"},
+    {Measure::length, 1e-3, "|mm|millimeter|millimeters|millimetre|millimetres|"},
+    {Measure::length, 0.3048, "|ft|foot|feet|"},
+    {Measure::length, 1200.0 / 3937, "|us survey foot|us_survey_foot|us_survey_feet|ftus|"},
+    {Measure::length, 1.8288, "|fathom|fathoms|"},
+    {Measure::time, 1, "|s|sec|secs|second|seconds|"},
+    {Measure::time, 1e-3, "|ms|millisecond|milliseconds|"},
+    {Measure::time, 60, "|min|mins|minute|minutes|"},
+    {Measure::time, 3600, "|h|hr|hrs|hour|hours|"},
+    {Measure::time, 86400, "|d|day|days|"},
+    {Measure::angle, 1, "|deg|degree|degrees|°|°e|°n|dd|dege|degn|deg e|deg n|decimal degrees|"},
+    {Measure::angle, 1, "|degrees_east|degrees_north|degree_east|degree_north|degrees_e|degrees_n|degree_e|degree_n|"},
+    {Measure::angle, 1, "|degrees east|degrees north|degreese|degreesn|degreee|degreen|"},
+    {Measure::angle, 1.0 / 60, "|arcmin|arcminute|arcminutes|"},
+    {Measure::angle, 1.0 / 3600, "|arcsec|arcsecond|arcseconds|"},
+    {Measure::angle, 180 / std::numbers::pi, "|rad|radian|radians|"},
+    {Measure::speed, 1, "|m/s|m s-1|m s**-1|m s^-1|m.s-1|m/sec|meter/second|meters/second|metres/second|"},
+    {Measure::speed, 1e-2, "|cm/s|cm s-1|cm s**-1|cm s^-1|cm/sec|"},
+    {Measure::speed, 1 / 3.6, "|km/h|km h-1|"},
+    {Measure::speed, 1852.0 / 3600, "|kn|kt|knot|knots|"},
+};
+
+}  // namespace
+
+std::optional<double> unit_factor(std::string_view unit, Measure measure) {
+  if (unit.find('|') != std::string_view::npos) return std::nullopt;
+  std::string wanted = "|";
+  for (char c : unit) wanted += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  wanted += '|';
+  for (const Unit& known : units) {
+    if (known.measure == measure && known.spellings.find(wanted) != std::string_view::npos) return known.factor;
+  }
+  return std::nullopt;
+}
+
+std::string_view unit_examples(Measure measure) {
+  switch (measure) {
+    case Measure::length: return "m, km, cm, mm, ft or fathoms";
+    case Measure::time: return "s, min, h or days";
+    case Measure::angle: return "deg, arcmin, arcsec or rad";
+    case Measure::speed: return "m/s, cm/s, km/h or knots";
+    case Measure::none: break;
+  }
+  return "no unit";
+}
+
+}  // namespace shoal::io

@@ -1,0 +1,19 @@
+# Grids, files and models: everything that needs more than fmt.
+option(SHOAL_GDAL "Read GeoTIFF and other rasters through GDAL, if it is installed" ON)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS grid/*.cpp io/*.cpp models/*.cpp)
+add_library(shoal_models ${model_sources})
+add_library(shoal::models ALIAS shoal_models)
+set_target_properties(shoal_models PROPERTIES EXPORT_NAME models)
+target_include_directories(shoal_models PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(shoal_models
+  PUBLIC shoal::shoal
+  PRIVATE fmt::fmt Threads::Threads PkgConfig::NETCDF PNG::PNG ZLIB::ZLIB tomlplusplus::tomlplusplus
+          nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
