@@ -1,0 +1,47 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace shoal {
+
+namespace runtime {
+class Backend;
+}
+namespace detail {
+struct Access;
+}
+
+/// Where arrays live and statements run.
+class Device {
+ public:
+  /// The device that SHOAL_DEVICE names, else the fastest present.
+  Device();
+  /// "cpu", "cuda", "cuda:1", "opencl", "opencl:1", or "reference", a slow and plain interpreter.
+  Device(std::string_view name);
+  template <std::convertible_to<std::string_view> Text>
+  Device(const Text& name) : Device(std::string_view(name)) {}
+
+  [[nodiscard]] const std::string& name() const;
+  /// The make and model.
+  [[nodiscard]] const std::string& hardware() const;
+  [[nodiscard]] std::int64_t memory_bytes() const;
+
+  /// Waits for this device's work, and raises any error that the work met.
+  void synchronize() const;
+
+  friend bool operator==(const Device&, const Device&) = default;
+
+ private:
+  friend detail::Access;
+  explicit Device(runtime::Backend& backend) : backend_(&backend) {}
+
+  runtime::Backend* backend_;
+};
+
+/// Waits for every device, and raises any error that their work met. Borrowed memory is then current.
+void synchronize();
+
+}  // namespace shoal

@@ -1,0 +1,13 @@
+#pragma once
+
+/// Shoal: write a stencil once, as the maths reads, and run it on CPUs and GPUs.
+
+#include <shoal/array.hpp>
+#include <shoal/device.hpp>
+#include <shoal/error.hpp>
+#include <shoal/expr.hpp>
+#include <shoal/loops.hpp>
+#include <shoal/math.hpp>
+#include <shoal/measure.hpp>
+#include <shoal/param.hpp>
+#include <shoal/program.hpp>

@@ -1,0 +1,190 @@
+#pragma once
+
+#include <shoal/math.hpp>
+#include <string>
+
+namespace shoal {
+
+namespace detail {
+
+struct Buffer;
+
+/// How one axis of a buffer is indexed: start + step * (the view's position along `axis`, or `subscript`).
+struct Pick {
+  std::int64_t start = 0;
+  std::int64_t step = 0;
+  std::int64_t length = 0;  ///< The subscript must lie below this.
+  std::shared_ptr<const Node> subscript;
+  int axis = -1;
+};
+
+/// A part of an array or of an expression.
+struct Selection {
+  Shape shape;
+  std::array<Pick, max_rank> picks;
+  int gather_axis = 0;  ///< The axes of `shape` over which arrays of subscripts run.
+  int gather_rank = 0;
+};
+
+/// The right side of a statement, with the place where it was written.
+struct Source {
+  template <class Value>
+  requires std::convertible_to<const Value&, Expr> Source(const Value& source, const char* in = __builtin_FILE(),
+                                                          int at = __builtin_LINE())
+      : value(source), file(in), line(at) {}
+
+  Expr value;
+  const char* file;
+  int line;
+};
+
+/// A view of any element type.
+class AnyView {
+ public:
+  [[nodiscard]] const Shape& shape() const { return selection_.shape; }
+  [[nodiscard]] int rank() const { return shape().rank(); }
+  /// The number of elements.
+  [[nodiscard]] std::int64_t size() const { return shape().count(); }
+  [[nodiscard]] DType dtype() const;
+  [[nodiscard]] Device device() const;
+  /// What messages and reports call the array.
+  [[nodiscard]] std::string name() const;
+  /// The only element, once the device has computed it.
+  [[nodiscard]] double item() const { return Expr(*this).item(); }
+  /// In elements. Rows that Shoal owns may be padded.
+  [[nodiscard]] Shape strides() const;
+
+ protected:
+  friend Access;
+
+  static AnyView allocate(DType type, const Shape& shape, const Device& device);
+  static AnyView borrow(void* address, DType type, const Shape& shape, const Shape* strides, const Device& device);
+
+  [[nodiscard]] bool holds_array() const { return buffer_ != nullptr; }
+  [[nodiscard]] AnyView select(std::initializer_list<Subscript> subscripts) const;
+  [[nodiscard]] AnyView inner(std::int64_t width) const;
+  [[nodiscard]] AnyView transposed() const;
+  [[nodiscard]] AnyView copy_to(const Device& device) const;
+  [[nodiscard]] void* hand_out() const;
+  void rename(const std::string& name) const;
+
+  void assign(const Expr& value, const char* file, int line) const;
+  void accumulate(const Source& source) const;
+  void exchange(const AnyView& other) const;
+  void fill_zero() const;
+  void fill_uniform(std::uint64_t seed) const;
+  void read(void* to, std::size_t count) const;
+  void write(const void* from, std::size_t count) const;
+
+ private:
+  std::shared_ptr<Buffer> buffer_;
+  Selection selection_;
+};
+
+}  // namespace detail
+
+template <Element T>
+class Array;
+
+/// A live window on an array, which keeps the array's memory alive. Copying a View copies no elements, but
+/// assigning to one writes them. A View<const T> can't be written.
+template <class T>
+class View : public detail::AnyView {
+  using Value = std::remove_const_t<T>;
+  static constexpr bool writable = !std::is_const_v<T>;
+
+ public:
+  View(const View&) = default;
+  View(View&&) noexcept = default;
+  ~View() = default;
+  template <class Writable>
+  requires(!writable && std::same_as<Writable, Value>) View(const View<Writable>& view) : AnyView(view) {}
+
+  // A view is a handle, like std::span: these write through it, and leave the handle as it is.
+  // NOLINTBEGIN(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment)
+  const View& operator=(const View& source) const requires writable {
+    assign(source, nullptr, 0);
+    return *this;
+  }
+  const View& operator=(const detail::Source& source) const requires writable {
+    assign(source.value, source.file, source.line);
+    return *this;
+  }
+  // NOLINTEND(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment)
+  void operator+=(const detail::Source& s) const requires writable { assign(*this + s.value, s.file, s.line); }
+  void operator-=(const detail::Source& s) const requires writable { assign(*this - s.value, s.file, s.line); }
+  void operator*=(const detail::Source& s) const requires writable { assign(*this * s.value, s.file, s.line); }
+  void operator/=(const detail::Source& s) const requires writable { assign(*this / s.value, s.file, s.line); }
+
+  /// Takes a Range, an integer, an Index or an array of positions for each leading axis.
+  template <class... Subscripts>
+  View operator()(const Subscripts&... subscripts) const {
+    return View(select({detail::Subscript(subscripts)...}));
+  }
+
+  /// One element, once the device has computed it.
+  template <std::integral... Positions>
+  [[nodiscard]] Value at(Positions... positions) const {
+    Value value{};
+    (*this)(positions...).read(&value, 1);
+    return value;
+  }
+  /// The elements in row-major order, once the device has computed them.
+  [[nodiscard]] std::vector<Value> to_vector() const;
+  [[nodiscard]] Array<Value> to(const Device& device) const;
+  [[nodiscard]] Array<Value> copy() const;
+  /// The address of the first element on its device. From then on the array stays there, so swap() copies it.
+  [[nodiscard]] T* data() const { return static_cast<T*>(hand_out()); }
+
+ protected:
+  View() = default;
+  explicit View(AnyView&& view) : AnyView(std::move(view)) {}
+
+ private:
+  template <class U>
+  friend View<U> interior(const View<U>&, std::int64_t);
+  template <class U>
+  friend View<U> transpose(const View<U>&);
+  template <Element U>
+  friend void swap(const View<U>&, const View<U>&);  // NOLINT(bugprone-exception-escape)
+  template <Element U>
+  friend void scatter_add(const View<U>&, const detail::Source&);
+};
+
+template <class T>
+View<T> interior(const View<T>& a, std::int64_t width) {
+  return View<T>(a.inner(width));
+}
+template <class T>
+View<T> interior(const View<T>& a) {
+  return interior(a, 1);
+}
+template <class T>
+View<T> transpose(const View<T>& a) {
+  return View<T>(a.transposed());
+}
+
+/// target += value, where several values may land on one element: `scatter_add(counts(bin(i)), 1)`.
+template <Element T>
+void scatter_add(const View<T>& target, const detail::Source& value) {
+  target.accumulate(value);
+}
+/// The same along the first axis: `scatter_add(counts, bins, 1)`.
+template <Element T>
+void scatter_add(const View<T>& target, const Index& positions, const detail::Source& values) {
+  scatter_add(target(positions), values);
+}
+
+template <class T>
+std::vector<std::remove_const_t<T>> View<T>::to_vector() const {
+  const auto count = static_cast<std::size_t>(size());
+  std::vector<std::conditional_t<std::same_as<Value, bool>, unsigned char, Value>> values(count);
+  read(values.data(), count);
+  if constexpr (std::same_as<Value, bool>) {
+    return {values.begin(), values.end()};
+  } else {
+    return values;
+  }
+}
+
+}  // namespace shoal
