@@ -10,3 +10,5 @@ function(shoal_test_program folder)
   target_compile_options(test_${folder} PRIVATE -O0)
   add_test(NAME ${folder} COMMAND test_${folder})
 endfunction()
+
+shoal_test_program(runtime shoal)
