@@ -23,6 +23,9 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src)
+if(SHOAL_MODELS)
+  add_subdirectory(cli)
+endif()
 
 if(SHOAL_TESTS)
   enable_testing()

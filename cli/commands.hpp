@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// Each command takes its parsed options and returns the exit status. One that throws a shoal::Error has met bad input;
+// any other exception, or an io::WriteError, is a failure of the run. An empty `device` means the default one.
+namespace shoal::cli {
+
+constexpr int exit_done = 0;
+constexpr int exit_failed = 1;
+constexpr int exit_bad_input = 2;
+
+struct RunOptions {
+  std::string case_file;
+  std::string device;
+  std::string output;
+  std::vector<std::string> settings;  ///< Each is "key=value".
+  bool resume = false;
+  bool overwrite = false;
+};
+int run_command(const RunOptions& options);
+
+struct BenchOptions {
+  std::vector<std::string> workloads;
+  std::string device;
+  bool json = false;
+};
+int bench_command(const BenchOptions& options);
+
+struct ExplainOptions {
+  std::string subject;  ///< A workload's name, or a case file.
+  std::string device;
+  bool json = false;
+};
+int explain_command(const ExplainOptions& options);
+
+struct DevicesOptions {
+  bool json = false;
+};
+int devices_command(const DevicesOptions& options);
+
+struct InfoOptions {
+  std::string raster;
+  std::string variable;
+  bool json = false;
+};
+int info_command(const InfoOptions& options);
+
+struct CacheOptions {
+  bool clear = false;
+};
+int cache_command(const CacheOptions& options);
+
+}  // namespace shoal::cli

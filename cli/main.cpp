@@ -1,0 +1,117 @@
+// The only file that includes the command-line parser, which is slow to compile.
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+#include <functional>
+#include <iostream>
+#include <memory>
+#include <shoal/error.hpp>
+
+#include "commands.hpp"
+#include "io/write_error.hpp"
+
+namespace shoal::cli {
+namespace {
+
+/// The command that was chosen, bound to its options.
+using Action = std::function<int()>;
+
+template <class Options>
+std::pair<CLI::App&, Options&> add_command(CLI::App& app, Action& action, int (*function)(const Options&),
+                                           const char* name, const char* summary) {
+  const auto options = std::make_shared<Options>();
+  CLI::App& command = *app.add_subcommand(name, summary);
+  command.callback([&action, function, options] { action = [=] { return function(*options); }; });
+  return {command, *options};
+}
+
+inline void add_device(CLI::App& command, std::string& device) {
+  command.add_option("--device", device, "cpu, cuda, cuda:1, opencl...; by default SHOAL_DEVICE, else the fastest");
+}
+
+inline void add_json(CLI::App& command, bool& json) { command.add_flag("--json", json, "Print JSON"); }
+
+[[maybe_unused]] inline void add_run(CLI::App& app, Action& action) {
+  auto [command, options] = add_command(app, action, run_command, "run", "Run a case");
+  command.add_option("case", options.case_file, "The case file, in TOML")->required();
+  add_device(command, options.device);
+  command.add_option("--output", options.output, "The folder for the results");
+  command.add_option("--set", options.settings, "Override a key, as in time.end=\"2 h\"")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  CLI::Option* resume = command.add_flag("--resume", options.resume, "Go on from the last checkpoint");
+  command.add_flag("--overwrite", options.overwrite, "Replace earlier results")->excludes(resume);
+}
+
+[[maybe_unused]] inline void add_bench(CLI::App& app, Action& action) {
+  auto [command, options] = add_command(app, action, bench_command, "bench", "Time workloads beside plain loops");
+  command.add_option("workload", options.workloads, "Which to time; by default all");
+  add_device(command, options.device);
+  add_json(command, options.json);
+}
+
+[[maybe_unused]] inline void add_explain(CLI::App& app, Action& action) {
+  auto [command, options] = add_command(app, action, explain_command, "explain", "Show a plan and what limits it");
+  command.add_option("subject", options.subject, "A workload's name, or a case file")->required();
+  add_device(command, options.device);
+  add_json(command, options.json);
+}
+
+[[maybe_unused]] inline void add_devices(CLI::App& app, Action& action) {
+  auto [command, options] = add_command(app, action, devices_command, "devices", "List the devices and their limits");
+  add_json(command, options.json);
+}
+
+[[maybe_unused]] inline void add_info(CLI::App& app, Action& action) {
+  auto [command, options] = add_command(app, action, info_command, "info", "Describe a raster");
+  command.add_option("raster", options.raster, "The file")->required();
+  command.add_option("--variable", options.variable, "Which of the file's variables");
+  add_json(command, options.json);
+}
+
+void add_cache(CLI::App& app, Action& action) {
+  auto [command, options] = add_command(app, action, cache_command, "cache", "Show where compiled kernels are kept");
+  command.add_flag("--clear", options.clear, "Remove them");
+}
+
+int parse_and_run(int argc, char** argv) {
+  CLI::App app("Stencils written once, fast on CPUs and GPUs", "shoal");
+  app.set_version_flag("--version", "shoal " SHOAL_VERSION);
+  app.require_subcommand(0, 1);
+  Action action;
+  add_cache(app, action);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? exit_done : exit_bad_input;
+  }
+  if (action) return action();
+  std::cerr << app.help();
+  return exit_bad_input;
+}
+
+int report(const char* message, int status) {
+  std::fprintf(stderr, "shoal: %s\n", message);
+  return status;
+}
+
+}  // namespace
+}  // namespace shoal::cli
+
+int main(int argc, char** argv) {
+  using namespace shoal::cli;
+  std::signal(SIGXFSZ, SIG_IGN);  // A file past the size limit is then an error that can be reported.
+  try {
+    const int status = parse_and_run(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout)) return report("can't write to standard output", exit_failed);
+    return status;
+  } catch (const shoal::io::WriteError& error) {
+    return report(error.what(), exit_failed);
+  } catch (const shoal::Error& error) {
+    return report(error.what(), exit_bad_input);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", exit_failed);
+  } catch (const std::exception& error) {
+    return report(error.what(), exit_failed);
+  }
+}
