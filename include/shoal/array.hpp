@@ -1,6 +1,7 @@
 #pragma once
 
 #include <shoal/view.hpp>
+#include <span>
 #include <utility>
 
 namespace shoal {
@@ -49,6 +50,9 @@ class Array : public View<T> {
   View<const T> operator()(const Subscripts&... subscripts) const {
     return View<T>::operator()(subscripts...);
   }
+
+  /// Replaces the elements with the host's, given in row-major order.
+  void upload(std::span<const T> values) { this->write(values.data(), values.size()); }
 
   /// Sets what messages and reports call the array: `auto eta = zeros<float>({n}).named("eta")`.
   Array& named(const std::string& name) & {

@@ -20,9 +20,8 @@ class Device {
   /// The device that SHOAL_DEVICE names, else the fastest present.
   Device();
   /// "cpu", "cuda", "cuda:1", "opencl", "opencl:1", or "reference", a slow and plain interpreter.
-  Device(std::string_view name);
   template <std::convertible_to<std::string_view> Text>
-  Device(const Text& name) : Device(std::string_view(name)) {}
+  Device(const Text& name) : Device(open(name)) {}
 
   [[nodiscard]] const std::string& name() const;
   /// The make and model.
@@ -37,6 +36,7 @@ class Device {
  private:
   friend detail::Access;
   explicit Device(runtime::Backend& backend) : backend_(&backend) {}
+  static runtime::Backend& open(std::string_view name);
 
   runtime::Backend* backend_;
 };

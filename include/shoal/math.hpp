@@ -94,6 +94,9 @@ Expr mirrored(const Expr& a, int axis);
 Expr padded(const Expr& a, const Expr& value);
 Expr padded(const Expr& a, const Expr& value, int axis);
 
+/// The pieces end to end along one axis. Their other axes broadcast.
+Expr concatenate(const std::vector<Expr>& pieces, int axis = 0);
+
 /// All but `width` cells at both ends of every axis.
 Expr interior(const Expr& a, std::int64_t width = 1);
 /// The axes in reverse order.
