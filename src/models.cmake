@@ -17,3 +17,14 @@ target_link_libraries(shoal_models
   PUBLIC shoal::shoal
   PRIVATE fmt::fmt Threads::Threads PkgConfig::NETCDF PNG::PNG ZLIB::ZLIB tomlplusplus::tomlplusplus
           nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+
+if(SHOAL_GDAL)
+  find_package(GDAL MODULE)
+endif()
+if(SHOAL_GDAL AND GDAL_FOUND)
+  # GDAL is loaded at run time, by the name that stays the same across its patch releases.
+  file(REAL_PATH ${GDAL_LIBRARY} gdal_file)
+  string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" gdal_file ${gdal_file})
+  target_include_directories(shoal_models SYSTEM PRIVATE ${GDAL_INCLUDE_DIRS})
+  set_source_files_properties(io/gdal_raster.cpp PROPERTIES COMPILE_DEFINITIONS SHOAL_GDAL_LIBRARY="${gdal_file}")
+endif()

@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
+#include <istream>
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -30,22 +32,27 @@ Blob blob(std::string name, const T& value) {
   }
 }
 
+/// Writes one blob at once, after which its bytes are no longer needed.
+using AddBlob = std::function<void(const Blob&)>;
+
 /// Replaces `file` in one step, once the disk has all of it. A failure is a WriteError and keeps the old file.
+void write_checkpoint(const std::filesystem::path& file, const std::function<void(const AddBlob&)>& add_blobs);
 void write_checkpoint(const std::filesystem::path& file, std::span<const Blob> blobs);
 
-/// A checkpoint whose version and checksum were found right. Asking for what it lacks is an Error.
+/// A checkpoint whose version and checksum were found right. Blobs are read from the file as they are asked for;
+/// asking for one that it lacks is an Error.
 class Checkpoint {
  public:
   static Checkpoint read(const std::filesystem::path& file);
   /// `name` stands for the file in messages.
-  Checkpoint(std::string contents, std::string name);
+  Checkpoint(std::unique_ptr<std::istream> stream, std::string name);
 
   bool has(const std::string& name) const { return extents_.contains(name); }
-  std::string_view text(const std::string& name) const;
+  std::string text(const std::string& name) const;
 
   template <class T>
   std::vector<T> values(const std::string& name) const {
-    std::vector<T> result(text(name).size() / sizeof(T));
+    std::vector<T> result(extent(name).size / sizeof(T));
     copy(name, std::as_writable_bytes(std::span(result)));
     return result;
   }
@@ -65,7 +72,10 @@ class Checkpoint {
     std::size_t offset, size;
   };
 
-  std::string contents_, name_;
+  const Extent& extent(const std::string& name) const;
+
+  std::unique_ptr<std::istream> stream_;
+  std::string name_;
   std::map<std::string, Extent> extents_;
 };
 

@@ -62,7 +62,11 @@ class FieldsFile {
   /// Adds one record. `fields` holds every variable that is over time.
   void append(double time, std::span<const NamedValues> fields);
 
-  /// Sets a variable that is not over time, as often as needed.
+  /// The same in parts, so that only one variable need be in memory: stage each of them, then commit the record.
+  void stage(const std::string& name, Values values);
+  void commit(double time);
+
+  /// Sets a variable that is not over time, as often as needed, but not between `stage` and `commit`.
   void write(const std::string& name, Values values);
 
   /// Waits until the disk has everything. Call it before writing a checkpoint that counts these records.

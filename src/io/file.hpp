@@ -13,8 +13,14 @@ namespace shoal::io {
 /// The first `bytes` of a regular file, or all of a shorter one.
 std::string read_start(const std::filesystem::path& file, std::uint64_t bytes);
 
+/// Refuses a file that is absent, unreadable or not a regular file.
+inline void require_readable(const std::filesystem::path& file) { read_start(file, 0); }
+
 /// All of a regular file. One over `limit` bytes is refused unread; `kind` ("a table") is for that message.
 std::string read_file(const std::filesystem::path& file, std::uint64_t limit, std::string_view kind);
+
+/// Throws the WriteError for an `errno`.
+[[noreturn]] void fail_to_write(const std::filesystem::path& file, int error);
 
 /// A file open for writing. Every failure is a WriteError.
 class OutputFile {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string>
 
 namespace shoal::io {
 
@@ -22,5 +24,11 @@ struct Lattice {
 
   std::int64_t size() const { return x.count * y.count; }
 };
+
+/// From the first position to the last, for messages: "x 0 to 5, y 0 to 3".
+std::string describe_extent(const Lattice& lattice);
+
+/// Reverses the order of the rows.
+void flip_rows(std::span<double> values, std::int64_t columns);
 
 }  // namespace shoal::io

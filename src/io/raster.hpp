@@ -11,13 +11,16 @@
 
 namespace shoal::io {
 
+/// What a file says about the sign of its values. Things called "depth" come with either, so that name is unclear.
+enum class Positive { up, down, unclear };
+
 struct RasterHeader {
   Lattice lattice;             ///< In the file's own coordinates; `geographic` only where the file says so.
   double coordinate_unit = 0;  ///< Metres in a unit of x and y where the file says so, else 0.
   std::string format;
-  std::string variable;        ///< The variable or band that was chosen, if the format names them.
-  std::string units;           ///< Of the values, as the file spells them; empty if it doesn't say.
-  bool positive_down = false;  ///< The file says that its values are depths.
+  std::string variable;  ///< The variable or band that was chosen, if the format names them.
+  std::string units;     ///< Of the values, as the file spells them; empty if it doesn't say.
+  Positive positive = Positive::up;
 };
 
 /// A block of samples, counted from the south-west one.
@@ -38,9 +41,22 @@ class Raster {
   RasterHeader header_;
 };
 
+/// A raster that is held whole.
+class MemoryRaster : public Raster {
+ public:
+  MemoryRaster(RasterHeader header, std::vector<double> values);
+  std::vector<double> read(const Window& window) const override;
+
+ private:
+  std::vector<double> values_;
+};
+
 /// Opens NetCDF, ESRI ASCII, GeoClaw topography, gridded xyz or, through GDAL, GeoTIFF and others, known by content.
 /// `variable` picks a NetCDF variable or a band; it may be empty where the file leaves no doubt.
 std::unique_ptr<Raster> open_raster(const std::filesystem::path& file, const std::string& variable = {});
+
+/// How many rows of this width to read at once: enough to be quick, and few enough to take little memory.
+std::int64_t rows_per_band(std::int64_t columns);
 
 struct RasterSummary {
   std::optional<double> min, max, north_west;  ///< Empty where missing.

@@ -44,4 +44,9 @@ struct SeriesSource {
 /// Reads observations or a boundary's wave.
 Series read_series(const SeriesSource& source);
 
+/// The same from a file's bytes; the path only stands in messages.
+std::vector<Site> parse_sites(std::string bytes, const std::filesystem::path& file, bool geographic);
+std::vector<FaultRecord> parse_faults(std::string bytes, const std::filesystem::path& file, bool geographic);
+Series parse_series(std::string bytes, const SeriesSource& source);
+
 }  // namespace shoal::io

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/lattice.hpp"
+#include "io/raster.hpp"
 #include "io/units.hpp"
 
 namespace shoal::io {
@@ -27,10 +28,13 @@ struct SampleOptions {
 
 /// The rasters' values at the centres of `cells`, south row first: interpolated linearly, or averaged over the cell
 /// along an axis where the raster is at least twice as fine. A raster reaches half a step past its outer samples.
-/// Longitudes match modulo 360. A cell takes the finest raster that has values there; failing that, a `fill`;
-/// failing that, it is an error with the count and place. One row of cells takes a raster of one row whatever its y.
+/// Longitudes match modulo 360. A cell takes the finest raster that has values or a `fill` there; if none has, it
+/// is an error with the count and place. One row of cells takes a raster of one row whatever its y.
 std::vector<double> sample_rasters(std::span<const RasterSource> sources, const Lattice& cells,
                                    const SampleOptions& options = {});
+
+/// The same for one open raster, in its own units, and with NaN for the cells that it leaves without a value.
+std::vector<double> sample_raster(const Raster& raster, const Lattice& cells);
 
 /// Where the samples of the finest raster lie, in degrees or metres: a model's default resolution and extent.
 Lattice finest_lattice(std::span<const RasterSource> sources);

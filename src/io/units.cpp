@@ -3,6 +3,8 @@
 #include <numbers>
 #include <string>
 
+#include "io/text.hpp"
+
 namespace shoal::io {
 namespace {
 
@@ -15,6 +17,8 @@ struct Unit {
 constexpr Unit units[] = {
     {Measure::length, 1, "|m|meter|meters|metre|metres|"},
     {Measure::length, 1e3, "|km|kilometer|kilometers|kilometre|kilometres|"},
+    {Measure::length, 0.1, "|dm|decimeter|decimeters|decimetre|decimetres|"},
+    {Measure::length, 0.0254, "|in|inch|inches|"},
     {Measure::length, 1e-2, "|cm|centimeter|centimeters|centimetre|centimetres|"},
     {Measure::length, 1e-3, "|mm|millimeter|millimeters|millimetre|millimetres|"},
     {Measure::length, 0.3048, "|ft|foot|feet|"},
@@ -40,12 +44,9 @@ constexpr Unit units[] = {
 }  // namespace
 
 std::optional<double> unit_factor(std::string_view unit, Measure measure) {
-  if (unit.find('|') != std::string_view::npos) return std::nullopt;
-  std::string wanted = "|";
-  for (char c : unit) wanted += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  wanted += '|';
+  const std::string spelling = lower_case(unit);
   for (const Unit& known : units) {
-    if (known.measure == measure && known.spellings.find(wanted) != std::string_view::npos) return known.factor;
+    if (known.measure == measure && is_among(spelling, known.spellings)) return known.factor;
   }
   return std::nullopt;
 }

@@ -1,0 +1,90 @@
+#include "io/dtopo.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "io/file.hpp"
+#include "io/sample.hpp"
+#include "io/table.hpp"
+#include "io/text_grid.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::io {
+namespace {
+
+void read_keyed(KeyedGrid& grid, Dtopo& dtopo) {
+  dtopo.lattice = grid.lattice();
+  const Axis times{grid.number("t0"), grid.number("dt"), grid.count("mt")};
+  if (times.count > 1 && !(times.step > 0 && std::isfinite(times.last()))) {
+    fail("{}: dt is {}, and must be positive for {} times", dtopo.file.string(), times.step, times.count);
+  }
+  dtopo.frames = grid.read_frames(times.count);
+  for (std::int64_t k = 0; k < times.count; ++k) dtopo.times.push_back(times.at(k));
+}
+
+void read_listed(std::string_view text, Dtopo& dtopo) {
+  const std::string name = dtopo.file.string();
+  static constexpr Meaning time{"|t|time|", Measure::time};
+  Table table(text, name, std::span(&time, 1));
+  if (table.width() != 4 || table.find(time).value_or(0) != 0) {
+    fail("{}: it is no dtopo file, which has either nine header lines (mx, my, mt, ...) or the columns t, x, y, dz",
+         name);
+  }
+  const Table::Column t = table.measured(0, Measure::time), dz = table.measured(3, Measure::length);
+  const std::size_t x = table.find(meanings::latitude) == 1 ? 2 : 1, y = 3 - x;
+  std::map<double, Points> frames;
+  while (table.next()) {
+    Points& points = frames[table.number(t)];
+    points.x.push_back(table.number({x}));
+    points.y.push_back(table.number({y}));
+    points.z.push_back(table.number(dz));
+  }
+  dtopo.lattice = find_lattice(frames.begin()->second, name);
+  for (const auto& [when, points] : frames) {
+    if (std::ssize(points.z) != dtopo.lattice.size()) {
+      fail("{}: time {} has {} points where the grid has {}; was the file cut short?", name, when, points.z.size(),
+           dtopo.lattice.size());
+    }
+    dtopo.times.push_back(when);
+    dtopo.frames.push_back(arrange(points, dtopo.lattice, name));
+  }
+}
+
+bool is_nan(double value) { return std::isnan(value); }
+
+}  // namespace
+
+Dtopo parse_dtopo(std::string bytes, const std::filesystem::path& file) {
+  const std::string text = decode_text(std::move(bytes), file.string());
+  Dtopo dtopo{.file = file};
+  if (auto grid = KeyedGrid::open(text, file.string())) {
+    read_keyed(*grid, dtopo);
+  } else {
+    read_listed(text, dtopo);
+  }
+  for (std::size_t k = 0; k < dtopo.frames.size(); ++k) {
+    if (const auto missing = std::ranges::count_if(dtopo.frames[k], is_nan)) {
+      fail("{}: time {} lacks {} of its values; write 0 where the floor doesn't move", file.string(), dtopo.times[k],
+           missing);
+    }
+  }
+  return dtopo;
+}
+
+Dtopo read_dtopo(const std::filesystem::path& file) {
+  return parse_dtopo(read_file(file, max_text_grid_bytes, "a dtopo file"), file);
+}
+
+std::vector<double> sample_dtopo(const Dtopo& dtopo, std::size_t frame, const Lattice& cells) {
+  std::vector<double> values = sample_raster(MemoryRaster({.lattice = dtopo.lattice}, dtopo.frames.at(frame)), cells);
+  if (std::ranges::all_of(values, is_nan)) {
+    fail("{}: it covers {}, which has no cell of the grid, {}", dtopo.file.string(), describe_extent(dtopo.lattice),
+         describe_extent(cells));
+  }
+  std::ranges::replace_if(values, is_nan, 0.0);
+  return values;
+}
+
+}  // namespace shoal::io

@@ -1,0 +1,60 @@
+#include "io/label.hpp"
+
+#include <algorithm>
+
+#include "io/text.hpp"
+
+namespace shoal::io {
+namespace {
+
+/// "Rise_Time" and "riseTime" both give "rise time".
+std::string spaced_words(std::string_view name) {
+  std::string spaced;
+  char previous = ' ';
+  for (const char c : name) {
+    if (c >= 'A' && c <= 'Z' && previous >= 'a' && previous <= 'z') spaced += ' ';
+    spaced += std::string_view("_-./,:").find(c) == std::string_view::npos ? c : ' ';
+    previous = c;
+  }
+  std::string words;
+  for (std::string_view rest = spaced; !trim(rest).empty();) {
+    if (!words.empty()) words += ' ';
+    words += take_word(rest);
+  }
+  return lower_case(words);
+}
+
+}  // namespace
+
+Label parse_label(std::string_view name, Measure measure) {
+  if (const std::size_t open = name.find_first_of("(["); open != std::string_view::npos) {
+    const std::string_view inside = name.substr(open + 1);
+    return {spaced_words(name.substr(0, open)), std::string(trim(inside.substr(0, inside.find_first_of(")]"))))};
+  }
+  Label label{spaced_words(name), ""};
+  const std::size_t space = label.key.rfind(' ');
+  if (space == std::string::npos || !unit_factor(label.key.substr(space + 1), measure)) return label;
+  label.unit = label.key.substr(space + 1);
+  label.key.resize(space);
+  if (label.key.ends_with(" in")) label.key.resize(space - 3);
+  return label;
+}
+
+std::optional<double> stated_unit_factor(std::string_view unit, Measure measure) {
+  unit = trim(unit);
+  if (unit.empty() || unit == "-" || measure == Measure::none) return 1;
+  if (unit.starts_with("in ")) unit.remove_prefix(3);
+  if (const auto factor = unit_factor(unit, measure)) return factor;
+  // What follows "degrees" is a direction, which can't be passed over.
+  if (measure == Measure::angle) return std::nullopt;
+  return unit_factor(unit.substr(0, unit.find_first_of(" ,")), measure);
+}
+
+bool is_unit(std::string_view word) {
+  const auto measures = {Measure::length, Measure::time, Measure::angle, Measure::speed};
+  return std::ranges::any_of(measures, [&](Measure measure) { return unit_factor(word, measure).has_value(); });
+}
+
+bool Meaning::fits(std::string_view name) const { return is_among(parse_label(name, measure).key, keys); }
+
+}  // namespace shoal::io
