@@ -29,7 +29,7 @@ inline void add_device(CLI::App& command, std::string& device) {
   command.add_option("--device", device, "cpu, cuda, cuda:1, opencl...; by default SHOAL_DEVICE, else the fastest");
 }
 
-inline void add_json(CLI::App& command, bool& json) { command.add_flag("--json", json, "Print JSON"); }
+void add_json(CLI::App& command, bool& json) { command.add_flag("--json", json, "Print JSON"); }
 
 [[maybe_unused]] inline void add_run(CLI::App& app, Action& action) {
   auto [command, options] = add_command(app, action, run_command, "run", "Run a case");
@@ -57,7 +57,7 @@ inline void add_json(CLI::App& command, bool& json) { command.add_flag("--json",
   add_json(command, options.json);
 }
 
-[[maybe_unused]] inline void add_devices(CLI::App& app, Action& action) {
+void add_devices(CLI::App& app, Action& action) {
   auto [command, options] = add_command(app, action, devices_command, "devices", "List the devices and their limits");
   add_json(command, options.json);
 }
@@ -79,6 +79,7 @@ int parse_and_run(int argc, char** argv) {
   app.set_version_flag("--version", "shoal " SHOAL_VERSION);
   app.require_subcommand(0, 1);
   Action action;
+  add_devices(app, action);
   add_cache(app, action);
   try {
     app.parse(argc, argv);

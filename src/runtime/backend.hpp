@@ -61,6 +61,8 @@ class Backend {
   /// As Device takes it: "cpu", "cuda:0".
   [[nodiscard]] virtual const std::string& name() const = 0;
   [[nodiscard]] virtual const Target& target() const = 0;
+  /// How much more could be allocated now.
+  virtual std::int64_t available_bytes() { return target().memory_bytes; }
 
   /// Aligned to 64 bytes or more, with any contents. Throws OutOfMemory.
   virtual Memory allocate(std::size_t bytes) = 0;

@@ -12,6 +12,8 @@ int usable_threads();
 std::int64_t total_host_bytes();
 /// What could be taken now without a process being killed for it.
 std::int64_t available_host_bytes();
+/// Finding that out reads several files, which is worth it for a block of this size or more.
+constexpr std::size_t checked_host_bytes = std::size_t{16} << 20;
 
 /// The size of one data cache of level 1, 2 or 3; 0 where unknown.
 std::int64_t cache_bytes(int level);

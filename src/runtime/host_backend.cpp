@@ -15,8 +15,6 @@ namespace shoal::runtime {
 namespace {
 
 constexpr std::size_t line = 64, page = 4096, huge_page = std::size_t{2} << 20;
-/// From here on a block is checked against the memory that is free, which takes some 100 microseconds.
-constexpr std::size_t checked_bytes = std::size_t{16} << 20;
 constexpr std::size_t bytes_per_task = std::size_t{256} << 10;
 
 std::size_t round_up(std::size_t bytes, std::size_t unit) { return (bytes + unit - 1) / unit * unit; }
@@ -59,7 +57,7 @@ void* from_huge_pages(std::size_t bytes) {
 }
 
 void* obtain(std::size_t bytes) {
-  if (bytes >= checked_bytes && bytes > static_cast<std::size_t>(available_host_bytes())) return nullptr;
+  if (bytes >= checked_host_bytes && bytes > static_cast<std::size_t>(available_host_bytes())) return nullptr;
   return bytes < huge_page / 2 ? from_heap(bytes) : from_huge_pages(bytes);
 }
 
@@ -103,6 +101,8 @@ std::byte* bytes_of(const Memory& memory) { return static_cast<std::byte*>(memor
 
 }  // namespace
 
+void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) { scatter_rows(to, from, {.bytes = bytes}); }
+
 void scatter_rows(std::byte* pitched, const std::byte* dense, const Rows& rows) {
   for_runs(rows, [&](std::size_t from, std::size_t to, std::size_t bytes) {
     std::memcpy(pitched + to, dense + from, bytes);
@@ -133,7 +133,7 @@ void HostBackend::copy(const Memory& to, const Memory& from) {
   if (to.borrowed && from.borrowed && from.bytes > 0) {
     std::memmove(to.handle, from.handle, from.bytes);  // Only these can overlap.
   } else {
-    scatter_rows(bytes_of(to), bytes_of(from), {.bytes = from.bytes});
+    copy_bytes(bytes_of(to), bytes_of(from), from.bytes);
   }
 }
 

@@ -5,7 +5,9 @@
 
 namespace shoal::runtime {
 
-/// Copies between dense rows and rows `rows.pitch` apart, on several threads where that pays. Ignores `rows.offset`.
+/// Copies on several threads where that pays.
+void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes);
+/// The same between dense rows and rows `rows.pitch` apart. Ignores `rows.offset`.
 void scatter_rows(std::byte* pitched, const std::byte* dense, const Rows& rows);
 void gather_rows(std::byte* dense, const std::byte* pitched, const Rows& rows);
 
@@ -14,6 +16,7 @@ class HostBackend : public Backend {
  public:
   [[nodiscard]] const std::string& name() const final { return name_; }
   [[nodiscard]] const Target& target() const final { return target_; }
+  std::int64_t available_bytes() final { return recycler_.available_bytes(); }
 
   Memory allocate(std::size_t bytes) final { return recycler_.allocate(bytes); }
   Memory borrow(void* address, std::size_t bytes) final { return {address, 0, bytes, true}; }

@@ -8,4 +8,12 @@ namespace shoal::runtime {
 std::unique_ptr<Backend> open_reference();
 std::unique_ptr<Backend> open_cpu();
 
+int count_cuda_devices();
+std::unique_ptr<Backend> open_cuda(int ordinal);
+
+int count_opencl_devices();
+std::unique_ptr<Backend> open_opencl(int ordinal);
+/// Whether the first OpenCL device is a GPU fit to be the default.
+bool has_opencl_gpu();
+
 }  // namespace shoal::runtime

@@ -39,22 +39,31 @@ Memory Recycler::allocate(std::size_t bytes) {
   return memory;
 }
 
+std::size_t Recycler::room() const {
+  return std::min(device_bytes_ - live_bytes_, static_cast<std::size_t>(supplier_.unused_bytes()) + idle_bytes_);
+}
+
+std::int64_t Recycler::available_bytes() {
+  const std::lock_guard lock(mutex_);
+  return static_cast<std::int64_t>(room());
+}
+
 void* Recycler::obtain(std::size_t bytes) {
   // Systems promise memory that they don't have, so the total is checked here as well.
-  const std::size_t unclaimed = device_bytes_ - live_bytes_;
-  if (bytes <= unclaimed) {
+  if (bytes <= device_bytes_ - live_bytes_) {
     for (const std::size_t kept : {idle_bytes_beside_new_block, std::size_t{0}}) {
       keep_at_most(kept, most_idle_blocks);
       if (void* const handle = supplier_.obtain(std::max<std::size_t>(bytes, 1))) return handle;
     }
   }
-  const std::size_t available =
-      std::min(unclaimed, static_cast<std::size_t>(supplier_.available_bytes()) + idle_bytes_);
+  const auto text = [](std::size_t count) { return readable_bytes(static_cast<double>(count)); };
+  const std::size_t available = room();
+  const std::string limit =
+      supplier_.largest_block < available ? fmt::format(" ({} in one array)", text(supplier_.largest_block)) : "";
   throw OutOfMemory(
-      fmt::format("out of memory on {}: {} asked for, but {} available, with {} held by arrays; "
+      fmt::format("out of memory on {}: {} asked for, but {} available{}, with {} held by arrays; "
                   "use smaller arrays or a narrower type, or free those no longer needed",
-                  device_, readable_bytes(static_cast<double>(bytes)), readable_bytes(static_cast<double>(available)),
-                  readable_bytes(static_cast<double>(live_bytes_))));
+                  device_, text(bytes), text(available), limit, text(live_bytes_)));
 }
 
 void Recycler::release(const Memory& memory) noexcept {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <mutex>
 #include <vector>
 
@@ -17,7 +18,8 @@ class Recycler {
   struct Supplier {
     std::function<void*(std::size_t bytes)> obtain;
     std::function<void(const Memory&)> dispose;
-    std::function<std::int64_t()> available_bytes;
+    std::function<std::int64_t()> unused_bytes;
+    std::size_t largest_block = std::numeric_limits<std::size_t>::max();
   };
 
   /// `device` is the name for messages.
@@ -26,8 +28,10 @@ class Recycler {
   /// Throws OutOfMemory.
   Memory allocate(std::size_t bytes);
   void release(const Memory& memory) noexcept;
+  std::int64_t available_bytes();
 
  private:
+  [[nodiscard]] std::size_t room() const;
   void keep_at_most(std::size_t bytes, std::size_t blocks) noexcept;
   void* obtain(std::size_t bytes);
 

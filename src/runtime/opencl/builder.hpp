@@ -1,0 +1,15 @@
+#pragma once
+
+#include "runtime/backend.hpp"
+#include "runtime/opencl/device.hpp"
+
+namespace shoal::runtime::opencl {
+
+struct OpenClKernel final : Kernel {
+  Function function = nullptr;
+};
+
+/// From the disk cache, or compiled.
+std::unique_ptr<Kernel> build_kernel(const Device& device, Context context, const KernelSource& source);
+
+}  // namespace shoal::runtime::opencl

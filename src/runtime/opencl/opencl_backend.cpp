@@ -1,0 +1,223 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "runtime/host.hpp"
+#include "runtime/kernel_table.hpp"
+#include "runtime/opencl/borrowed_buffers.hpp"
+#include "runtime/opencl/builder.hpp"
+#include "runtime/openers.hpp"
+#include "runtime/recycler.hpp"
+#include "runtime/tally.hpp"
+
+namespace shoal::runtime {
+namespace opencl {
+namespace {
+
+/// Some drivers queue without limit, and a long run would fill the host's memory with commands.
+constexpr int launches_between_marks = 512;
+
+Buffer buffer_of(const Memory& memory) { return static_cast<Buffer>(memory.handle); }
+
+Context open_context(const Device& device) {
+  constexpr std::intptr_t platform_property = 0x1084;
+  const std::array<std::intptr_t, 3> properties{platform_property, reinterpret_cast<std::intptr_t>(device.platform), 0};
+  Result result = success;
+  Context context = api().create_context(properties.data(), 1, &device.id, nullptr, nullptr, &result);
+  check(result, "open the device");
+  return context;
+}
+
+Queue open_queue(const Device& device, Context context) {
+  Result result = success;
+  Queue queue = api().create_queue(context, device.id, 0, &result);
+  check(result, "make a queue");
+  return queue;
+}
+
+/// A driver on the CPU runs and compiles kernels on threads of this process, and crashes if its own globals are
+/// destroyed meanwhile. Only the destructor of a thread-local object is sure to run before theirs.
+void finish_before_exit(Queue queue) {
+  thread_local struct Finisher {
+    Queue queue = nullptr;
+    pid_t process = ::getpid();
+    ~Finisher() {
+      if (process == ::getpid()) api().finish(queue);
+    }
+  } finisher;
+  finisher.queue = queue;
+}
+
+/// Moves rows by the calls for one direction.
+template <class Whole, class Pitched, class Host>
+Result transfer(Whole whole, Pitched pitched, Queue queue, const Memory& memory, const Rows& rows, Host* host) {
+  const auto plainly = [&](std::size_t offset, std::size_t bytes, Host* place) {
+    return whole(queue, buffer_of(memory), blocking, offset, bytes, place, 0, nullptr, nullptr);
+  };
+  if (rows.count == 1 || rows.pitch == rows.bytes) return plainly(rows.offset, rows.bytes * rows.count, host);
+  // The last row goes apart, since some drivers want room for a whole pitch after the start of each row.
+  const std::size_t last = rows.count - 1;
+  const std::array<std::size_t, 3> origin{rows.offset % rows.pitch, rows.offset / rows.pitch, 0}, corner{},
+      region{rows.bytes, last, 1};
+  const Result result = pitched(queue, buffer_of(memory), blocking, origin.data(), corner.data(), region.data(),
+                                rows.pitch, 0, rows.bytes, 0, host, 0, nullptr, nullptr);
+  return result == success ? plainly(rows.offset + last * rows.pitch, rows.bytes, host + last * rows.bytes) : result;
+}
+
+class OpenClBackend final : public Backend {
+ public:
+  OpenClBackend(int ordinal, const Device& device)
+      : name_(fmt::format("opencl:{}", ordinal)),
+        device_(device),
+        target_(device.target()),
+        context_(open_context(device)),
+        queue_(open_queue(device, context_)),
+        borrowed_(context_, queue_),
+        recycler_(name_, target_.memory_bytes,
+                  {[this](std::size_t bytes) { return obtain(bytes); },
+                   [](const Memory& memory) { api().release_buffer(buffer_of(memory)); },
+                   [this] { return unused_bytes(); }, device.info<std::size_t>(DeviceInfo::max_buffer_bytes)}) {}
+
+  [[nodiscard]] const std::string& name() const override { return name_; }
+  [[nodiscard]] const Target& target() const override { return target_; }
+  std::int64_t available_bytes() override { return recycler_.available_bytes(); }
+
+  Memory allocate(std::size_t bytes) override { return recycler_.allocate(bytes); }
+
+  Memory borrow(void* address, std::size_t bytes) override {
+    const std::lock_guard lock(mutex_);
+    return borrowed_.borrow(address, bytes);
+  }
+
+  void release(const Memory& memory) noexcept override {
+    if (!memory.borrowed) return recycler_.release(memory);
+    const std::lock_guard lock(mutex_);
+    borrowed_.give_back(memory);
+  }
+
+  void zero(const Memory& memory) override {
+    if (memory.bytes == 0) return;
+    const std::lock_guard lock(mutex_);
+    borrowed_.send(memory.handle);
+    constexpr std::uint32_t pattern = 0;
+    const std::size_t width =
+        (memory.offset | memory.bytes) % sizeof pattern == 0 && !memory.borrowed ? sizeof pattern : 1;
+    check(api().fill(queue_, buffer_of(memory), &pattern, width, memory.offset, memory.bytes, 0, nullptr, nullptr),
+          "clear memory");
+  }
+
+  void copy(const Memory& to, const Memory& from) override {
+    if (from.bytes == 0) return;
+    const std::lock_guard lock(mutex_);
+    borrowed_.send(to.handle);
+    borrowed_.send(from.handle);
+    check(api().copy(queue_, buffer_of(from), buffer_of(to), from.offset, to.offset, from.bytes, 0, nullptr, nullptr),
+          "copy memory");
+  }
+
+  void upload(const Memory& to, const Rows& rows, const void* from) override {
+    if (rows.bytes == 0 || rows.count == 0) return;
+    const std::lock_guard lock(mutex_);
+    borrowed_.send(to.handle);
+    check(transfer(api().write, api().write_rows, queue_, to, rows, static_cast<const std::byte*>(from)), "upload");
+    count_transfer(rows);
+  }
+
+  void download(void* to, const Memory& from, const Rows& rows) override {
+    if (rows.bytes == 0 || rows.count == 0) return;
+    const std::lock_guard lock(mutex_);
+    borrowed_.send(from.handle);
+    check(transfer(api().read, api().read_rows, queue_, from, rows, static_cast<std::byte*>(to)), "download");
+    borrowed_.fetch_all();  // As on other devices, a program that has its result may touch what it has lent.
+    count_transfer(rows);
+  }
+
+  std::vector<const Kernel*> load(std::span<const KernelSource> sources) override {
+    return kernels_.load(sources, [&](const KernelSource& source) { return build_kernel(device_, context_, source); });
+  }
+
+  void launch(const Launch& launch) override {
+    if (launch.tasks <= 0) return;
+    if (target_.emulated) finish_before_exit(queue_);
+    const auto& kernel = static_cast<const OpenClKernel&>(*launch.kernel);
+    const std::lock_guard lock(mutex_);  // The arguments are part of the kernel object, which threads share.
+    for (const std::uint64_t handle : launch.words.first(launch.handles))
+      borrowed_.send(reinterpret_cast<void*>(handle));
+    for (Uint index = 0; index < launch.words.size(); ++index)
+      check(api().set_argument(kernel.function, index, sizeof(std::uint64_t), &launch.words[index]), "set an argument");
+
+    const std::size_t block = kernel.source.block_threads, threads = block * static_cast<std::size_t>(launch.tasks);
+    check(api().launch(queue_, kernel.function, 1, nullptr, &threads, &block, 0, nullptr, next_mark()),
+          "launch a kernel");
+    check(api().flush(queue_), "start a kernel");
+    count_launches();
+  }
+
+  void wait() override {
+    {
+      const std::lock_guard lock(mutex_);
+      borrowed_.fetch_all();
+    }
+    check(api().finish(queue_), "finish its work");
+  }
+
+ private:
+  /// Where a launch is to put its event, if it is one of those marked. Waits for the last such launch.
+  Event* next_mark() {
+    if (++unmarked_launches_ < launches_between_marks) return nullptr;
+    unmarked_launches_ = 0;
+    if (mark_) {
+      api().wait_for_events(1, &mark_);
+      api().release_event(mark_);
+      mark_ = nullptr;
+    }
+    return &mark_;
+  }
+
+  void* obtain(std::size_t bytes) const {
+    if (bytes >= checked_host_bytes && bytes > static_cast<std::size_t>(unused_bytes())) return nullptr;
+    Result result = success;
+    Buffer buffer = api().create_buffer(context_, read_write, bytes, nullptr, &result);
+    if (result == allocation_failure || result == out_of_host_memory || result == invalid_buffer_size) return nullptr;
+    check(result, "allocate memory");
+    return buffer;
+  }
+
+  /// OpenCL doesn't tell how much of a GPU's memory other programs hold.
+  [[nodiscard]] std::int64_t unused_bytes() const {
+    return target_.emulated ? available_host_bytes() : target_.memory_bytes;
+  }
+
+  std::string name_;
+  Device device_;
+  Target target_;
+  Context context_;
+  Queue queue_;
+  std::mutex mutex_;
+  BorrowedBuffers borrowed_;
+  Event mark_ = nullptr;
+  int unmarked_launches_ = 0;
+  Recycler recycler_;
+  KernelTable kernels_;
+};
+
+}  // namespace
+}  // namespace opencl
+
+int count_opencl_devices() { return static_cast<int>(opencl::devices().size()); }
+
+std::unique_ptr<Backend> open_opencl(int ordinal) {
+  return std::make_unique<opencl::OpenClBackend>(ordinal, opencl::devices().at(ordinal));
+}
+
+bool has_opencl_gpu() {
+  // Asking loads every driver, PoCL's compiler too; so look first for any sign of a GPU.
+  constexpr std::array nodes{"/dev/dri/renderD128", "/dev/kfd", "/dev/nvidiactl", "/dev/dxg", "/dev/mali0"};
+  if (std::none_of(nodes.begin(), nodes.end(), [](const char* node) { return ::access(node, F_OK) == 0; }))
+    return false;
+  const opencl::Device& first = opencl::devices().front();
+  return first.is_gpu() && first.target().has_double;
+}
+
+}  // namespace shoal::runtime
