@@ -12,3 +12,4 @@ function(shoal_test_program folder)
 endfunction()
 
 shoal_test_program(runtime shoal)
+add_subdirectory(runtime/mock_cuda)

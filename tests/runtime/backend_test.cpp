@@ -34,9 +34,13 @@ class AnyBackend : public testing::TestWithParam<const char*> {
     return elementwise(backend_->target().dialect, type, statement);
   }
   const Kernel* add() { return load_one(*backend_, source("int", "x[i] = y[i] + k")); }
-  /// Adds one to `n` bytes from the start of borrowed memory.
-  void increment(const Memory& memory, std::size_t n) {
-    backend_->launch(Call(load_one(*backend_, source("char", "x[k + i] += 1")), memory, memory, n, memory.offset));
+  Block borrow(std::vector<int>& values, std::size_t first, std::size_t count) {
+    return {*backend_, backend_->borrow(&values[first], count * sizeof(int))};
+  }
+  void increment(const Memory& memory) {
+    const std::size_t count = memory.bytes / sizeof(int), first = memory.offset / sizeof(int);
+    const Kernel* const kernel = first == 0 ? add() : load_one(*backend_, source("int", "x[k + i] += 1"));
+    backend_->launch(Call(kernel, memory, memory, count, first == 0 ? 1 : first));
   }
 
  private:
@@ -49,7 +53,7 @@ INSTANTIATE_TEST_SUITE_P(On, Memories, testing::Values("reference", "cpu", "open
 INSTANTIATE_TEST_SUITE_P(On, Kernels, testing::Values("cpu", "opencl", "cuda"), by_name);
 
 TEST_P(Memories, RoundTripCopyAndZeroAtEverySize) {
-  for (const std::size_t count : {0, 1, 257, 70'001, 9'000'001}) {
+  for (const std::size_t count : {0, 1, 257, 70'001, 11'000'001}) {
     const std::vector<int> values = iota(count, 1);
     const std::int64_t before = counters.bytes_transferred;
     const Block first(backend(), values), second(backend(), backend().allocate(first.bytes));
@@ -77,6 +81,29 @@ TEST_P(Memories, RowsLeaveTheirPaddingAlone) {
       std::copy_n(&values[row * width], width, &expected[start + row * pitch]);
     EXPECT_TRUE(block.read<int>() == expected) << width;
     EXPECT_TRUE(back == values) << width;
+  }
+}
+
+TEST_P(Memories, ThatAreBorrowedTakePartInEveryTransfer) {
+  constexpr std::size_t count = 1'000'001;
+  std::vector<int> values = iota(count + 2, -1), back(count);
+  const Block borrowed = borrow(values, 1, count), own(backend(), backend().allocate(borrowed.bytes));
+  backend().copy(own, borrowed);
+  backend().zero(borrowed);
+  EXPECT_TRUE(borrowed.read<int>() == std::vector<int>(count));
+  backend().copy(borrowed, own);
+  const int seven = 7;
+  backend().upload(borrowed, {.offset = sizeof(int), .bytes = sizeof(int)}, &seven);
+  backend().wait();
+  EXPECT_THAT((std::array{values[0], values[1], values[2], values[count], values[count + 1]}),
+              ElementsAre(-1, 0, 7, count - 1, count));
+
+  // On CUDA these pages are pinned now: wholly for the first transfer, and in part for the second.
+  for (const std::size_t first : {5000, 0}) {
+    const Rows rows{.bytes = (count - 10'000) * sizeof(int)};
+    backend().upload(own, rows, &values[first]);
+    backend().download(back.data(), own, rows);
+    EXPECT_TRUE(std::equal(back.begin(), back.end() - 10'000, &values[first]));
   }
 }
 
@@ -165,50 +192,50 @@ TEST_P(Kernels, CompileOnceAndLaunchFromManyThreads) {
 }
 
 TEST_P(Kernels, AndTheHostSeeEachOthersWritesToBorrowedMemory) {
-  std::vector<char> bytes(10'002, 0);
+  std::vector<int> values(10'002, 0);
   {
-    const Block borrowed(backend(), backend().borrow(&bytes[1], 10'000));
+    const Block borrowed = borrow(values, 1, 10'000);
     for (int round = 0; round < 3; ++round) {
-      increment(borrowed, 10'000);
+      increment(borrowed);
       backend().wait();
-      EXPECT_EQ(bytes[1], 11 * round + 1);
-      for (std::size_t index = 1; index <= 10'000; ++index) bytes[index] += 10;
+      EXPECT_EQ(values[1], 11 * round + 1);
+      for (std::size_t index = 1; index <= 10'000; ++index) values[index] += 10;
     }
-    EXPECT_THAT(borrowed.read<char>(), Each(33));
-    increment(borrowed, 10'000);
+    EXPECT_THAT(borrowed.read<int>(), Each(33));
+    increment(borrowed);
   }
   backend().wait();
-  EXPECT_EQ(std::count(bytes.begin(), bytes.end(), 34), 10'000);
-  EXPECT_EQ(bytes.front() + bytes.back(), 0);
+  EXPECT_EQ(std::count(values.begin(), values.end(), 34), 10'000);
+  EXPECT_EQ(values.front() + values.back(), 0);
 }
 
 TEST_P(Kernels, ShareBorrowsThatNestOrAdjoin) {
-  std::vector<char> bytes(20'000, 0);
-  auto outer = std::make_unique<Block>(backend(), backend().borrow(&bytes[0], 100));
-  const Block inner(backend(), backend().borrow(&bytes[10], 20));
-  increment(*outer, 100);
-  const Block next(backend(), backend().borrow(&bytes[100], 19'900));
-  increment(inner, 20);
+  std::vector<int> values(20'000, 0);
+  const Block next = borrow(values, 100, 19'900);
+  std::unique_ptr<Block> outer(new Block(borrow(values, 0, 100)));
+  increment(*outer);
+  const Block inner = borrow(values, 10, 20);
+  increment(inner);
   outer.reset();
-  increment(inner, 20);
-  increment(next, 19'900);
+  increment(inner);
+  increment(next);
   backend().wait();
-  for (std::size_t index = 0; index < bytes.size(); ++index)
-    ASSERT_EQ(bytes[index], index >= 10 && index < 30 ? 3 : 1) << index;
+  for (std::size_t index = 0; index < values.size(); ++index)
+    ASSERT_EQ(values[index], index >= 10 && index < 30 ? 3 : 1) << index;
 }
 
 TEST_P(Kernels, HonourOrRefuseBorrowsThatOverlapInPart) {
-  std::vector<char> bytes(30'000, 0);
-  const Block low(backend(), backend().borrow(&bytes[0], 20'000));
+  std::vector<int> values(30'000, 0);
+  const Block low = borrow(values, 0, 20'000);
   if (backend().target().dialect == Dialect::opencl) {
-    EXPECT_THAT([&] { backend().borrow(&bytes[10'000], 20'000); }, fails_with("overlap", "views"));
+    EXPECT_THAT([&] { borrow(values, 10'000, 20'000); }, fails_with("overlap", "views"));
     return;
   }
-  const Block high(backend(), backend().borrow(&bytes[10'000], 20'000));
-  increment(low, 20'000);
-  increment(high, 20'000);
+  const Block high = borrow(values, 10'000, 20'000);
+  increment(low);
+  increment(high);
   backend().wait();
-  EXPECT_THAT((std::array{bytes[0], bytes[15'000], bytes[29'999]}), ElementsAre(1, 2, 1));
+  EXPECT_THAT((std::array{values[0], values[15'000], values[29'999]}), ElementsAre(1, 2, 1));
 }
 
 }  // namespace
