@@ -1,0 +1,27 @@
+#pragma once
+
+#include "random/script.hpp"
+
+namespace shoal::test {
+
+/// A few statements of any kind on arrays of any type, rank and layout, run at once or compiled.
+void general_program(Script& script);
+
+/// A time loop of stencils under a forced schedule.
+void stencil_program(Script& script, Schedule schedule);
+
+/// Random exact operations, `depth` deep at most, on what `operand` gives.
+Term arithmetic(Dice& dice, int depth, const std::function<Term()>& operand);
+/// A random operation that has the shape of `a` and `b` together.
+Term combined(Dice& dice, const Term& a, const Term& b);
+/// Small whole numbers that depend on `a`. Their sums are exact in any order.
+Term summable(Dice& dice, const Term& a, DType type);
+/// `a` with a random boundary on each axis.
+Term with_boundaries(Dice& dice, const Term& a);
+Term random_number(Dice& dice);
+DType random_type(Dice& dice);
+
+/// A nest of parallel and serial loops that writes one or two of `arrays`. `scalars` may be read too.
+void random_loop(Script& script, const std::vector<Place>& arrays, const std::vector<Term>& scalars);
+
+}  // namespace shoal::test

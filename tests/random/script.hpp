@@ -1,0 +1,89 @@
+#pragma once
+
+#include <functional>
+
+#include "random/dice.hpp"
+#include "random/term.hpp"
+
+namespace shoal::test {
+
+/// What an array starts with.
+enum class Values : std::uint8_t {
+  ordinary,
+  few_special,   ///< A NaN or an infinity here and there, in the first and last cells above all.
+  many_special,  ///< NaN, infinities, zeros of both signs, subnormals and the extremes of the type.
+  whole,         ///< Small whole numbers, whose sums are exact in any order.
+};
+
+/// The elements of an array at some moment. Every NaN has the same bits.
+struct Snapshot {
+  std::string name;
+  DType type;
+  Shape shape;
+  std::vector<std::uint64_t> bits;
+};
+
+/// One run of a random program on one device. It carries out what a generator decides, writes it down as C++, and
+/// keeps the results. A seed makes the same decisions on every device.
+class Script {
+ public:
+  Script(std::uint64_t seed, const Device& device) : dice(seed), device_(device) {}
+  Script(const Script&) = delete;
+  Script& operator=(const Script&) = delete;
+  ~Script();
+
+  Place array(const std::string& stem, DType type, const Shape& shape, Values values);
+  /// Borrows memory at an odd address between guards, perhaps with gaps and with its axes in another order.
+  /// Returns `count` arrays that overlap each other.
+  std::vector<Place> wrapped(const std::string& stem, DType type, const Shape& shape, Values values, int count = 1);
+  Place positions(const std::vector<std::int64_t>& values);
+  /// A Param, which takes another value for each run.
+  Term param(DType type);
+  /// Gives a term a name, so that its text appears once.
+  Term let(const Term& term);
+
+  /// The value is cast only where it could not be assigned as it is.
+  void assign(const Place& target, const Term& value);
+  void scatter_add(const Place& target, const Term& value);
+  void swap(const Place& a, const Place& b);
+
+  struct LoopAxis {
+    Range positions;
+    bool is_serial = false;
+  };
+  using LoopBody = std::function<void(const std::vector<Term>& indices)>;
+  void loop(const std::vector<LoopAxis>& axes, const LoopBody& body) { nest(axes, {}, body); }
+
+  /// Compiles `step`, and runs it for each count of steps, with a snapshot after each. The reference device takes
+  /// one step at a time.
+  void compile_and_run(const std::function<void()>& step, const Options& options,
+                       const std::vector<std::int64_t>& runs);
+  void take_snapshots();
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] const std::vector<Snapshot>& snapshots() const { return snapshots_; }
+  /// Whether a schedule was forced, and the plan took it.
+  [[nodiscard]] bool got_forced_schedule() const { return got_forced_schedule_; }
+
+  Dice dice;
+
+ private:
+  std::string fresh_name(const std::string& stem) { return stem + std::to_string(names_++); }
+  void write(const std::string& line);
+  void nest(const std::vector<LoopAxis>& axes, const std::vector<Term>& outer, const LoopBody& body);
+  void block(const std::string& head, const std::function<void()>& body, const std::string& tail = "}");
+  template <class T>
+  Place own(const std::string& name, const std::vector<T>& values, const Shape& shape, const std::string& origin);
+
+  Device device_;
+  std::vector<std::shared_ptr<void>> borrowed_memory_;  // Before all that refers to it, so that it goes last.
+  std::vector<std::function<Snapshot()>> readers_;
+  std::vector<std::function<void()>> param_changes_;
+  std::vector<Snapshot> snapshots_;
+  std::string text_;
+  std::size_t indent_ = 0;
+  int names_ = 0;
+  bool got_forced_schedule_ = false;
+};
+
+}  // namespace shoal::test
