@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(shoal VERSION 0.1.0 DESCRIPTION "Stencils written once, fast on CPUs and GPUs" LANGUAGES C CXX)
 
 option(SHOAL_MODELS "Build the grids, files, models and the shoal command" ON)
+option(SHOAL_BENCH "Build the benchmarks even without the shoal command" OFF)
 option(SHOAL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(SHOAL_WERROR "Treat warnings as errors" OFF)
 
@@ -23,6 +24,9 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src)
+if(SHOAL_MODELS OR SHOAL_BENCH)
+  add_subdirectory(bench)
+endif()
 if(SHOAL_MODELS)
   add_subdirectory(cli)
 endif()
