@@ -13,3 +13,4 @@ endfunction()
 
 shoal_test_program(runtime shoal)
 add_subdirectory(runtime/mock_cuda)
+shoal_test_program(random shoal)
