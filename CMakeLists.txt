@@ -31,6 +31,8 @@ if(SHOAL_MODELS)
   add_subdirectory(cli)
 endif()
 
+include(cmake/install.cmake)
+
 if(SHOAL_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -14,3 +14,7 @@ endfunction()
 shoal_test_program(runtime shoal)
 add_subdirectory(runtime/mock_cuda)
 shoal_test_program(random shoal)
+
+# A test labelled "unsanitized" is left out of scripts/sanitize.
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+set_tests_properties(install PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER} LABELS unsanitized)
