@@ -62,7 +62,7 @@ void add_devices(CLI::App& app, Action& action) {
   add_json(command, options.json);
 }
 
-[[maybe_unused]] inline void add_info(CLI::App& app, Action& action) {
+void add_info(CLI::App& app, Action& action) {
   auto [command, options] = add_command(app, action, info_command, "info", "Describe a raster");
   command.add_option("raster", options.raster, "The file")->required();
   command.add_option("--variable", options.variable, "Which of the file's variables");
@@ -80,6 +80,7 @@ int parse_and_run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   Action action;
   add_devices(app, action);
+  add_info(app, action);
   add_cache(app, action);
   try {
     app.parse(argc, argv);

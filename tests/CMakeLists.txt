@@ -18,3 +18,11 @@ shoal_test_program(random shoal)
 # A test labelled "unsanitized" is left out of scripts/sanitize.
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
 set_tests_properties(install PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER} LABELS unsanitized)
+
+if(SHOAL_MODELS)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
+  find_package(PNG REQUIRED)
+  shoal_test_program(io shoal::models PkgConfig::NETCDF PNG::PNG)
+  target_compile_definitions(test_io PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+endif()

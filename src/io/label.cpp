@@ -45,8 +45,10 @@ std::optional<double> stated_unit_factor(std::string_view unit, Measure measure)
   if (unit.empty() || unit == "-" || measure == Measure::none) return 1;
   if (unit.starts_with("in ")) unit.remove_prefix(3);
   if (const auto factor = unit_factor(unit, measure)) return factor;
-  // What follows "degrees" is a direction, which can't be passed over.
-  if (measure == Measure::angle) return std::nullopt;
+  // Neither a direction after "degrees" nor the rest of a compound unit ("m s-1") is a mere remark.
+  const bool compound = unit.find_first_of("/^*") != std::string_view::npos || unit.ends_with("-1") ||
+                        unit.ends_with("-2") || unit.find(" per ") != std::string_view::npos;
+  if (measure == Measure::angle || compound) return std::nullopt;
   return unit_factor(unit.substr(0, unit.find_first_of(" ,")), measure);
 }
 

@@ -198,7 +198,7 @@ std::string quote_all(const std::vector<std::string>& names) {
 std::optional<double> parse_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   std::array<char, 400> plain;  // NOLINT: room for the greatest double written out in full.
-  if (text.size() > plain.size()) return std::nullopt;
+  if (text.size() > plain.size() || text.ends_with(',')) return std::nullopt;
   const char* end = std::transform(text.begin(), text.end(), plain.data(), [](char c) {
     return c == ',' ? '.' : c == 'D' || c == 'd' ? 'e' : c;
   });

@@ -1,0 +1,27 @@
+# A project of its own, built by scripts/fuzz with clang: only the parsers are compiled, with sanitizers.
+cmake_minimum_required(VERSION 3.22)
+project(shoal_fuzz LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(root ${CMAKE_CURRENT_SOURCE_DIR}/../..)
+find_package(fmt REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link,address,undefined
+                    -fno-sanitize-recover=all)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+include_directories(${root}/include ${root}/src)
+link_libraries(fmt::fmt)
+
+set(io_sources checkpoint dtopo file keyed_grid label lattice raster records sample table table_layout text units xyz)
+list(TRANSFORM io_sources REPLACE ".+" "${root}/src/io/\\0.cpp")
+add_library(parsers STATIC ${io_sources})
+target_link_libraries(parsers PUBLIC ZLIB::ZLIB)
+# The readers that call netCDF-C and GDAL are never reached, and the linker drops what refers to them.
+target_compile_options(parsers PRIVATE -ffunction-sections)
+target_link_options(parsers INTERFACE -Wl,--gc-sections)
+
+foreach(name grids tables checkpoint)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE parsers)
+endforeach()
