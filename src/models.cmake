@@ -18,6 +18,13 @@ target_link_libraries(shoal_models
   PRIVATE fmt::fmt Threads::Threads PkgConfig::NETCDF PNG::PNG ZLIB::ZLIB tomlplusplus::tomlplusplus
           nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 
+# The report's page is kept in files of its own languages, and compiled in.
+foreach(kind html css js)
+  file(READ io/page/report.${kind} page_${kind})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS io/page/report.${kind})
+endforeach()
+configure_file(io/page/page_sources.hpp.in generated/io/page_sources.hpp @ONLY)
+
 if(SHOAL_GDAL)
   find_package(GDAL MODULE)
 endif()

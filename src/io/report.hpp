@@ -24,6 +24,7 @@ enum class Scale {
 struct Layer {
   std::string variable;  ///< In the fields file. One that is over time gets the slider.
   Scale scale = Scale::linear;
+  bool surface = false;  ///< A height of the water: maps show it above sea level, and profiles over the ground.
 };
 
 /// What both the picture and the page show.
@@ -31,7 +32,7 @@ struct Scene {
   std::string title, subtitle;
   std::filesystem::path fields;  ///< A FieldsFile, which may still be open. Its gauges are marked.
   std::string ground;            ///< The variable of ground height, shaded where a layer has no value; may be empty.
-  double sea_level = 0;          ///< Ground above it is land. Heights are drawn as they are stored.
+  double sea_level = 0;          ///< Ground above it is land.
 };
 
 /// Draws one layer (the last record, if it is over time) as a PNG file.
