@@ -94,7 +94,7 @@ void ColourScale::fit_linear(double low, double high, int ticks) {
 void ColourScale::fit_magnitude(const std::vector<float>& sizes) {
   // A few cells in a bay must not take the colours that the open sea needs.
   const double top = quantile(sizes, 0.999);
-  if (top < 10 * quantile(sizes, 0.5)) return fit_linear(0, top, 7);
+  if (top < 6 * quantile(sizes, 0.5)) return fit_linear(0, top, 7);
   stretch_ = Stretch::logarithm;
   high_ = round_up(top);
   low_ = std::max(round_down(quantile(sizes, 0.15)), high_ / 1000);

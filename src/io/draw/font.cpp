@@ -9,7 +9,7 @@
 namespace shoal::io {
 namespace {
 
-constexpr double capital_height = 14, small_height = 10, letter_gap = 3.1;
+constexpr double capital_height = 14, small_height = 10, letter_gap = 3.4;
 
 /// In a path, "x y" draws a line, "a x y rx ry from to" an arc about (x, y) between two angles in degrees, and "/"
 /// lifts the pen. Small letters are 10 high and descend to -4.
