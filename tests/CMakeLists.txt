@@ -13,6 +13,7 @@ endfunction()
 
 shoal_test_program(runtime shoal)
 add_subdirectory(runtime/mock_cuda)
+shoal_test_program(core shoal)
 shoal_test_program(random shoal)
 
 # A test labelled "unsanitized" is left out of scripts/sanitize.
@@ -25,4 +26,10 @@ if(SHOAL_MODELS)
   find_package(PNG REQUIRED)
   shoal_test_program(io shoal::models PkgConfig::NETCDF PNG::PNG)
   target_compile_definitions(test_io PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+endif()
+
+add_subdirectory(docs)
+if(TARGET shoal_workloads)
+  find_package(nlohmann_json REQUIRED)
+  shoal_test_program(bench shoal_workloads nlohmann_json::nlohmann_json)
 endif()

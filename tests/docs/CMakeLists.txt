@@ -1,0 +1,13 @@
+add_executable(test_docs)
+foreach(page tutorial reference)
+  add_custom_command(OUTPUT ${page}.cpp
+    COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/docs/${page}.md -DOUTPUT=${page}.cpp
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake
+    DEPENDS ${PROJECT_SOURCE_DIR}/docs/${page}.md extract.cmake
+    VERBATIM)
+  target_sources(test_docs PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${page}.cpp)
+endforeach()
+target_include_directories(test_docs PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(test_docs PRIVATE shoal GTest::gtest_main)
+target_compile_options(test_docs PRIVATE -O0)
+add_test(NAME docs COMMAND test_docs)
