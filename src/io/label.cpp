@@ -7,6 +7,8 @@
 namespace shoal::io {
 namespace {
 
+using namespace std::string_view_literals;
+
 /// "Rise_Time" and "riseTime" both give "rise time".
 std::string spaced_words(std::string_view name) {
   std::string spaced;
@@ -24,16 +26,30 @@ std::string spaced_words(std::string_view name) {
   return lower_case(words);
 }
 
+/// As in "hours after the quake" or "height cm above datum". Single letters and "in" are too often something else.
+std::string unit_among(std::string_view words, Measure measure) {
+  while (!words.empty()) {
+    const std::string_view word = take_word(words);
+    if (word.size() > 1 && word != "in" && unit_factor(word, measure)) return std::string(word);
+  }
+  return "";
+}
+
 }  // namespace
 
 Label parse_label(std::string_view name, Measure measure) {
-  if (const std::size_t open = name.find_first_of("(["); open != std::string_view::npos) {
-    const std::string_view inside = name.substr(open + 1);
-    return {spaced_words(name.substr(0, open)), std::string(trim(inside.substr(0, inside.find_first_of(")]"))))};
+  for (const auto& [opening, closing] : {std::pair("("sv, ")"sv), {"[", "]"}, {"（", "）"}}) {
+    const std::size_t open = name.find(opening);
+    if (open == std::string_view::npos) continue;
+    const std::string_view inside = name.substr(open + opening.size());
+    return {spaced_words(name.substr(0, open)), std::string(trim(inside.substr(0, inside.find(closing))))};
   }
   Label label{spaced_words(name), ""};
   const std::size_t space = label.key.rfind(' ');
-  if (space == std::string::npos || !unit_factor(label.key.substr(space + 1), measure)) return label;
+  if (space == std::string::npos || !unit_factor(label.key.substr(space + 1), measure)) {
+    label.unit = unit_among(label.key, measure);
+    return label;
+  }
   label.unit = label.key.substr(space + 1);
   label.key.resize(space);
   if (label.key.ends_with(" in")) label.key.resize(space - 3);

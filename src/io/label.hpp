@@ -11,7 +11,7 @@ namespace shoal::io {
 /// A column's or variable's name taken apart. "Depth (km)", "depth_km" and "depth in km" give "depth" and "km".
 struct Label {
   std::string key;   ///< In lower case, with one space between words.
-  std::string unit;  ///< What stands in brackets, or else a last word that is a unit of the measure asked for.
+  std::string unit;  ///< What stands in brackets, or else a word that is a unit of the measure asked for.
 };
 
 Label parse_label(std::string_view name, Measure measure);

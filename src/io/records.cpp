@@ -100,17 +100,9 @@ std::pair<Table::Column, Table::Column> series_columns(const Table& table, const
   // The rows of a GeoClaw gauge are: level, time, depth, two momenta, surface.
   if (geoclaw && table.width() >= 6 && source.column.empty() && source.units.empty()) return {{1, 1}, {5, 1}};
   const std::size_t time_index = geoclaw ? 1 : table.find(time_column).value_or(0);
-  Table::Column time = table.measured(time_index, Measure::time);
-  if (!table.names().empty() && table.unit(time_index, Measure::time).empty()) {  // A column called just "hours".
-    time.factor = unit_factor(table.names()[time_index], Measure::time).value_or(1);
-  }
+  const Table::Column time = table.measured(time_index, Measure::time);
   const std::size_t index = value_column(table, source, time_index);
-  if (source.units.empty()) {
-    Table::Column value = table.measured(index, Measure::length);
-    if (!table.names().empty())
-      value.factor = unit_factor(table.names()[index], Measure::length).value_or(value.factor);
-    return {time, value};
-  }
+  if (source.units.empty()) return {time, table.measured(index, Measure::length)};
   const auto factor = unit_factor(source.units, Measure::length);
   if (!factor)
     fail("{}: {} is not a unit of length; use {}", table.name(), quote(source.units), unit_examples(Measure::length));

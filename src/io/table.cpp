@@ -106,7 +106,7 @@ double Table::number_or_missing(const Column& column) {
   const bool is_clock = cell.find(':') != std::string_view::npos || std::ranges::count(cell, '-') == 2;
   refuse(column.index, fmt::format("{} is not a number; {}", quote(cell),
                                    is_clock ? "give times as seconds since the start, not as dates"
-                                            : "write one like -1234.5, and any unit in the header"));
+                                            : "write it like -1234.5, without thousands separators or a unit"));
 }
 
 void Table::refuse(std::size_t index, std::string_view complaint) const {

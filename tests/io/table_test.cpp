@@ -84,6 +84,7 @@ TEST(Series, ReadAlikeHoweverTheyAreSaved) {
         "Time series of a buoy\n0\t\t5D-1\n60\t\t1.5\n", "time(min)     water surface(cm)\n0\t50\n1\t150\n",
         "# time in minutes, height in cm\n0 50\n1 150\n", "Zeit [min];Pegel [cm]\n0;50\n1;150\n",
         "Station,32412\nTime,UTC\neta,minutes\n0.5,0\n,0.5\n1.5,1\n", "time,32412\n0,0.5\n60,1.5\n",
+        "minutes after the quake,level_cm_above_datum\n0,50\n1,150\n", "t（min）,h（cm）\n0,50\n1,150\n",
         "# gauge_id= 1\n# level, time, q[ 1 2 3], eta, aux[]\n1 0 9 0 0 0.5\n2 60 9 0 0 1.5\n"}) {
     SCOPED_TRACE(text);
     EXPECT_THAT(series(text), FieldsAre(ElementsAre(0, 60), ElementsAre(0.5, 1.5)));

@@ -97,7 +97,7 @@ void ColourScale::fit_magnitude(const std::vector<float>& sizes) {
   if (top < 6 * quantile(sizes, 0.5)) return fit_linear(0, top, 7);
   stretch_ = Stretch::logarithm;
   high_ = round_up(top);
-  low_ = std::max(round_down(quantile(sizes, 0.15)), high_ / 1000);
+  low_ = std::max(round_down(quantile(sizes, 0.03)), high_ / 1000);
   for (double tick = low_; tick < 1.01 * high_; tick = round_up(1.01 * tick)) add_tick(tick);  // NOLINT: 1, 2, 5...
 }
 
@@ -148,11 +148,15 @@ IndexedImage ColourScale::paint(const Pixels<float>& field) const {
   std::vector<float> bounds(levels + 1, -INFINITY);  // Where each entry begins: a search is quicker than a logarithm.
   for (int index = 2; index <= levels; ++index) bounds[index] = static_cast<float>(value_at((index - 1.0) / levels));
   IndexedImage image{{field.width, field.height}, palette_};
-  std::ranges::transform(field.values, image.indices.values.begin(), [&](float value) {
-    int index = 0;
-    for (int step = 128; step > 0; step /= 2) index += value >= bounds[index + step] ? step : 0;
-    return static_cast<std::uint8_t>(index);
-  });
+  // Binary searches for a whole row advance together, so that none waits for its own last step.
+  for (int y = 0; y < field.height; ++y) {
+    const float* values = &field.at(0, y);
+    std::uint8_t* indices = &image.indices.at(0, y);
+    for (int step = 128; step > 0; step /= 2) {
+      const float* bound = &bounds[step];
+      for (int x = 0, width = field.width; x < width; ++x) indices[x] += step * (values[x] >= bound[indices[x]]);
+    }
+  }
   return image;
 }
 
