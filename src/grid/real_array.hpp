@@ -1,0 +1,38 @@
+#pragma once
+
+#include <shoal/shoal.hpp>
+#include <span>
+#include <string>
+#include <variant>
+
+namespace shoal::detail {
+
+/// An array of float or of double, chosen at run time, so that a model need not be a template.
+class RealArray {
+ public:
+  /// Zeros.
+  RealArray(const Shape& shape, DType precision, const Device& device, const std::string& name = {});
+
+  /// Calls `function` with the Array<float> or Array<double>.
+  template <class Function>
+  decltype(auto) visit(const Function& function) {
+    return std::visit(function, array_);
+  }
+
+  [[nodiscard]] Expr values() const;
+  void assign(const Source& source);
+  /// Rounds to the array's precision.
+  void upload(std::span<const double> values);
+  [[nodiscard]] std::vector<double> to_vector() const;
+
+ private:
+  std::variant<Array<float>, Array<double>> array_;
+};
+
+/// `array` with only `positions` kept of one of its axes. A grid has at most three.
+template <class Sliceable>
+auto slice(Sliceable& array, int axis, const Range& positions) {
+  return axis == 0 ? array(positions) : axis == 1 ? array(all, positions) : array(all, all, positions);
+}
+
+}  // namespace shoal::detail
