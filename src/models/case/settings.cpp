@@ -1,0 +1,70 @@
+#include "models/case/settings.hpp"
+
+#include <fmt/core.h>
+
+namespace shoal::models {
+namespace {
+
+constexpr auto seconds = io::Measure::time;
+constexpr double max_records = 1e8;
+
+std::optional<double> interval(const Entry& root, std::string_view key, double end) {
+  const auto output = root.find("output");
+  const auto entry = output ? output->find(key) : std::nullopt;
+  if (!entry) return std::nullopt;
+  const double every = entry->positive(seconds);
+  if (end / every > max_records) {
+    entry->refuse(fmt::format("asks for {:.3g} records, and the limit is {:g}", end / every, max_records));
+  }
+  return every;
+}
+
+}  // namespace
+
+TimeSettings read_time(const Entry& root) {
+  const Entry table = root.section("time", {"end", "dt", "cfl", "max_dt", "max_steps"});
+  TimeSettings time{.end = table.at("end").within(0, 1e15, seconds)};
+  if (const auto dt = table.find("dt")) time.dt = dt->positive(seconds);
+  if (const auto cfl = table.find("cfl")) time.cfl = cfl->positive();
+  if (const auto max_dt = table.find("max_dt")) time.max_dt = max_dt->positive(seconds);
+  if (const auto steps = table.find("max_steps")) time.max_steps = steps->whole(0, std::int64_t{1} << 53);
+  return time;
+}
+
+OutputSettings read_output(const Entry& root, double end) {
+  const double span = end > 0 ? end : 1;
+  OutputSettings output{.fields_every = interval(root, "every", end).value_or(span / 10),
+                        .series_every = interval(root, "gauges_every", end).value_or(span / 1000)};
+  const auto table = root.find("output");
+  const auto checkpoints = table ? table->find("checkpoint_every") : std::nullopt;
+  output.checkpoints = !checkpoints || checkpoints->text() != "never";
+  if (output.checkpoints) output.checkpoint_every = interval(root, "checkpoint_every", end);
+  return output;
+}
+
+Options read_compute(const Entry& root) {
+  const Entry table = root.section("compute", {"schedule", "depth", "tune", "fast_math", "flush_subnormals"});
+  Options options;
+  if (const auto schedule = table.find("schedule")) {
+    options.schedule = static_cast<Schedule>(schedule->choice({"automatic", "map", "stream", "resident"}));
+  }
+  if (const auto depth = table.find("depth")) options.depth = static_cast<int>(depth->whole(0, 1024));
+  if (const auto tune = table.find("tune")) options.tune = tune->flag();
+  if (const auto fast = table.find("fast_math")) options.fast_math = fast->flag();
+  if (const auto flush = table.find("flush_subnormals")) options.flush_subnormals = flush->flag();
+  return options;
+}
+
+DType read_precision(const Entry& root) {
+  const auto precision = root.find("precision");
+  return precision && precision->choice({"float32", "float64"}) == 1 ? DType::float64 : DType::float32;
+}
+
+void check_memory(const Entry& blamed, double cells, double bytes_per_cell, const Device& device) {
+  const auto memory = static_cast<double>(device.memory_bytes());
+  if (cells * bytes_per_cell <= memory) return;
+  blamed.refuse(fmt::format("{:.4g} cells need {:.1f} GB of memory, but {} has {:.1f} GB; take fewer cells", cells,
+                            cells * bytes_per_cell / 1e9, device.name(), memory / 1e9));
+}
+
+}  // namespace shoal::models

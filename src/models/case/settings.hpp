@@ -1,0 +1,39 @@
+#pragma once
+
+// The keys that mean the same to every model.
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <shoal/device.hpp>
+#include <shoal/options.hpp>
+#include <shoal/shape.hpp>
+
+#include "models/case/case_file.hpp"
+
+namespace shoal::models {
+
+/// [time]
+struct TimeSettings {
+  double end = 0;
+  std::optional<double> dt, cfl, max_dt;
+  std::int64_t max_steps = std::numeric_limits<std::int64_t>::max();
+};
+TimeSettings read_time(const Entry& root);
+
+/// The intervals of [output]. A model checks that table's keys, as it may have more.
+struct OutputSettings {
+  double fields_every = 0, series_every = 0;
+  std::optional<double> checkpoint_every;
+  bool checkpoints = true;
+};
+OutputSettings read_output(const Entry& root, double end);
+
+/// [compute]
+Options read_compute(const Entry& root);
+DType read_precision(const Entry& root);
+
+/// Refuses, in the name of `blamed`, a need that is more than the device has.
+void check_memory(const Entry& blamed, double cells, double bytes_per_cell, const Device& device);
+
+}  // namespace shoal::models
