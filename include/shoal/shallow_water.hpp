@@ -1,0 +1,120 @@
+#pragma once
+
+/// Tsunamis and floods: the shallow-water equations on a plane or a sphere. Link with shoal::models.
+
+#include <cstddef>
+#include <limits>
+#include <shoal/grid.hpp>
+#include <stdexcept>
+#include <string_view>
+
+namespace shoal {
+
+/// The solution stopped being finite or stable. The message says when and where.
+class Diverged : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Water over ground. Heights are in metres above one datum, positive up, and times are in seconds.
+class ShallowWater {
+ public:
+  enum class Equations : std::uint8_t {
+    linear,     ///< Small waves on a fixed coast, in steps of fixed length.
+    nonlinear,  ///< With advection, friction, and a shore that floods and dries, in steps that adapt.
+  };
+
+  /// One value for each cell, row by row from the south-west; or one for all; or none, for the default.
+  using Cells = std::vector<double>;
+
+  /// A side of a bounded axis.
+  struct Edge {
+    bool wall = false;  ///< Else waves leave.
+    /// The height of an incoming wave at a time, if any. It is recorded into the step, and must work on arrays.
+    std::function<Expr(const Expr& time)> wave;
+    double wave_height = 0;  ///< The most that `wave` gives, which limits the step where the side is dry.
+  };
+
+  struct Point {
+    double x = 0, y = 0;
+  };
+
+  struct Setup {
+    Equations equations = Equations::linear;
+    Cells bathymetry;
+    Cells elevation;  ///< Of the surface at the start; by default sea level.
+    Cells u, v;
+    Cells manning;  ///< Only the nonlinear equations have friction.
+    Edge west, east, south, north;
+    std::vector<Point> gauges;
+    std::function<double(double y)> coriolis;  ///< The parameter f, if any.
+
+    double gravity = 9.81;
+    double sea_level = 0;
+    double dry_depth = 1e-3;          ///< Water no deeper than this stands still, and counts as dry.
+    double arrival_threshold = 0.01;  ///< The change of height that marks a wave's arrival.
+
+    double cfl = 0.9;  ///< The share of the stable step to take.
+    double dt = 0;     ///< If above zero, the step to take instead.
+    double max_dt = std::numeric_limits<double>::infinity();
+  };
+
+  /// The surface at the gauges: a row of `heights` for each time. A dry gauge gives the height of the ground.
+  struct Readings {
+    std::vector<double> times, heights;
+  };
+
+  enum class Quantity : std::uint8_t {
+    elevation,
+    depth,
+    u,
+    v,
+    bathymetry,
+    max_elevation,
+    arrival_time,
+    max_depth,  ///< This and the rest are for the nonlinear equations only.
+    max_speed,
+    runup,  ///< One value: the highest ground that has been wet.
+  };
+
+  /// The grid has even cells along x, or x and y. It gives the precision and the device.
+  ShallowWater(const Grid& grid, Setup setup, const Options& options = {});
+  ShallowWater(ShallowWater&&) noexcept;
+  ShallowWater& operator=(ShallowWater&&) noexcept;
+  ~ShallowWater();
+
+  /// Steps exactly to `until`, or stops after `max_steps`; a later call then goes on as if there had been no stop.
+  /// Returns the gauges after each step. Throws Diverged.
+  Readings advance(double until, std::int64_t max_steps = std::numeric_limits<std::int64_t>::max());
+  /// Lifts the ground, and the water on it, at once.
+  void move_bed(const Cells& rise);
+
+  [[nodiscard]] double time() const;
+  /// The length of the last step; before the first, of a stable one.
+  [[nodiscard]] double dt() const;
+  [[nodiscard]] std::int64_t steps() const;
+  /// The gauges now.
+  [[nodiscard]] Readings gauges() const;
+  /// At the cells' centres. It is NaN where dry, except for depth and bathymetry.
+  template <std::floating_point T = double>
+  [[nodiscard]] std::vector<T> read(Quantity quantity) const;
+
+  /// Hands over the state in named parts. A model with the same set-up that restores them goes on bit for bit.
+  void save(const std::function<void(const std::string& name, std::span<const std::byte> bytes)>& write) const;
+  void restore(const std::function<void(const std::string& name, std::span<std::byte> bytes)>& read);
+
+  /// Compiles and tunes now, and not in the first advance().
+  void prepare();
+  /// One step, for explain() and benchmark(). Only advance() may run it.
+  [[nodiscard]] const Program& step() const;
+
+  /// The most memory that a model takes for each cell, output included.
+  static std::int64_t bytes_per_cell(Equations equations, DType precision);
+
+  class Solver;
+
+ private:
+  std::unique_ptr<Solver> solver_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,153 @@
+#include "models/run/results.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "io/text.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::models {
+namespace {
+
+/// Raise it when a model's state or its meaning changes.
+constexpr int state_version = 1;
+
+bool may_change_on_resume(const std::string& statement) {
+  constexpr std::array keys = {"time.end ", "time.max_steps ", "output.checkpoint_every ", "compute.", "title "};
+  return std::ranges::any_of(keys, [&](const char* key) { return statement.starts_with(key); });
+}
+
+std::vector<std::string> split_at_nulls(std::string_view text) {
+  std::vector<std::string> parts;
+  for (std::size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
+    end = std::min(text.find('\0'), text.size());
+    parts.emplace_back(text.substr(0, end));
+  }
+  return parts;
+}
+
+}  // namespace
+
+FolderLock::FolderLock(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  descriptor_ = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor_ < 0) {
+    if (!error) error.assign(errno, std::generic_category());
+    fail("can't use the folder {}: {}; choose another with --output", folder.string(), error.message());
+  }
+  // Some network file systems have no locks, which is no reason to refuse a run.
+  if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    ::close(descriptor_);
+    fail("another run is writing to {}; wait for it, or choose another folder with --output", folder.string());
+  }
+}
+
+FolderLock::~FolderLock() { ::close(descriptor_); }
+
+Results::Results(std::filesystem::path folder, Simulation& simulation, const CaseFile& file,
+                 const OutputSettings& settings, std::size_t queue_bytes)
+    : folder_(std::move(folder)),
+      lock_(folder_),
+      simulation_(simulation),
+      statements_(file.statements()),
+      intervals_{settings.fields_every, settings.series_every},
+      background_(queue_bytes) {
+  std::erase_if(statements_, may_change_on_resume);
+  for (std::string& statement : statements_) std::erase(statement, '\0');
+}
+
+void Results::start() {
+  const Outputs& outputs = simulation_.outputs();
+  for (const std::string& stale : {std::string(checkpoint_name), std::string(report_name), outputs.picture_file}) {
+    std::error_code error;
+    std::filesystem::remove(folder_ / stale, error);
+    if (error) throw io::WriteError(fmt::format("can't replace {}: {}", (folder_ / stale).string(), error.message()));
+  }
+  fields_ = io::FieldsFile::create(folder_ / fields_name, outputs.fields);
+  series_ = io::SeriesFile::create(folder_ / outputs.series_file, outputs.series_names, outputs.double_precision);
+  const Samples first = simulation_.sample();
+  resampler_.emplace(Ticks{intervals_.series}, first, 0);
+  add_samples(first);
+  queue_variables(false);
+  add_record();
+}
+
+void Results::check_same_case(const io::Checkpoint& checkpoint) const {
+  const std::string name = (folder_ / checkpoint_name).string();
+  if (checkpoint.value<int>("state_version") != state_version) {
+    fail("{} is from another version of Shoal; start again with --overwrite", name);
+  }
+  const std::vector<std::string> saved = split_at_nulls(checkpoint.text("case"));
+  std::vector<std::string> differences;
+  std::ranges::set_symmetric_difference(saved, statements_, std::back_inserter(differences));
+  if (differences.empty()) return;
+  fail("{} is from a case that {} {}; resume with the same settings, or start again with --overwrite", name,
+       std::ranges::binary_search(saved, differences[0]) ? "had" : "did not have", io::quote(differences[0]));
+}
+
+void Results::resume() {
+  const auto checkpoint = io::Checkpoint::read(folder_ / checkpoint_name);
+  check_same_case(checkpoint);
+  simulation_.restore(checkpoint);
+  intervals_ = checkpoint.value<Intervals>("intervals");  // Their defaults follow the end, which may have moved.
+  last_record_ = checkpoint.value<double>("last_record");
+
+  const Outputs& outputs = simulation_.outputs();
+  const auto rows = checkpoint.value<std::int64_t>("rows");
+  fields_ = io::FieldsFile::resume(folder_ / fields_name, outputs.fields, checkpoint.value<std::int64_t>("records"));
+  series_ = io::SeriesFile::resume(folder_ / outputs.series_file, outputs.series_names, outputs.double_precision, rows);
+  resampler_.emplace(Ticks{intervals_.series}, simulation_.sample(), rows);
+}
+
+void Results::add_samples(const Samples& samples) {
+  Samples rows = resampler_->take(samples);
+  if (rows.times.empty()) return;
+  const std::size_t bytes = (rows.times.size() + rows.values.size()) * sizeof(double);
+  background_.submit(bytes, [this, due = std::move(rows)] { series_->append(due.times, due.values); });
+}
+
+void Results::queue_variables(bool over_time) {
+  for (const io::Variable& variable : simulation_.outputs().fields.variables) {
+    if (variable.over_time != over_time) continue;
+    HostValues host = simulation_.read(variable.name);
+    const std::size_t bytes = std::visit([](const auto& values) { return std::span(values).size_bytes(); }, host);
+    background_.submit(bytes, [this, &variable, held = std::move(host)] {
+      const auto values = std::visit([](const auto& all) { return io::Values(std::span(all)); }, held);
+      variable.over_time ? fields_->stage(variable.name, values) : fields_->write(variable.name, values);
+    });
+  }
+}
+
+void Results::add_record() {
+  if (simulation_.time() == last_record_) return;
+  last_record_ = simulation_.time();
+  queue_variables(true);
+  background_.submit(0, [this, time = last_record_] { fields_->commit(time); });
+}
+
+void Results::settle() {
+  queue_variables(false);
+  background_.drain();
+  fields_->sync();
+  series_->sync();
+}
+
+void Results::write_checkpoint() {
+  io::write_checkpoint(folder_ / checkpoint_name, [&](const io::AddBlob& add) {
+    add(io::blob("state_version", state_version));
+    add(io::blob("case", fmt::to_string(fmt::join(statements_, std::string_view("\0", 1)))));
+    add(io::blob("intervals", intervals_));
+    add(io::blob("last_record", last_record_));
+    add(io::blob("records", fields_->records()));
+    add(io::blob("rows", series_->rows()));
+    simulation_.save(add);
+  });
+}
+
+}  // namespace shoal::models

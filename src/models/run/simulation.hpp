@@ -1,0 +1,69 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <shoal/program.hpp>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "io/checkpoint.hpp"
+#include "io/fields_file.hpp"
+#include "io/report.hpp"
+#include "models/case/case_file.hpp"
+
+namespace shoal::models {
+
+/// A row of `values` for each time. Times never descend; a repeated one is a sudden change.
+struct Samples {
+  std::vector<double> times, values;
+};
+
+using HostValues = std::variant<std::vector<float>, std::vector<double>>;
+
+/// What a model's results are called, and how they are shown.
+struct Outputs {
+  io::FieldsLayout fields;
+  std::string series_file;
+  std::vector<std::string> series_names;
+  bool double_precision = false;
+  std::string picture_file;  ///< Of the report's first layer.
+  io::Report report;         ///< Without what only the run knows: paths, timings, warnings and the case.
+};
+
+/// A model that was set up from a case, as the run loop sees it.
+class Simulation {
+ public:
+  virtual ~Simulation() = default;
+
+  [[nodiscard]] virtual const Outputs& outputs() const = 0;
+  [[nodiscard]] virtual std::int64_t cells() const = 0;
+  [[nodiscard]] virtual double time() const = 0;
+  [[nodiscard]] virtual double dt() const = 0;
+  [[nodiscard]] virtual std::int64_t steps() const = 0;
+
+  /// Compiles and tunes the step.
+  virtual void prepare() = 0;
+  [[nodiscard]] virtual const Program& step() const = 0;
+  /// Takes at most `max_steps` steps towards `until`, and returns the series after each. Where it stops short of
+  /// `until` changes no result.
+  virtual Samples advance(double until, std::int64_t max_steps) = 0;
+
+  /// The series now.
+  [[nodiscard]] virtual Samples sample() const = 0;
+  /// A variable of the fields file.
+  [[nodiscard]] virtual HostValues read(const std::string& variable) const = 0;
+  /// A few results in words, as pairs of a name and a value.
+  [[nodiscard]] virtual std::vector<std::pair<std::string, std::string>> findings() const = 0;
+
+  virtual void save(const io::AddBlob& add) const = 0;
+  virtual void restore(const io::Checkpoint& checkpoint) = 0;
+};
+
+using Warn = std::function<void(const std::string&)>;
+
+/// Sets up the model that the case names. Its step() is what explain() and benchmark() take.
+std::unique_ptr<Simulation> open_simulation(const CaseFile& file, const Device& device, const Warn& warn);
+
+}  // namespace shoal::models

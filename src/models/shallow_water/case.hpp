@@ -1,0 +1,46 @@
+#pragma once
+
+// A shallow-water case file, part by part.
+
+#include <shoal/shallow_water.hpp>
+
+#include "io/lattice.hpp"
+#include "models/case/case_file.hpp"
+#include "models/run/simulation.hpp"
+#include "models/shallow_water/sea_floor.hpp"
+
+namespace shoal::models {
+
+const Words& shallow_water_keys();
+
+struct ShallowWaterCase {
+  Grid grid;
+  io::Lattice cells;
+  ShallowWater::Setup setup;
+  Options options;
+  std::vector<Fault> faults;
+  std::optional<io::Dtopo> dtopo;
+  std::vector<io::Site> gauges;
+  std::vector<io::Observation> observations;
+  std::string title;
+};
+
+/// Reads the case and the files that it names.
+ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, const Warn& warn);
+std::unique_ptr<Simulation> open_shallow_water(const CaseFile& file, const Device& device, const Warn& warn);
+
+/// From [grid] and [boundary].
+Geometry read_geometry(const Entry& root);
+io::Lattice lattice_of(const Geometry& geometry);
+
+/// A side of [boundary] that is not periodic.
+ShallowWater::Edge read_edge(const Entry& side, double end, const Device& device);
+/// A file's name, or a table with `file`, `column` and `units`.
+io::Series read_series(const Entry& entry, const std::string& hint, const Words& more_keys = {});
+
+/// From [[fault]] and `faults`.
+std::vector<Fault> read_faults(const Entry& root, const Geometry& geometry, const Warn& warn);
+/// From [[gauge]] and `gauges`. It needs the grid and the bathymetry.
+void read_gauges(const Entry& root, ShallowWaterCase& into, const Warn& warn);
+
+}  // namespace shoal::models

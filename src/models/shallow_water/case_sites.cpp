@@ -1,0 +1,181 @@
+// The things that a case places on the map: faults and gauges.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "io/text.hpp"
+#include "models/shallow_water/case.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::models {
+namespace {
+
+using io::Measure;
+
+constexpr std::size_t max_gauges = 10'000;
+
+/// Checks the keys of a table that has a position, and reads that.
+ShallowWater::Point read_position(const Entry& table, const Geometry& geometry, Words other_keys) {
+  const bool sphere = geometry.radius > 0;
+  const std::string_view x = sphere ? "lon" : "x", y = sphere ? "lat" : "y";
+  if (const auto wrong = table.find(sphere ? "x" : "lon"))
+    wrong->refuse(fmt::format("this grid's positions are {} and {}", x, y));
+  other_keys.insert(other_keys.begin(), {x, y});
+  table.allow(other_keys);
+  const Measure measure = sphere ? Measure::angle : Measure::length;
+  const bool needs_y = geometry.y.topology() != Topology::flat || table.find(y);
+  return {table.at(x).number(measure), needs_y ? table.at(y).number(measure) : 0};
+}
+
+std::string reference_of(const Entry& entry) {
+  const Words spellings = {"top center", "centroid", "bottom center", "top centre", "bottom centre"};
+  const std::size_t chosen = entry.choice(spellings);
+  return std::string(spellings[chosen < 3 ? chosen : 2 * (chosen - 3)]);
+}
+
+io::FaultRecord read_fault(const Entry& table, const Geometry& geometry) {
+  const auto [x, y] = read_position(
+      table, geometry,
+      {"depth", "reference", "strike", "dip", "rake", "slip", "length", "width", "rupture_time", "rise_time"});
+  const auto time = [&](std::string_view key) { return table.find(key) ? table.at(key).number(Measure::time) : 0; };
+  return {.x = x,
+          .y = y,
+          .depth = table.at("depth").number(Measure::length),
+          .strike = table.at("strike").number(Measure::angle),
+          .dip = table.at("dip").number(Measure::angle),
+          .rake = table.at("rake").number(Measure::angle),
+          .slip = table.at("slip").number(Measure::length),
+          .length = table.at("length").positive(Measure::length),
+          .width = table.at("width").positive(Measure::length),
+          .rupture_time = time("rupture_time"),
+          .rise_time = time("rise_time"),
+          .reference = table.find("reference") ? reference_of(table.at("reference")) : ""};
+}
+
+/// The longitude in the grid's own convention.
+double on_grid(double x, const Geometry& geometry) {
+  if (geometry.radius == 0) return x;
+  const double middle = (geometry.x.face(0) + geometry.x.face(geometry.x.cells())) / 2;
+  return std::abs(x - middle) <= 180 ? x : middle + std::remainder(x - middle, 360);
+}
+
+bool covers(const GridAxis& axis, double position) {
+  const double slack = 1e-6 * axis.width(0);
+  return axis.topology() == Topology::flat ||
+         (position >= axis.face(0) - slack && position <= axis.face(axis.cells()) + slack);
+}
+
+std::string extent_text(const Geometry& geometry) {
+  const auto text = [](const GridAxis& axis) {
+    return fmt::format("{:g} to {:g}", axis.face(0), axis.face(axis.cells()));
+  };
+  return text(geometry.x) + (geometry.y.topology() == Topology::flat ? "" : " by " + text(geometry.y));
+}
+
+/// Gathers faults, and what is doubtful about them as a whole.
+class FaultList {
+ public:
+  explicit FaultList(const Geometry& geometry) : geometry_(geometry) {}
+
+  void add(io::FaultRecord record, const std::string& place) {
+    if (record.reference.empty()) record.reference = "top center", guessed_ = true;
+    try {
+      faults_.emplace_back(record, geometry_.radius);
+    } catch (const Error& error) {
+      fail("{}: {}", place, error.what());
+    }
+    any_inside_ = any_inside_ || (covers(geometry_.x, on_grid(record.x, geometry_)) && covers(geometry_.y, record.y));
+    longest_ = std::max(longest_, record.length);
+  }
+
+  std::vector<Fault> finish(const Warn& warn) {
+    if (faults_.empty()) return {};
+    if (guessed_) warn("a fault has no reference, so its position and depth are taken as those of its \"top center\"");
+    if (!any_inside_) warn("no fault lies within the grid, which spans " + extent_text(geometry_));
+    if (geometry_.radius > 0 && longest_ < 1500) {
+      warn(fmt::format("the longest fault is {:g} m long; if that was meant as kilometres, give the unit", longest_));
+    }
+    return std::move(faults_);
+  }
+
+ private:
+  const Geometry& geometry_;
+  std::vector<Fault> faults_;
+  bool guessed_ = false, any_inside_ = false;
+  double longest_ = 0;
+};
+
+bool starts_dry(const ShallowWaterCase& model, const io::Site& site) {
+  const auto cell = [](const io::Axis& axis, double position) {
+    return std::clamp<std::int64_t>(std::llround(std::floor((position - axis.first) / axis.step + 0.5)), 0,
+                                    axis.count - 1);
+  };
+  const auto k =
+      static_cast<std::size_t>(cell(model.cells.y, site.y) * model.cells.x.count + cell(model.cells.x, site.x));
+  const auto at = [&](const ShallowWater::Cells& values) { return values[values.size() > 1 ? k : 0]; };
+  const ShallowWater::Setup& setup = model.setup;
+  const bool own_surface = setup.equations == ShallowWater::Equations::nonlinear && !setup.elevation.empty();
+  return (own_surface ? at(setup.elevation) : setup.sea_level) - at(setup.bathymetry) <= setup.dry_depth;
+}
+
+}  // namespace
+
+std::vector<Fault> read_faults(const Entry& root, const Geometry& geometry, const Warn& warn) {
+  FaultList list(geometry);
+  if (const auto tables = root.find("fault")) {
+    for (const Entry& table : tables->items()) list.add(read_fault(table, geometry), table.place());
+  }
+  if (const auto entry = root.find("faults")) {
+    const bool long_form = entry->is(Value::Kind::table);
+    if (long_form) entry->allow({"file", "reference"});
+    const std::filesystem::path file = (long_form ? entry->at("file") : *entry).file();
+    const auto reference = entry->find("reference");
+    for (io::FaultRecord& record : entry->blame([&] { return io::read_faults(file, geometry.radius > 0); })) {
+      if (reference) record.reference = reference_of(*reference);
+      list.add(record, fmt::format("{}:{}", file.string(), record.line));
+    }
+  }
+  return list.finish(warn);
+}
+
+void read_gauges(const Entry& root, ShallowWaterCase& into, const Warn& warn) {
+  const Geometry& geometry = into.grid.geometry();
+  std::set<std::string> names = {"time"};
+  const auto add = [&](io::Site site, const Entry& entry) {
+    const std::string name = io::quote(site.name);
+    if (into.gauges.size() == max_gauges) entry.refuse(fmt::format("a case has at most {} gauges", max_gauges));
+    if (site.name.empty() || !names.insert(site.name).second) {
+      entry.refuse(fmt::format("a gauge needs a name that no other column has, but {} is taken or empty", name));
+    }
+    site.x = on_grid(site.x, geometry);
+    if (!covers(geometry.x, site.x) || !covers(geometry.y, site.y)) {
+      entry.refuse(fmt::format("the gauge {} at ({:g}, {:g}) lies outside the grid, which spans {}", name, site.x,
+                               site.y, extent_text(geometry)));
+    }
+    if (starts_dry(into, site))
+      warn(fmt::format("the gauge {} is on land; while dry it reads the ground's height", name));
+    into.setup.gauges.push_back({site.x, site.y});
+    into.gauges.push_back(std::move(site));
+  };
+
+  const auto tables = root.find("gauge");
+  for (const Entry& table : tables ? tables->items() : std::vector<Entry>()) {
+    const auto [x, y] = read_position(table, geometry, {"name", "observed"});
+    const std::string& name = table.at("name").text();
+    add({name, x, y}, table);
+    const auto observed = table.find("observed");
+    for (const Entry& record : observed ? observed->items() : std::vector<Entry>()) {
+      into.observations.push_back({name, read_series(record, name, {"label"})});
+      if (const auto label = record.find("label")) into.observations.back().label = label->text();
+    }
+  }
+  if (const auto entry = root.find("gauges")) {
+    const std::filesystem::path file = entry->file();
+    for (const io::Site& site : entry->blame([&] { return io::read_sites(file, geometry.radius > 0); }))
+      add(site, *entry);
+  }
+}
+
+}  // namespace shoal::models

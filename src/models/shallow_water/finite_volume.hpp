@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <shoal/grid.hpp>
+
+namespace shoal::models {
+
+/// The water in the cells. Depth would lose a small wave over a deep sea to rounding, and the height of the surface
+/// would lose a thin flood on high ground, so `w` is measured from whichever is higher: sea level or the ground.
+struct Water {
+  Field w;
+  std::array<Field, 2> flow;  ///< Along x and y, for each metre of width.
+};
+
+/// The sea beyond an open side, with the shape of that edge.
+struct OpenSea {
+  Expr w;
+  std::array<Expr, 2> velocity;
+};
+
+struct Sphere {
+  Expr curvature;               ///< tan(latitude) / radius
+  Expr south_face, north_face;  ///< Their lengths over the width of the cell.
+};
+
+/// All else that a step depends on.
+struct Basin {
+  Field bed;  ///< Above sea level.
+  double gravity = 0, dry_depth = 0;
+  std::optional<Expr> friction;  ///< g n^2
+  std::optional<Expr> coriolis;  ///< f
+  std::optional<Sphere> sphere;
+  /// By axis and side. A bounded side without one is a wall.
+  std::array<std::array<std::optional<OpenSea>, 2>, 2> beyond;
+};
+
+Field depth_of(const Field& w, const Basin& basin);
+/// Zero where it is dry.
+std::array<Field, 2> velocity_of(const Water& water, const Basin& basin);
+/// The Courant number of a step of one second.
+Field signal_rate(const Water& water, const Basin& basin);
+
+/// The water one step later, as one lazy stencil that reaches three cells.
+Water advanced(const Water& water, const Basin& basin, const Expr& dt);
+
+/// h^(-4/3), within 0.011% from a micrometre to 12 km. Unlike pow, it has the same bits on every device.
+Expr friction_power(const Expr& h);
+
+}  // namespace shoal::models

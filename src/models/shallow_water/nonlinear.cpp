@@ -1,0 +1,291 @@
+// Runs the finite-volume scheme with its clock on the device, so that a batch of steps never waits for the host.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "models/run/clock.hpp"
+#include "models/shallow_water/finite_volume.hpp"
+#include "models/shallow_water/solver.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::models {
+namespace {
+
+using Setup = ShallowWater::Setup;
+using Quantity = ShallowWater::Quantity;
+using detail::RealArray;
+
+/// A side beyond which the sea stays as it was at the start, but for an incoming wave.
+struct OpenSide {
+  Axis axis;
+  Side side;
+  RealArray surface, u, v;
+  std::function<Expr(const Expr&)> wave;
+  RealArray wave_height;  ///< In the middle of the step.
+};
+
+Sphere sphere_of(const Grid& grid) {
+  constexpr double degree = std::numbers::pi / 180;
+  const auto face_length = [&](double cells_north) {
+    const double offset = cells_north * grid[Axis::y].width(0);
+    return grid.profile(Axis::y, centers,
+                        [&](double lat) { return std::cos((lat + offset) * degree) / std::cos(lat * degree); });
+  };
+  return {grid.profile(Axis::y, centers, [&](double lat) { return std::tan(lat * degree) / grid.geometry().radius; }),
+          face_length(-0.5), face_length(0.5)};
+}
+
+/// No cell's own water limits the step when a wave breaks in over dry ground, at up to three times its celerity.
+double inflow_limit(const Grid& grid, const Setup& setup) {
+  double limit = never;
+  for (const Axis axis : grid.axes()) {
+    const double size = std::min(cell_size(grid, axis, 0), cell_size(grid, axis, grid[Axis::y].cells() - 1));
+    for (const Side side : both_sides) {
+      const double height = edge_of(setup, axis, side).wave_height;
+      if (height > 0) limit = std::min(limit, setup.cfl * size / (3 * std::sqrt(setup.gravity * height)));
+    }
+  }
+  return limit;
+}
+
+/// Turns heights above the datum into w, while they are still doubles.
+ShallowWater::Cells& surface_above_ground(Setup& setup) {
+  ShallowWater::Cells &surface = setup.elevation, &bed = setup.bathymetry;
+  if (surface.empty()) return surface;
+  if (surface.size() < bed.size()) surface.assign(bed.size(), double{surface[0]});
+  for (std::size_t i = 0; i < surface.size(); ++i) surface[i] -= std::max(bed[bed.size() > 1 ? i : 0], setup.sea_level);
+  return surface;
+}
+
+class NonlinearSolver final : public ShallowWater::Solver {
+ public:
+  NonlinearSolver(const Grid& on, Setup& setup, const Options& options)
+      : Solver(on, setup),
+        threshold_(setup.arrival_threshold),
+        cfl_(setup.cfl),
+        fixed_dt_(setup.dt),
+        max_dt_(std::min(setup.max_dt, inflow_limit(on, setup))),
+        bed_(start_surface(setup)),
+        flow_{take(setup.u, "flow_x"), take(setup.v, "flow_y")},
+        max_elevation_(grid, centers, "max_elevation"),
+        max_depth_(grid, centers, "max_depth"),
+        max_speed_squared_(grid, centers, "max_speed_squared"),
+        arrival_(grid, centers, "arrival_time"),
+        time_(zeros<double>({}, grid.device()).named("time")),
+        dt_(zeros<double>({}, grid.device()).named("dt")),
+        times_(zeros<double>({batch_steps}, grid.device()).named("times")) {
+    constants_ = {.gravity = setup.gravity, .dry_depth = setup.dry_depth};
+    set_forces(setup);
+    w = max(w, min(bed_, 0));
+    for (const Axis axis : grid.axes()) {
+      if (grid[axis].topology() == Topology::bounded) open_sides(axis, setup);
+    }
+    for (GridArray& flow : flow_) flow = where(wet(), flow * depth(), 0);
+    max_elevation_ = -never;
+    arrival_ = never;
+
+    clock.dt = fixed_dt_ > 0 ? fixed_dt_ : std::min(max_dt_, cfl_ / amax(rate()).item());
+    until_ = 1e9 * std::min(clock.dt, 1.0);  // So that the step does its usual work when it is timed.
+    step = compile([this] { record_step(); }, options);
+    observe_ = compile([this] { observe(); }, {.tune = false});
+  }
+
+  /// The host can't know how many steps are left, so it guesses. Any too many have no length and change nothing.
+  std::vector<double> run_batch(double until, std::int64_t most) override {
+    const double guess = std::ceil((until - clock.time) / clock.dt - time_slack);
+    const auto steps =
+        static_cast<std::int64_t>(std::clamp(guess > 16 ? 0.9 * guess : guess, 1.0, static_cast<double>(most)));
+    until_ = until;
+    step.run(steps);
+    observed_ = false;
+
+    std::vector<double> times = times_.to_vector();
+    double last = clock.time;
+    std::size_t taken = 0;
+    for (; std::cmp_less(taken, steps) && times[taken] > last; last = times[taken++]) clock.dt = times[taken] - last;
+    if (std::cmp_less(taken, steps) && last < until) report_stall(last);
+    times.resize(taken);
+    return times;
+  }
+
+  void move_bed(const Field& rise) override {
+    catch_up();
+    const Field moved = bed_ + rise;
+    // The depth stays. Under the sea that is a rise of the surface, which a deep bed would round away.
+    const Field kept = where(max(bed_, moved) < 0 && wet(), w + rise, depth() + min(moved, 0));
+    w = max(kept, min(moved, 0));
+    bed_ = moved;
+  }
+
+  Expr quantity(Quantity which) override {
+    if (which >= Quantity::max_elevation) catch_up();
+    const auto when_wet = [&](const Field& field) { return where(wet(), field, missing).values(); };
+    const auto once_wet = [&](const Field& field) { return where(max_elevation_ > -never, field, missing).values(); };
+    switch (which) {
+      case Quantity::elevation: return when_wet(surface());
+      case Quantity::depth: return depth().values();
+      case Quantity::u: return when_wet(velocity_of(water(), basin())[0]);
+      case Quantity::v: return when_wet(velocity_of(water(), basin())[1]);
+      case Quantity::bathymetry: return bed_.values();
+      case Quantity::max_elevation: return once_wet(max_elevation_);
+      case Quantity::arrival_time: return where(arrival_ < never, arrival_, missing).values();
+      case Quantity::max_depth: return once_wet(max_depth_);
+      case Quantity::max_speed: return once_wet(sqrt(max_speed_squared_));
+      case Quantity::runup: break;
+    }
+    const Expr highest = amax(where(max_elevation_ > -never, bed_, -never).values());
+    return where(highest > -never, highest, missing);
+  }
+
+  NamedArrays state() override {
+    return {{"surface", &w},
+            {"flow_x", &flow_[0]},
+            {"flow_y", &flow_[1]},
+            {"bed", &bed_},
+            {"max_elevation", &max_elevation_},
+            {"max_depth", &max_depth_},
+            {"max_speed_squared", &max_speed_squared_},
+            {"arrival_time", &arrival_}};
+  }
+
+  void refresh() override {
+    gauges.set_ground(bed_.values());
+    time_.upload({&clock.time, 1});
+    observed_ = false;
+  }
+
+ private:
+  void record_step() {
+    const Expr fastest = cast<double>(amax(rate())), left = until_ - time_;
+    const Expr longest = fixed_dt_ > 0 ? Expr(fixed_dt_) : min(cfl_ / fastest, max_dt_);
+    const Expr equal_share = left / max(ceil(left / longest - time_slack), 1);
+    // A state that is not finite fails this test too. It stops the clock, which is how the host hears of it.
+    dt_ = where(equal_share * fastest <= (fixed_dt_ > 0 ? 1 : 2 * cfl_), equal_share, 0);
+    for (OpenSide& open : open_sides_) {
+      if (open.wave) open.wave_height.assign(open.wave(time_ + 0.5 * dt_));
+    }
+
+    const Water next = advanced(water(), open_basin(), cast(dt_, grid.precision()));
+    observe();
+    w = next.w;
+    flow_[0] = next.flow[0];
+    flow_[1] = next.flow[1];
+
+    time_ = where(dt_ < until_ - time_, time_ + dt_, until_);
+    times_(batch_row()) = time_;
+    gauges.record(w.values());
+  }
+
+  /// A step notes the state that it starts from, whose depth and velocity it needs anyway.
+  void observe() {
+    const auto [u, v] = velocity_of(water(), basin());
+    const Expr now = cast(time_, grid.precision());
+    max_elevation_ = where(wet() && surface() > max_elevation_, surface(), max_elevation_);
+    max_depth_ = max(max_depth_, depth());
+    max_speed_squared_ = max(max_speed_squared_, square(u) + square(v));
+    arrival_ = where(wet() && abs(w) > threshold_ && arrival_ > now, now, arrival_);
+  }
+
+  void catch_up() {
+    if (!std::exchange(observed_, true)) observe_.run();
+  }
+
+  [[noreturn]] void report_stall(double time) {
+    const double since = clock.time;
+    clock.time = time;
+    const double fastest = amax(rate()).item();
+    if (!std::isfinite(fastest)) {
+      throw Diverged(fmt::format("the solution became non-finite at t = {:g} s, {}", time, locate(!isfinite(rate()))));
+    }
+    check_finite(since);
+    throw Diverged(fmt::format("the solution became unstable at t = {:g} s, {}, where steps must be under {:.3g} s",
+                               time, locate(rate() >= amax(rate())), 1 / fastest));
+  }
+
+  [[nodiscard]] Water water() const { return {w, {flow_[0], flow_[1]}}; }
+  [[nodiscard]] Field depth() const { return depth_of(w, basin()); }
+  [[nodiscard]] Field wet() const { return depth() > constants_.dry_depth; }
+  [[nodiscard]] Field surface() const { return w + max(bed_, 0); }
+  [[nodiscard]] Expr rate() const { return signal_rate(water(), basin()).values(); }
+
+  [[nodiscard]] Basin basin() const {
+    Basin current = constants_;
+    current.bed = bed_;
+    return current;
+  }
+
+  [[nodiscard]] Basin open_basin() const {
+    Basin current = basin();
+    for (const OpenSide& open : open_sides_) {
+      current.beyond[static_cast<std::size_t>(open.axis)][static_cast<std::size_t>(open.side)] = sea_beyond(open);
+    }
+    return current;
+  }
+
+  [[nodiscard]] OpenSea sea_beyond(const OpenSide& open) const {
+    const Expr bed = edge(bed_, open.axis, open.side), empty = min(bed, 0);
+    const Expr level = open.surface.values() - max(bed, 0);
+    OpenSea sea{max(level, empty), {open.u.values(), open.v.values()}};
+    if (!open.wave) return sea;
+    // A simple wave: the water moves at twice the gain in celerity, written so that nothing cancels.
+    const Expr raised = max(level + open.wave_height.values(), empty);
+    const double g = constants_.gravity;
+    const Expr speed = 2 * g * (raised - sea.w) / (sqrt(g * (raised - empty)) + sqrt(g * (sea.w - empty)) + 1e-30);
+    sea.velocity[static_cast<std::size_t>(open.axis)] += open.side == Side::lower ? speed : -speed;
+    sea.w = raised;
+    return sea;
+  }
+
+  /// Sets w, and returns the bed.
+  GridArray start_surface(Setup& setup) {
+    w = take(surface_above_ground(setup), "elevation");
+    return take(setup.bathymetry, "bed", sea_level);
+  }
+
+  void set_forces(Setup& setup) {
+    for (double& n : setup.manning) n *= n * setup.gravity;
+    if (setup.manning.size() > 1) {
+      constants_.friction = take(setup.manning, "friction").values();
+    } else if (!setup.manning.empty() && setup.manning[0] > 0) {
+      constants_.friction = setup.manning[0];
+    }
+    if (setup.coriolis) constants_.coriolis = grid.profile(Axis::y, centers, setup.coriolis);
+    if (grid.geometry().radius > 0) constants_.sphere = sphere_of(grid);
+  }
+
+  /// Call it while flow_ still holds velocities.
+  void open_sides(Axis axis, const Setup& setup) {
+    for (const Side side : both_sides) {
+      if (edge_of(setup, axis, side).wall) continue;
+      const auto kept = [&](const Field& field) {
+        const Expr values = edge(field, axis, side);
+        RealArray array(values.shape(), grid.precision(), grid.device());
+        array.assign(values);
+        return array;
+      };
+      open_sides_.push_back({axis, side, kept(where(depth() > 0, surface(), min(bed_, 0))),
+                             kept(where(wet(), flow_[0], 0)), kept(where(wet(), flow_[1], 0)),
+                             edge_of(setup, axis, side).wave, RealArray({}, grid.precision(), grid.device(), "wave")});
+    }
+  }
+
+  double threshold_, cfl_, fixed_dt_, max_dt_;
+  GridArray bed_;
+  std::array<GridArray, 2> flow_;
+  GridArray max_elevation_, max_depth_, max_speed_squared_, arrival_;
+  Basin constants_;  // All but the bed and the open sides, which change.
+  std::vector<OpenSide> open_sides_;
+  Array<double> time_, dt_, times_;
+  Param<double> until_;
+  Program observe_;
+  bool observed_ = false;  // Whether the maxima include the present state.
+};
+
+}  // namespace
+
+std::unique_ptr<ShallowWater::Solver> make_nonlinear_solver(const Grid& grid, Setup& setup, const Options& options) {
+  return std::make_unique<NonlinearSolver>(grid, setup, options);
+}
+
+}  // namespace shoal::models

@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <cmath>
+#include <shoal/shallow_water.hpp>
+
+#include "grid/internals.hpp"
+#include "models/shallow_water/solver.hpp"
+#include "support/fail.hpp"
+
+namespace shoal {
+namespace {
+
+void check_cells(const Grid& grid, const ShallowWater::Cells& values, const char* name) {
+  const auto cells = static_cast<std::size_t>(grid.shape().count());
+  if (values.size() > 1 && values.size() != cells) {
+    fail("{} has {} values; give one for each of the {} cells, or one for all", name, values.size(), cells);
+  }
+  const double largest = grid.precision() == DType::float32 ? std::numeric_limits<float>::max() : models::never;
+  const auto bad = std::ranges::find_if(values, [&](double value) { return !(std::abs(value) < largest); });
+  if (bad != values.end()) fail("{} is {} in cell {}, but must be finite", name, *bad, bad - values.begin());
+}
+
+void check(const Grid& grid, const ShallowWater::Setup& setup) {
+  if (grid.axes()[0] != Axis::x || grid.axes().back() == Axis::z || grid[Axis::x].is_stretched() ||
+      grid[Axis::y].is_stretched()) {
+    fail("shallow water needs a grid of even cells along x, or x and y, with a flat z");
+  }
+  if (setup.bathymetry.empty()) fail("shallow water needs a bathymetry");
+  check_cells(grid, setup.bathymetry, "bathymetry");
+  check_cells(grid, setup.elevation, "elevation");
+  check_cells(grid, setup.u, "u");
+  check_cells(grid, setup.v, "v");
+  check_cells(grid, setup.manning, "manning");
+  if (!(setup.gravity > 0 && setup.dry_depth > 0 && setup.cfl > 0 && setup.max_dt > 0 && setup.dt >= 0)) {
+    fail("gravity, dry_depth, cfl and max_dt must be above zero, and dt can't be negative");
+  }
+}
+
+/// A step must also resolve the turning of the flow.
+double rotation_limit(const Grid& grid, const ShallowWater::Setup& setup) {
+  constexpr double radians_per_step = 0.1;
+  double fastest = 0;
+  for (std::int64_t j = 0; setup.coriolis && j < grid[Axis::y].cells(); ++j) {
+    fastest = std::max(fastest, std::abs(setup.coriolis(grid[Axis::y].center(j))));
+  }
+  return fastest > 0 ? radians_per_step / fastest : models::never;
+}
+
+bool is_height(ShallowWater::Quantity quantity) {
+  using enum ShallowWater::Quantity;
+  return quantity == elevation || quantity == bathymetry || quantity == max_elevation || quantity == runup;
+}
+
+}  // namespace
+
+ShallowWater::ShallowWater(const Grid& grid, Setup setup, const Options& options) {
+  check(grid, setup);
+  setup.max_dt = std::min(setup.max_dt, rotation_limit(grid, setup));
+  solver_ = setup.equations == Equations::linear ? models::make_linear_solver(grid, setup, options)
+                                                 : models::make_nonlinear_solver(grid, setup, options);
+  solver_->refresh();
+}
+
+ShallowWater::ShallowWater(ShallowWater&&) noexcept = default;
+ShallowWater& ShallowWater::operator=(ShallowWater&&) noexcept = default;
+ShallowWater::~ShallowWater() = default;
+
+ShallowWater::Readings ShallowWater::advance(double until, std::int64_t max_steps) {
+  if (!std::isfinite(until)) fail("advance() needs a finite time, but got {}", until);
+  Readings readings;
+  Solver::Clock& clock = solver_->clock;
+  while (clock.time < until && max_steps > 0) {
+    const double start = clock.time;
+    solver_->step.set_steps_run(0);
+    const std::vector<double> times = solver_->run_batch(until, std::min(max_steps, models::batch_steps));
+    clock.time = times.back();
+    clock.steps += std::ssize(times);
+    max_steps -= std::ssize(times);
+    solver_->check_finite(start);
+    readings.times.insert(readings.times.end(), times.begin(), times.end());
+    solver_->gauges.collect(times.size(), readings.heights);
+  }
+  return readings;
+}
+
+void ShallowWater::move_bed(const Cells& rise) {
+  check_cells(solver_->grid, rise, "the rise of the bed");
+  GridArray heights(solver_->grid, centers, "rise");
+  if (rise.size() == 1) heights = rise[0];
+  if (rise.size() > 1) heights.upload(rise);
+  solver_->move_bed(heights);
+  solver_->refresh();
+}
+
+double ShallowWater::time() const { return solver_->clock.time; }
+double ShallowWater::dt() const { return solver_->clock.dt; }
+std::int64_t ShallowWater::steps() const { return solver_->clock.steps; }
+ShallowWater::Readings ShallowWater::gauges() const { return {{time()}, solver_->gauges.now(solver_->w.values())}; }
+
+template <std::floating_point T>
+std::vector<T> ShallowWater::read(Quantity quantity) const {
+  const Expr values = solver_->quantity(quantity);
+  auto array = zeros<T>(values.shape(), solver_->grid.device());
+  array = is_height(quantity) ? cast<T>(values) + solver_->sea_level : values;
+  return array.to_vector();
+}
+template std::vector<float> ShallowWater::read<float>(Quantity) const;
+template std::vector<double> ShallowWater::read<double>(Quantity) const;
+
+void ShallowWater::save(const std::function<void(const std::string&, std::span<const std::byte>)>& write) const {
+  write("clock", std::as_bytes(std::span(&solver_->clock, 1)));
+  for (const auto& part : solver_->state()) {
+    GridInternals::storage(*part.second).visit([&](const auto& array) {
+      const auto values = array.to_vector();
+      write(part.first, std::as_bytes(std::span(values)));
+    });
+  }
+}
+
+void ShallowWater::restore(const std::function<void(const std::string&, std::span<std::byte>)>& read) {
+  read("clock", std::as_writable_bytes(std::span(&solver_->clock, 1)));
+  for (const auto& part : solver_->state()) {
+    GridInternals::storage(*part.second).visit([&]<class T>(Array<T>& array) {
+      std::vector<T> values(static_cast<std::size_t>(array.size()));
+      read(part.first, std::as_writable_bytes(std::span(values)));
+      array.upload(values);
+    });
+  }
+  solver_->refresh();
+}
+
+void ShallowWater::prepare() { solver_->step.prepare(models::batch_steps); }
+const Program& ShallowWater::step() const { return solver_->step; }
+
+std::int64_t ShallowWater::bytes_per_cell(Equations equations, DType precision) {
+  // What a step changes may be held twice. Output takes one array on the device and two on the host.
+  const int changing = equations == Equations::linear ? 5 : 7, fixed = equations == Equations::linear ? 3 : 2;
+  return std::int64_t{2 * changing + fixed + 3} * (precision == DType::float32 ? 4 : 8);
+}
+
+}  // namespace shoal

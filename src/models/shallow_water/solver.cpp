@@ -1,0 +1,54 @@
+#include "models/shallow_water/solver.hpp"
+
+#include <cmath>
+#include <numbers>
+
+#include "support/fail.hpp"
+
+namespace shoal {
+
+ShallowWater::Solver::Solver(const Grid& on, const Setup& setup)
+    : grid(on), sea_level(setup.sea_level), gauges(on, setup), w(on, centers, "surface") {}
+
+GridArray ShallowWater::Solver::take(Cells& values, const std::string& name, double datum) const {
+  GridArray array(grid, centers, name);
+  for (double& value : values) value -= datum;
+  if (values.size() == 1) array = values[0];
+  if (values.size() > 1) array.upload(values);
+  values = Cells();
+  return array;
+}
+
+void ShallowWater::Solver::check_finite(double since) const {
+  if (std::isfinite(amax(abs(w.values())).item())) return;
+  throw Diverged(fmt::format("the solution became non-finite between t = {:g} s and {:g} s, {}; try shorter steps",
+                             since, clock.time, locate(!isfinite(w.values()))));
+}
+
+std::string ShallowWater::Solver::locate(const Expr& mask) const {
+  const auto middle = [&](Axis axis) {
+    const Expr position = grid.profile(axis, centers, [](double at) { return at; });
+    return sum(where(mask, position, 0.0)).item() / sum(mask).item();
+  };
+  if (grid.axes().size() == 1) return fmt::format("near x = {:.6g}", middle(Axis::x));
+  const bool sphere = grid.geometry().radius > 0;
+  return fmt::format("near {} = {:.6g}, {} = {:.6g}", sphere ? "lon" : "x", middle(Axis::x), sphere ? "lat" : "y",
+                     middle(Axis::y));
+}
+
+namespace models {
+
+const ShallowWater::Edge& edge_of(const ShallowWater::Setup& setup, Axis axis, Side side) {
+  if (axis == Axis::x) return side == Side::lower ? setup.west : setup.east;
+  return side == Side::lower ? setup.south : setup.north;
+}
+
+double cell_size(const Grid& grid, Axis axis, std::int64_t row) {
+  constexpr double degree = std::numbers::pi / 180;
+  const double radius = grid.geometry().radius, width = grid[axis].width(0);
+  if (radius == 0) return width;
+  return width * degree * radius * (axis == Axis::x ? std::cos(grid[Axis::y].center(row) * degree) : 1);
+}
+
+}  // namespace models
+}  // namespace shoal

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <shoal/shallow_water.hpp>
+
+#include "models/shallow_water/gauges.hpp"
+
+namespace shoal {
+
+/// What the two sets of equations share. Heights on the device are above sea level, which keeps small waves precise.
+class ShallowWater::Solver {
+ public:
+  struct Clock {
+    double time = 0;
+    double dt = 0;
+    std::int64_t steps = 0;
+    double lead = 0;  ///< How far ahead of the surface a staggered scheme has the flow.
+  };
+  using NamedArrays = std::vector<std::pair<std::string, GridArray*>>;
+
+  Solver(const Grid& on, const Setup& setup);
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+  virtual ~Solver() = default;
+
+  /// Takes between one and `most` steps towards `until`, and returns the time after each.
+  virtual std::vector<double> run_batch(double until, std::int64_t most) = 0;
+  virtual void move_bed(const Field& rise) = 0;
+  /// Above sea level, if it is a height.
+  virtual Expr quantity(Quantity which) = 0;
+  /// All that changes in a run.
+  virtual NamedArrays state() = 0;
+  /// Brings what follows from the state and the clock up to date with them.
+  virtual void refresh() = 0;
+
+  /// Throws Diverged if the surface is not finite.
+  void check_finite(double since) const;
+  /// "near x = 3, y = 4": the middle of the cells where `mask` holds.
+  [[nodiscard]] std::string locate(const Expr& mask) const;
+
+  /// An array of `values` less `datum`, or of zeros if there are none. It frees them, to keep the peak of memory low.
+  [[nodiscard]] GridArray take(Cells& values, const std::string& name, double datum = 0) const;
+
+  Grid grid;
+  double sea_level;
+  Clock clock;
+  models::Gauges gauges;
+  GridArray w;  ///< The height of the surface above sea level or, where that is higher, above the ground.
+  Program step;
+};
+
+namespace models {
+
+inline constexpr double never = std::numeric_limits<double>::infinity();
+inline constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+inline constexpr std::array<Side, 2> both_sides = {Side::lower, Side::upper};
+
+const ShallowWater::Edge& edge_of(const ShallowWater::Setup& setup, Axis axis, Side side);
+/// The size of the cells of one row along an axis, in metres.
+double cell_size(const Grid& grid, Axis axis, std::int64_t row);
+
+std::unique_ptr<ShallowWater::Solver> make_linear_solver(const Grid& grid, ShallowWater::Setup& setup,
+                                                         const Options& options);
+std::unique_ptr<ShallowWater::Solver> make_nonlinear_solver(const Grid& grid, ShallowWater::Setup& setup,
+                                                            const Options& options);
+
+}  // namespace models
+}  // namespace shoal
