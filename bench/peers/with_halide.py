@@ -1,11 +1,11 @@
 """Halide with schedules written by hand.
 
-A time loop unrolls several steps into one pipeline, over overlapped tiles with sliding windows. A few depths are timed
-and the fastest is kept.
+A time loop unrolls several steps into one pipeline, over overlapped tiles. A few plans are timed, and the fastest
+is kept.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import halide as hl
 import numpy as np
@@ -69,32 +69,39 @@ def shallow_water(fields: list[Func], coefficients: list[Func], n: int) -> list[
     return result + [defined(rank, hl.max(at(peak), at(eta))) for peak in fields[1 + rank :]]
 
 
-# The step, how many of the inputs are fields, and the depths to try.
-LOOPS: dict[str, tuple[Step, int, tuple[int, ...]]] = {
-    "wave1d": (shallow_water, 2, (20,)),
-    "heat2d": (heat, 1, (1, 6, 12)),
-    "heat3d": (heat, 1, (1, 2, 4)),
-    "wave2d": (shallow_water, 3, (1, 4, 8)),
-    "tsunami": (shallow_water, 4, (1, 4, 8)),
-    "acoustic3d": (acoustic3d, 2, (1, 2)),
+class Plan(NamedTuple):
+    depth: int
+    slides: bool = False  # A stage keeps a window of rows or planes, rather than its whole tile.
+
+
+# The step, how many of the inputs are fields, and the plans to try.
+LOOPS: dict[str, tuple[Step, int, list[Plan]]] = {
+    "wave1d": (shallow_water, 2, [Plan(20)]),
+    "heat2d": (heat, 1, [Plan(1, True), Plan(8, True), Plan(8), Plan(12)]),
+    "heat3d": (heat, 1, [Plan(1, True), Plan(2, True), Plan(4, True)]),
+    "wave2d": (shallow_water, 3, [Plan(1, True), Plan(4, True), Plan(4), Plan(8)]),
+    "tsunami": (shallow_water, 4, [Plan(1, True), Plan(4, True), Plan(4), Plan(8)]),
+    "acoustic3d": (acoustic3d, 2, [Plan(1, True), Plan(2, True)]),
 }
 
 
-def schedule(output: Func, stages: list[Func], n: int) -> None:
+def schedule(output: Func, stages: list[Func], n: int, slides: bool) -> None:
     rank = output.dimensions()
-    across, down, tile = hl.Var("across"), hl.Var("down"), hl.Var("tile")
+    across, down, tile, front = hl.Var("across"), hl.Var("down"), hl.Var("tile"), hl.Var("front")
     if rank == 2:
-        output.tile(X, Y, across, down, X, Y, min(n, 1024), min(n, 256)).fuse(across, down, tile).parallel(tile)
+        width, height = (1024, 256) if slides else (512, 64)
+        output.tile(X, Y, across, down, X, Y, min(n, width), min(n, height)).split(Y, front, Y, 8)
     elif rank == 3:
-        output.split(Y, across, Y, min(n, 32)).split(Z, down, Z, min(n, 128)).reorder(X, Y, Z, across, down)
+        output.split(Y, across, Y, min(n, 32)).split(Z, down, front, min(n, 128)).reorder(X, Y, front, across, down)
+    if rank > 1:
         output.fuse(across, down, tile).parallel(tile)
     output.vectorize(X, LANES)
     for stage in stages:
-        stage.vectorize(X, LANES, hl.TailStrategy.RoundUp)
+        stage.vectorize(X, LANES, hl.TailStrategy.RoundUp).align_storage(X, LANES)
         if rank == 1:
             stage.compute_root().store_in(hl.MemoryType.Stack)
         else:
-            stage.store_at(output, tile).compute_at(output, Y if rank == 2 else Z)
+            stage.store_at(output, tile).compute_at(output, front if slides else tile)
 
 
 def image(like: np.ndarray) -> Any:
@@ -104,7 +111,8 @@ def image(like: np.ndarray) -> Any:
     return parameter
 
 
-def blocked_loop(problem: Problem, inputs: Arrays, depth: int) -> Runner:
+def blocked_loop(problem: Problem, inputs: Arrays, plan: Plan) -> Runner:
+    depth = plan.depth
     step, count, _ = LOOPS[problem.name]
     shape = inputs[0].shape
     now = [a[tuple(slice(length) for length in shape)].copy() for a in inputs[:count]]
@@ -127,7 +135,7 @@ def blocked_loop(problem: Problem, inputs: Arrays, depth: int) -> Runner:
     output = defined(len(shape), tuple(at(f) for f in written))
     for axis, length in enumerate(reversed(shape)):
         output.bound((X, Y, Z)[axis], 0, length)
-    schedule(output, stages, shape[0])
+    schedule(output, stages, shape[0], plan.slides)
     pipeline = output.compile_to_callable(images, TARGET)
     buffers = [[hl.Buffer(a) for a in group] for group in (now, spare, constants)]
 
@@ -146,8 +154,8 @@ def blocked_loop(problem: Problem, inputs: Arrays, depth: int) -> Runner:
 def fastest_loop(problem: Problem) -> Runner:
     inputs = problem.inputs()
 
-    def trial(depth: int) -> float:
-        runner = blocked_loop(problem, inputs, depth)
+    def trial(plan: Plan) -> float:
+        runner = blocked_loop(problem, inputs, plan)
         return min(seconds(runner), seconds(runner))
 
     return blocked_loop(problem, inputs, min(LOOPS[problem.name][2], key=trial))
