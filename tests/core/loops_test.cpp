@@ -1,5 +1,7 @@
 // Loops, reductions, gathers and scatters.
 
+#include <sstream>
+
 #include "core/fixture.hpp"
 
 namespace shoal::test {
@@ -200,6 +202,22 @@ TEST_P(Reductions, ScatterAddLosesNoValue) {
 }
 
 SHOAL_TEST_ON_EVERY_DEVICE(Reductions);
+
+// The thread count is fixed when the device opens, so a second process does the sums on one thread.
+TEST(ReductionsDeathTest, SumsDoNotDependOnTheThreadCount) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto sums = [] {
+    const auto a = uniform<double>({701, 1003}, 1, "cpu");
+    std::ostringstream text;
+    text << std::hexfloat << sum(a - 0.5).item() << sum(square(sum(a - 0.5, 0))).item();
+    return text.str();
+  };
+  ::setenv("SHOAL_TEST_SUMS", sums().c_str(), 0);  // A child keeps its parent's.
+  const std::string threads_before = std::getenv("SHOAL_THREADS") != nullptr ? std::getenv("SHOAL_THREADS") : "";
+  ::setenv("SHOAL_THREADS", "1", 1);
+  EXPECT_EXIT(std::_Exit(sums() == std::getenv("SHOAL_TEST_SUMS") ? 0 : 1), testing::ExitedWithCode(0), "");
+  ::setenv("SHOAL_THREADS", threads_before.c_str(), 1);
+}
 
 }  // namespace
 }  // namespace shoal::test

@@ -196,7 +196,7 @@ TEST_P(Mistakes, ThingsThatHoldNothing) {
   EXPECT_REFUSED(a = Expr(), "Expr");
   EXPECT_REFUSED(a = Array<float>(), "array");
   EXPECT_REFUSED(Program().run(), "compile");
-  EXPECT_REFUSED((void)amax(a(range(2, 2))).item(), "amax", "empty");
+  EXPECT_REFUSED((void)amax(a(range(2, 2))).item(), "amax", "no elements");
 }
 
 TEST_P(Mistakes, OperationsOnTheWrongType) { EXPECT_REFUSED(a = a & b, "float"); }

@@ -203,6 +203,7 @@ class General {
     if (dice_.chance(0.6)) return dice_.pick(arrays_);
     Term source = field(std::min(depth - 1, 1));
     if (source.shape().empty() || source.shape().count() == 0 || dice_.chance(0.15)) return source;
+    if (dice_.chance(0.15)) return joined(source);
     if (dice_.chance(0.55)) return shifted(source);
     if (dice_.chance(0.15)) return call("transpose", source);
     return dice_.chance(0.6) ? reduced(source) : gathered(source);
@@ -223,6 +224,18 @@ class General {
       result = shift(result, axis, dice_.between(-reach, reach));
     }
     return result;
+  }
+
+  Term joined(const Term& source) {
+    const int axis = dice_.below(source.shape().rank());
+    const std::int64_t length = source.shape()[axis];
+    std::vector<Term> pieces;
+    for (int count = 2 + dice_.below(2); count > 0; --count) {
+      Subscripts part(static_cast<std::size_t>(axis), all);
+      part.emplace_back(random_range(dice_, length, dice_.pick<std::int64_t>({0, 1, length / 2, length, length})));
+      pieces.push_back(dice_.chance(0.5) ? source(part) : combined(dice_, source(part), random_number(dice_)));
+    }
+    return concatenate(pieces, axis);
   }
 
   Term reduced(const Term& source) {

@@ -98,7 +98,24 @@ class Stencil {
   void name_a_stage() {
     const Place& field = dice_.pick(fields_);
     const Box box = dice_.chance(0.5) ? Box{grid_.zero(), field.shape()} : grid_.updated_box(field.shape());
-    stages_.push_back({script_.let(next_values(field, box)), box.start});
+    const Patch stage{script_.let(next_values(field, box)), box.start};
+    stages_.push_back(dice_.chance(0.3) ? with_rims(stage) : stage);
+  }
+
+  /// One cell longer at each end of an axis, as when a flux gets its values at the walls.
+  Patch with_rims(const Patch& stage) {
+    const int axis = dice_.below(grid_.rank());
+    const auto layer = [&](const Range& positions) {
+      Subscripts subscripts(static_cast<std::size_t>(axis), all);
+      subscripts.emplace_back(positions);
+      return stage.values(subscripts);
+    };
+    const Term first = layer(upto(1)), last = layer(from(-1));
+    const bool wraps = dice_.chance(0.3);
+    const Term before = wraps ? last : call(first.is_boolean() ? "!" : "-", first);
+    Patch longer{script_.let(concatenate({before, stage.values, wraps ? first : last}, axis)), stage.origin};
+    --longer.origin[axis];
+    return longer;
   }
 
   void update_with_spare(const Place& field, const Place& spare) {

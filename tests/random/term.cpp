@@ -157,6 +157,16 @@ Term shift(const Term& a, int axis, std::int64_t distance) {
   return {shoal::shift(a.value, axis, distance), fmt::format("shift({}, {}, {})", a.text, axis, distance)};
 }
 
+Term concatenate(const std::vector<Term>& pieces, int axis) {
+  std::vector<Expr> values;
+  std::string listed;
+  for (const Term& piece : pieces) {
+    values.push_back(piece.value);
+    listed += (listed.empty() ? "" : ", ") + piece.text;
+  }
+  return {shoal::concatenate(values, axis), fmt::format("concatenate({{{}}}, {})", listed, axis)};
+}
+
 Term cast(const Term& a, DType type) {
   return {shoal::cast(a.value, type), fmt::format("cast<{}>({})", type_name(type), a.text)};
 }

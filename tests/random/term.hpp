@@ -69,6 +69,7 @@ Term call(const std::string& name, const Term& a, const Term& b, const Term& c);
 Term call_along(const std::string& name, const Term& a, int axis);
 Term padded(const Term& a, const Term& value, int axis);
 Term shift(const Term& a, int axis, std::int64_t distance);
+Term concatenate(const std::vector<Term>& pieces, int axis);
 Term cast(const Term& a, DType type);
 
 inline Term operator+(const Term& a, const Term& b) { return call("+", a, b); }
