@@ -25,3 +25,16 @@ foreach(name grids tables checkpoint)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE parsers)
 endforeach()
+
+set(case_sources case_file document formula formula_operations quantity)
+list(TRANSFORM case_sources REPLACE ".+" "${root}/src/models/case/\\0.cpp")
+add_library(case_parsers STATIC ${case_sources})
+find_package(tomlplusplus REQUIRED)
+target_link_libraries(case_parsers PUBLIC parsers tomlplusplus::tomlplusplus)
+# The table of operations also names their forms for a device, which are never called here.
+target_link_options(case_parsers INTERFACE -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
+
+foreach(name formulas cases)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE case_parsers)
+endforeach()
