@@ -1,0 +1,199 @@
+// A task is a tile of the domain. Each part takes a row of it in aligned vectors, with masked ones at its ends.
+#include "emit/cpu_values.hpp"
+#include "emit/loops.hpp"
+#include "ir/print.hpp"
+
+namespace shoal::emit {
+namespace {
+
+using plan::Part;
+using plan::Store;
+
+int widest_lane(const ir::Graph& graph, const plan::LoopKernel& kernel) {
+  int widest = 1;
+  for (const Part& part : kernel.parts) {
+    if (!part.vectorizes) continue;
+    const int term = part.term == ir::no_value ? 1 : ir::size_of(graph[part.term].type);
+    widest = std::max({widest, term, emit::widest_lane(graph, part.roots(), kernel.lane_axis())});
+  }
+  return widest;
+}
+
+class CpuLoops {
+ public:
+  CpuLoops(Unit& unit, const plan::LoopKernel& kernel)
+      : unit_(unit),
+        code_(unit.code),
+        kernel_(kernel),
+        vectors_(unit, widest_lane(unit.graph, kernel)),
+        axis_(kernel.lane_axis()) {}
+
+  Emitted emit(const std::string& name) {
+    std::int64_t tasks = 1;
+    for (const int axis : kernel_.axes) tasks *= kernel_.tiles_along(axis).count();
+    code_.open("for (i64 task = first_task; task < end_task; ++task)");
+    print_tile_bounds(unit_, kernel_, kernel_.axes, "task");
+    Values values(unit_);
+    if (kernel_.fold && kernel_.fold->across_lanes) {
+      print_fold_across_lanes(values);
+    } else {
+      const std::span outer = std::span(kernel_.axes).first(kernel_.axes.size() - 1);
+      open_tile_loops(unit_, values, outer);
+      print_parts(values, outer);
+    }
+    code_.close_to(1);
+    if (bypasses_cache_) code_.line("{}", vectors_.fence());
+    return unit_.finish(name, tasks);
+  }
+
+ private:
+  void print_chunk_bounds() {
+    const bool is_split = !kernel_.domain[ir::chunk_variable].is_point();
+    print_tile_bounds(unit_, kernel_, kernel_.fold->axes, is_split ? ir::variable_name(ir::chunk_variable) : "0");
+  }
+
+  void print_fold_across_lanes(Values& values) {
+    const plan::Fold& fold = *kernel_.fold;
+    const DType type = unit_.graph[kernel_.parts[0].term].type;
+    open_tile_loops(unit_, values, kernel_.axes);
+    print_chunk_bounds();
+    code_.line("{} total = {};", unit_.type(type), identity());
+    const bool has_vectors = std::ranges::any_of(kernel_.parts, &Part::vectorizes);
+    if (has_vectors) code_.line("{} totals = {};", vectors_.type(type), vectors_.splat(type, identity()));
+
+    Values inner = values;
+    const std::span outer = std::span(fold.axes).first(fold.axes.size() - 1);
+    open_tile_loops(unit_, inner, outer);
+    print_parts(inner, outer);
+    code_.close(outer.size());
+    if (has_vectors) {
+      code_.open("for (int lane = 0; lane < {}; ++lane)", vectors_.lanes());
+      print_gather(unit_, fold, type, "total", "totals[lane]");
+      code_.close();
+    }
+    values.bind(unit_.graph.leaf(ir::Op::total, type), "total");
+    print_stores(unit_, values, {&fold.result, 1}, false);
+  }
+
+  std::string identity() {
+    const DType type = unit_.graph[kernel_.parts[0].term].type;
+    return unit_.literal(ir::identity(kernel_.fold->combine, type), type);
+  }
+
+  void print_parts(Values& values, std::span<const int> outer) {
+    for (const Part& part : kernel_.parts) {
+      open_serial_loops(unit_, values, part);
+      open_part(unit_, kernel_, part, outer);
+      print_row(values, part);
+      code_.close(1 + static_cast<std::size_t>(part.closes));
+    }
+  }
+
+  void print_row(Values values, const Part& part) {
+    const std::string name = ir::variable_name(axis_);
+    const std::string first = unit_.number(part.box[axis_].first);
+    const std::string end = unit_.number(part.box[axis_].end());
+    code_.line("const i64 first = first_{0} > {1} ? first_{0} : {1}, end = end_{0} < {2} ? end_{0} : {2};", name, first,
+               end);
+    const bool folds_here = kernel_.fold && !kernel_.fold->across_lanes;
+    if (!part.vectorizes) {
+      code_.open("for (i64 {0} = first; {0} < end; ++{0})", name);
+      values.bind_variable(axis_, name);
+      if (folds_here) print_chunk_bounds();
+      print_point(unit_, values, kernel_, part);
+      return code_.close();
+    }
+
+    code_.open("if (first < end)");
+    if (folds_here) {
+      print_chunk_bounds();
+    } else {
+      values.hoist(part.roots(), ir::bit(axis_));
+    }
+    code_.open("for (i64 x = first, count = {}; x < end;)", cells_before_alignment(values, part));
+    code_.open("if (count > 0)");
+    code_.line("if (count > end - x) count = end - x;");
+    print_vector(values, part, "count");
+    code_.line("x += count;");
+    code_.close();
+    code_.open("for (; x + {0} <= end; x += {0})", vectors_.lanes());
+    print_vector(values, part, "");
+    code_.close();
+    code_.line("count = end - x;");
+    code_.close(2);
+  }
+
+  std::string cells_before_alignment(const Values& values, const Part& part) {
+    // A reduction's lanes must not depend on addresses, or its rounding would.
+    if (kernel_.fold || part.stores.empty()) return "0";
+    const ir::Value element = part.stores[0].element;
+    const std::string address = VectorValues(values, vectors_, axis_, "first").address(element, true);
+    return fmt::format("end - first < {} ? 0 : -(u64)({}) / {} % {}", 4 * vectors_.lanes(), address,
+                       ir::size_of(unit_.graph[element].type), vectors_.lanes());
+  }
+
+  void print_vector(const Values& outer, const Part& part, const std::string& count) {
+    VectorValues values(outer, vectors_, axis_, "x", count);
+    if (kernel_.fold)
+      return kernel_.fold->across_lanes ? gather_lanes(values, part, count) : print_column_totals(values, part, count);
+    for (const Store& store : part.stores) values(store.value);
+    for (const Store& store : part.stores) print_store(values, store, store.value, count);
+  }
+
+  void print_store(VectorValues& values, const Store& store, ir::Value value, const std::string& count) {
+    const DType type = unit_.graph[store.element].type;
+    const std::string vector = values.vector(value);
+    const std::string address = values.address(store.element, true);
+    const bool bypasses = store.mode == Store::Mode::bypass_cache && count.empty();
+    bypasses_cache_ = bypasses_cache_ || bypasses;
+    code_.line("{}", bypasses ? vectors_.store_past_cache(type, address, vector)
+                              : vectors_.store(type, address, vector, count));
+  }
+
+  void gather_lanes(VectorValues& values, const Part& part, const std::string& count) {
+    const DType type = unit_.graph[part.term].type;
+    std::string term = values.vector(part.term);
+    if (!count.empty()) {
+      const DType mask = vectors_.mask_type();
+      const std::string exists =
+          vectors_.operation(ir::Op::less, mask, {vectors_.ramp(mask, "0"), vectors_.splat(mask, count)});
+      term = values.declare(vectors_.type(type),
+                            vectors_.operation(ir::Op::select, type, {exists, term, vectors_.splat(type, identity())}));
+    }
+    code_.line("totals = {};", vectors_.operation(kernel_.fold->combine, type, {"totals", term}));
+  }
+
+  void print_column_totals(VectorValues& values, const Part& part, const std::string& count) {
+    ir::Graph& graph = unit_.graph;
+    const DType type = graph[part.term].type;
+    code_.line("{} totals = {};", vectors_.type(type), vectors_.splat(type, identity()));
+    VectorValues inner = values;
+    code_.open("");
+    open_tile_loops(unit_, inner, kernel_.fold->axes);
+    gather_lanes(inner, part, "");
+    code_.close(kernel_.fold->axes.size() + 1);
+
+    // The total differs from lane to lane, as a load along the lanes would.
+    const ir::Value totals = graph.load(-1, type, {{graph.variable(axis_)}});
+    values.bind(totals, "totals");
+    ir::Value result = part.stores[0].value;
+    graph.rewrite({&result, 1},
+                  [&](ir::Value old, ir::Value rebuilt) { return graph[old].op == ir::Op::total ? totals : rebuilt; });
+    print_store(values, part.stores[0], result, count);
+  }
+
+  Unit& unit_;
+  Code& code_;
+  const plan::LoopKernel& kernel_;
+  Vectors vectors_;
+  int axis_;
+  bool bypasses_cache_ = false;
+};
+
+}  // namespace
+
+Emitted emit_cpu_loops(Unit& unit, const plan::LoopKernel& kernel, const std::string& name) {
+  return CpuLoops(unit, kernel).emit(name);
+}
+
+}  // namespace shoal::emit

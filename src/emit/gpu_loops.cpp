@@ -1,0 +1,316 @@
+// A thread takes a few adjacent cells, so that it moves 16 bytes at once. At a part's ends the same code runs with
+// some of its lanes idle, and touches only what the others need.
+#include <map>
+#include <ranges>
+
+#include "emit/gpu_syntax.hpp"
+#include "emit/loops.hpp"
+#include "ir/print.hpp"
+
+namespace shoal::emit {
+namespace {
+
+using ir::Value;
+using plan::Part;
+using plan::Store;
+
+/// A bit for each of a thread's cells.
+using Lanes = unsigned;
+
+class GpuLoops {
+ public:
+  GpuLoops(Unit& unit, const plan::LoopKernel& kernel)
+      : unit_(unit),
+        graph_(unit.graph),
+        code_(unit.code),
+        kernel_(kernel),
+        axis_(kernel.lane_axis()),
+        x_(ir::variable_name(axis_)),
+        width_(choose_width()) {}
+
+  Emitted emit(const std::string& name) {
+    print_thread_numbers(unit_);
+    Values values(unit_);
+    if (kernel_.fold && kernel_.fold->across_lanes) return emit_fold_across_lanes(values, name);
+
+    const std::span outer = std::span(kernel_.axes).first(kernel_.axes.size() - 1);
+    std::int64_t threads = 1;
+    int block = 1;
+    if (kernel_.in_order) {
+      for (const int axis : kernel_.axes) {
+        code_.open("for (i64 {0} = {1}; {0} <= {2}; ++{0})", ir::variable_name(axis), kernel_.domain[axis].first,
+                   kernel_.domain[axis].last);
+        values.bind_variable(axis, ir::variable_name(axis));
+      }
+    } else {
+      threads = count_items(kernel_.axes);
+      // Few threads are spread over many multiprocessors.
+      block = std::min(unit_.is_generic() || threads >= std::int64_t{512} * unit_.target.units ? 256 : 64,
+                       unit_.target.max_block_threads);
+      code_.line("const {0} item = ({0})block * {1} + thread;", counting_type(threads), block);
+      code_.line("if (item >= {}) return;", unit_.number(threads));
+      print_coordinates(values, kernel_.axes, "item", counting_type(threads));
+      if (kernel_.fold) print_chunk_bounds();
+    }
+    print_parts(values, outer);
+    code_.close_to(1);
+    return unit_.finish(name, ir::ceil_div(threads, block), block);
+  }
+
+ private:
+  static std::string counting_type(std::int64_t count) { return count < (std::int64_t{1} << 31U) ? "u32" : "u64"; }
+
+  [[nodiscard]] int choose_width() const {
+    const Part& largest = kernel_.largest_part();
+    const bool sweeps = std::ranges::any_of(kernel_.parts, [](const Part& part) { return !part.opens.empty(); });
+    if (!largest.vectorizes || sweeps || (kernel_.fold && !kernel_.fold->across_lanes)) return 1;
+    int widest = 4;
+    for (const Value load : graph_.loads(kernel_.roots())) {
+      if (graph_.stride(graph_[load].in[0], axis_) == 1) widest = std::max(widest, ir::size_of(graph_[load].type));
+    }
+    const int width = 16 / widest;
+    const std::vector<Value> loads = graph_.loads(largest.roots());
+    const auto is_aligned = [&](Value load) { return moves_in_packets(load, width); };
+    const auto stores_whole = [&](const Store& store) {
+      return is_aligned(store.element) && offset_of(store.element) % width == 0;
+    };
+    return std::ranges::any_of(loads, is_aligned) && std::ranges::all_of(largest.stores, stores_whole) ? width : 1;
+  }
+
+  [[nodiscard]] std::int64_t offset_of(Value load) const { return graph_.linear(graph_[load].in[0]).constant; }
+
+  /// Whether the load runs along the lanes, in rows that start on a multiple of `width`.
+  [[nodiscard]] bool moves_in_packets(Value load, int width) const {
+    const ir::Node& node = graph_[load];
+    const auto keeps_alignment = [&](const ir::Linear::Term& term) {
+      return (graph_[term.value].uses & ir::bit(axis_)) != 0 || term.factor % width == 0;
+    };
+    return graph_.stride(node.in[0], axis_) == 1 &&
+           unit_.program.buffer(node.id()).layout.alignment >= width * ir::size_of(node.type) &&
+           std::ranges::all_of(graph_.linear(node.in[0]).terms, keeps_alignment);
+  }
+
+  /// The items along an axis: cells, or along the lanes' axis packets of them.
+  [[nodiscard]] ir::Interval items_along(int axis) const {
+    const ir::Interval range = kernel_.domain[axis];
+    return axis == axis_ ? ir::Interval{range.first / width_, range.last / width_} : range;
+  }
+
+  [[nodiscard]] std::int64_t count_items(std::span<const int> axes) const {
+    std::int64_t items = 1;
+    for (const int axis : axes) items *= items_along(axis).count();
+    return items;
+  }
+
+  void print_coordinates(Values& values, std::span<const int> axes, std::string item, const std::string& type) {
+    for (const int axis : axes | std::views::reverse) {
+      const std::string count =
+          axis == axes.front() ? "" : fmt::format("({}){}", type, unit_.number(items_along(axis).count()));
+      code_.line("const i64 {} = ((i64)({}) + {}){};", ir::variable_name(axis),
+                 count.empty() ? item : item + " % " + count, unit_.number(items_along(axis).first),
+                 axis == axis_ && width_ > 1 ? fmt::format(" * {}", width_) : "");
+      values.bind_variable(axis, ir::variable_name(axis));
+      item += " / " + count;
+    }
+  }
+
+  void print_chunk_bounds() {
+    const bool is_split = !kernel_.domain[ir::chunk_variable].is_point();
+    print_tile_bounds(unit_, kernel_, kernel_.fold->axes,
+                      is_split ? "(u32)" + ir::variable_name(ir::chunk_variable) : "0");
+  }
+
+  // A group of threads strides through one chunk, and then adds up its totals pairwise.
+  Emitted emit_fold_across_lanes(Values& values, const std::string& name) {
+    const plan::Fold& fold = *kernel_.fold;
+    const DType type = graph_[kernel_.parts[0].term].type;
+    const std::string element = unit_.type(type);
+    const std::span outer = std::span(fold.axes).first(fold.axes.size() - 1);
+    std::int64_t packets = ir::ceil_div(kernel_.tile(axis_), width_);
+    for (const int axis : outer) packets *= kernel_.tile(axis);
+    const auto block =
+        static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(256, unit_.target.max_block_threads))));
+    const int group = std::min(block, packets >= 1024 ? 256 : packets >= 64 ? 32 : 4);
+    const std::int64_t items = count_items(kernel_.axes);
+
+    print_shared_memory(unit_, block * ir::size_of(type));
+    code_.line("{0} const totals = ({0})shared;", shared_pointer_type(unit_, element));
+    code_.line("const {0} item = ({0})block * {1} + thread / {2}, member = thread % {2};", counting_type(items),
+               block / group, group);
+    print_coordinates(values, kernel_.axes, "item", counting_type(items));
+    code_.line("const bool exists = item < {};", unit_.number(items));
+    code_.line("{} total = {};", element, unit_.literal(ir::identity(fold.combine, type), type));
+    code_.open("if (exists)");
+    print_chunk_bounds();
+    Values inner = values;
+    code_.line("const u32 row = (end_{0} - first_{0} + {1}) / {2};", x_, width_ - 1, width_);
+    std::string work = "row";
+    for (const int axis : outer) work += fmt::format(" * (u32)(end_{0} - first_{0})", ir::variable_name(axis));
+    code_.line("#pragma unroll 4");
+    code_.open("for (u32 packet = member; packet < {}; packet += {})", work, group);
+    code_.line("const i64 {0} = first_{0} + (i64)({1}) * {2};", x_, outer.empty() ? "packet" : "packet % row", width_);
+    inner.bind_variable(axis_, x_);
+    std::string rest = "packet / row";
+    for (const int axis : outer | std::views::reverse) {
+      const std::string count = fmt::format("(u32)(end_{0} - first_{0})", ir::variable_name(axis));
+      code_.line("const i64 {0} = first_{0} + {1};", ir::variable_name(axis),
+                 axis == outer.front() ? rest : rest + " % " + count);
+      inner.bind_variable(axis, ir::variable_name(axis));
+      rest += " / " + count;
+    }
+    print_parts(inner, outer);
+    code_.close(2);
+
+    code_.line("totals[thread] = total;");
+    code_.open("for (int half_group = {}; half_group > 0; half_group /= 2)", group / 2);
+    code_.line("{}", barrier(unit_));
+    code_.open("if (member < half_group)");
+    print_gather(unit_, fold, type, "totals[thread]", "totals[thread + half_group]");
+    code_.close(2);
+    code_.open("if (exists && member == 0)");
+    values.bind(graph_.leaf(ir::Op::total, type), "totals[thread]");
+    print_stores(unit_, values, {&fold.result, 1}, false);
+    code_.close();
+    return unit_.finish(name, ir::ceil_div(items, block / group), block, block * ir::size_of(type));
+  }
+
+  void print_parts(Values& values, std::span<const int> outer) {
+    std::vector<int> tested(outer.begin(), outer.end());
+    if (width_ == 1) tested.push_back(axis_);
+    for (const Part& part : kernel_.parts) {
+      open_serial_loops(unit_, values, part);
+      open_part(unit_, kernel_, part, tested);
+      if (width_ == 1) {
+        print_point(unit_, values, kernel_, part);
+      } else {
+        code_.line("const i64 first = {}, end = {};", unit_.number(part.box[axis_].first),
+                   unit_.number(part.box[axis_].end()));
+        part.vectorizes ? print_packet(values, part) : print_cell_by_cell(values, part);
+      }
+      code_.close(1 + static_cast<std::size_t>(part.closes));
+    }
+  }
+
+  void print_cell_by_cell(Values values, const Part& part) {
+    code_.open("for (i64 cell = {0} > first ? {0} : first; cell < {0} + {1} && cell < end; ++cell)", x_, width_);
+    values.bind_variable(axis_, "cell");
+    print_point(unit_, values, kernel_, part);
+    code_.close();
+  }
+
+  /// The test that any, or all, of `lanes` are inside the part; empty where that is certain.
+  std::string inside(const Part& part, Lanes lanes, bool all) {
+    const auto is_certain = [&](int lane) {
+      const ir::Interval range = part.box[axis_];
+      return !unit_.is_generic() && lane >= range.first % width_ && lane <= range.last % width_;
+    };
+    std::vector<std::string> tests;
+    for (int lane = 0; lane < width_; ++lane) {
+      if ((lanes & ir::bit(lane)) == 0) continue;
+      if (is_certain(lane) && !all) return {};
+      if (!is_certain(lane)) tests.push_back(fmt::format("has{}", lane));
+    }
+    if (!all && lanes + 1 == ir::bit(width_)) return {};
+    return fmt::format("{}", fmt::join(tests, all ? " && " : " || "));
+  }
+
+  void print_packet(Values values, const Part& part) {
+    code_.open("if ({0} + {1} > first && {0} < end)", x_, width_);
+    std::vector<Part> cells(static_cast<std::size_t>(width_), part);
+    std::map<Value, Lanes> needed_by;
+    for (int lane = 0; lane < width_; ++lane) {
+      code_.line("const bool has{0} = {1} + {0} >= first && {1} + {0} < end;", lane, x_);
+      std::vector<Value> roots = part.roots();
+      ir::Graph::Substitution shifted = ir::Graph::no_substitution();
+      shifted[static_cast<std::size_t>(axis_)] = graph_.affine(graph_.variable(axis_), 1, lane);
+      graph_.substitute(roots, shifted);
+      Part& cell = cells[static_cast<std::size_t>(lane)];
+      cell.set_roots(roots);
+      roots = {cell.term};
+      for (const Store& store : cell.stores) roots.push_back(store.value);
+      for (const Value load : graph_.loads(roots)) {
+        if ((graph_[load].uses & ir::bit(axis_)) != 0) needed_by[load] |= ir::bit(lane);
+      }
+    }
+    print_loads(values, part, needed_by);
+
+    for (int lane = 0; lane < width_; ++lane) {
+      const Part& cell = cells[static_cast<std::size_t>(lane)];
+      for (const Store& store : cell.stores) values(store.value);
+      if (cell.term == ir::no_value) continue;
+      const std::string term = values(cell.term);
+      code_.open("{}", when(inside(part, ir::bit(lane), true)));
+      print_gather(unit_, *kernel_.fold, graph_[cell.term].type, "total", term);
+      code_.close();
+    }
+    for (std::size_t store = 0; store < part.stores.size(); ++store) print_store(values, part, cells, store);
+    code_.close();
+  }
+
+  static std::string when(const std::string& test) { return test.empty() ? "" : "if (" + test + ")"; }
+
+  void print_loads(Values& values, const Part& part, const std::map<Value, Lanes>& needed_by) {
+    // Loads that fall in one aligned packet, by the load of its first cell.
+    std::map<Value, std::vector<Value>> packets;
+    for (const Value load : needed_by | std::views::keys) {
+      const std::int64_t lane = moves_in_packets(load, width_) ? ir::floor_mod(offset_of(load), width_) : 0;
+      packets[graph_.substitute(load, axis_, graph_.affine(graph_.variable(axis_), 1, -lane))].push_back(load);
+    }
+    for (const auto& [start, loads] : packets) {
+      const DType type = graph_[start].type;
+      const int count = loads.size() > 1 ? width_ : 1;
+      Lanes lanes = 0;
+      for (const Value load : loads) lanes |= needed_by.at(load);
+      const std::string packet = packet_type(unit_, type, count);
+      const std::string element = values.element(count > 1 ? start : loads[0], false);
+      std::string read = count > 1 ? fmt::format("*({})&{}", unit_.pointer_type(packet, false), element) : element;
+      if (const std::string test = inside(part, lanes, false); !test.empty()) {
+        read = fmt::format("{} ? {} : {}", test, read,
+                           make_packet(unit_, type, std::vector<std::string>(static_cast<std::size_t>(count), "0")));
+      }
+      const std::string name = values.declare(packet, read);
+      for (const Value load : loads) {
+        const std::string cell = packet_lane(name, count, static_cast<int>(offset_of(load) - offset_of(start)));
+        values.bind(load, type == DType::boolean ? "(" + cell + " != 0)" : cell);
+      }
+    }
+  }
+
+  void print_store(Values& values, const Part& part, std::span<const Part> cells, std::size_t which) {
+    const Value first = part.stores[which].element;
+    const DType type = graph_[first].type;
+    std::vector<std::string> lanes;
+    for (const Part& cell : cells) lanes.push_back(values(cell.stores[which].value));
+    const std::string element = values.element(first, true);
+    code_.open("");
+    code_.line("{} const to = &{};", unit_.pointer_type(unit_.stored_type(type), true), element);
+    const std::string whole = inside(part, ir::bit(width_) - 1, true);
+    const bool as_packet = moves_in_packets(first, width_) && offset_of(first) % width_ == 0;
+    if (as_packet) {
+      code_.open("{}", when(whole));
+      code_.line("*({})to = {};", unit_.pointer_type(packet_type(unit_, type, width_), true),
+                 make_packet(unit_, type, lanes));
+      if (!whole.empty()) code_.otherwise();
+    }
+    for (int lane = 0; lane < width_ && (!as_packet || !whole.empty()); ++lane) {
+      code_.line("if (has{0}) to[{0}] = {1};", lane, lanes[static_cast<std::size_t>(lane)]);
+    }
+    code_.close(as_packet ? 2 : 1);
+  }
+
+  Unit& unit_;
+  ir::Graph& graph_;
+  Code& code_;
+  const plan::LoopKernel& kernel_;
+  int axis_;
+  std::string x_;
+  int width_;
+};
+
+}  // namespace
+
+Emitted emit_gpu_loops(Unit& unit, const plan::LoopKernel& kernel, const std::string& name) {
+  return GpuLoops(unit, kernel).emit(name);
+}
+
+}  // namespace shoal::emit

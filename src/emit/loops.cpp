@@ -1,0 +1,100 @@
+#include "emit/loops.hpp"
+
+#include <ranges>
+
+#include "emit/gpu_syntax.hpp"
+#include "ir/print.hpp"
+
+namespace shoal::emit {
+
+using plan::Store;
+
+void print_tile_bounds(Unit& unit, const plan::LoopKernel& kernel, std::span<const int> axes,
+                       const std::string& index) {
+  std::string rest = index;
+  for (const int axis : axes | std::views::reverse) {
+    const std::string name = ir::variable_name(axis);
+    const ir::Interval tiles = kernel.tiles_along(axis);
+    const std::string first = unit.number(kernel.domain[axis].first);
+    const std::string end = unit.number(kernel.domain[axis].end());
+    if (tiles.is_point() && !unit.is_generic()) {
+      unit.code.line("const i64 first_{0} = {1}, end_{0} = {2};", name, first, end);
+      continue;
+    }
+    const std::string count = unit.number(tiles.count());
+    const std::string extent = unit.number(kernel.tile(axis));
+    unit.code.line("const i64 tile_{} = ({} + {}) * {};", name, axis == axes.front() ? rest : rest + " % " + count,
+                   unit.number(tiles.first), extent);
+    unit.code.line(
+        "const i64 first_{0} = tile_{0} > {1} ? tile_{0} : {1}, end_{0} = tile_{0} + {3} < {2} ? tile_{0} + {3} : {2};",
+        name, first, end, extent);
+    rest += " / " + count;
+  }
+}
+
+void open_tile_loops(Unit& unit, Values& values, std::span<const int> axes) {
+  for (const int axis : axes) {
+    unit.code.open("for (i64 {0} = first_{0}; {0} < end_{0}; ++{0})", ir::variable_name(axis));
+    values.bind_variable(axis, ir::variable_name(axis));
+  }
+}
+
+void open_serial_loops(Unit& unit, Values& values, const plan::Part& part) {
+  for (const auto [counter, end] : part.opens) {
+    unit.code.open("for (i64 {0} = 0; {0} < {1}; ++{0})", ir::variable_name(counter), values(end));
+    values.bind_variable(counter, ir::variable_name(counter));
+  }
+}
+
+void open_part(Unit& unit, const plan::LoopKernel& kernel, const plan::Part& part, std::span<const int> axes) {
+  std::vector<std::string> tests;
+  for (const int axis : axes) {
+    const ir::Interval range = part.box[axis];
+    if (range.first > kernel.domain[axis].first)
+      tests.push_back(fmt::format("{} >= {}", ir::variable_name(axis), unit.number(range.first)));
+    if (range.last < kernel.domain[axis].last)
+      tests.push_back(fmt::format("{} < {}", ir::variable_name(axis), unit.number(range.end())));
+  }
+  unit.code.open("{}", tests.empty() ? "" : "if (" + all_of(tests) + ")");
+}
+
+void print_gather(Unit& unit, const plan::Fold& fold, DType type, const std::string& total, const std::string& term) {
+  unit.code.line("{} = {};", total, scalar_operation(unit, fold.combine, type, {total, term}));
+}
+
+void print_point(Unit& unit, Values values, const plan::LoopKernel& kernel, const plan::Part& part) {
+  if (kernel.fold) {
+    const DType type = unit.graph[part.term].type;
+    if (kernel.fold->across_lanes) return print_gather(unit, *kernel.fold, type, "total", values(part.term));
+    unit.code.line("{} total = {};", unit.type(type), unit.literal(ir::identity(kernel.fold->combine, type), type));
+    Values inner = values;
+    unit.code.open("");
+    open_tile_loops(unit, inner, kernel.fold->axes);
+    print_gather(unit, *kernel.fold, type, "total", inner(part.term));
+    unit.code.close(kernel.fold->axes.size() + 1);
+    values.bind(unit.graph.leaf(ir::Op::total, type), "total");
+  }
+  print_stores(unit, values, part.stores, unit.target.is_gpu() && !kernel.in_order);
+}
+
+void print_stores(Unit& unit, Values& values, std::span<const Store> stores, bool atomic) {
+  std::vector<std::string> lines;
+  for (const Store& store : stores) {
+    const DType type = unit.graph[store.element].type;
+    const std::string value = values(store.value);
+    const std::string element = values.element(store.element, true);
+    const ir::Op combine = store.mode == Store::Mode::add ? ir::Op::add : ir::Op::max;
+    std::string& line =
+        lines.emplace_back(store.condition == ir::no_value ? "" : "if (" + values(store.condition) + ") ");
+    if (store.mode < Store::Mode::add) {
+      line += fmt::format("{} = {};", element, value);
+    } else if (atomic) {
+      line += atomic_update(unit, combine, type, "&" + element, value);
+    } else {
+      line += fmt::format("{} = {};", element, scalar_operation(unit, combine, type, {element, value}));
+    }
+  }
+  for (const std::string& line : lines) unit.code.line("{}", line);
+}
+
+}  // namespace shoal::emit

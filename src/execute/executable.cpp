@@ -1,0 +1,145 @@
+#include "execute/executable.hpp"
+
+#include <set>
+#include <utility>
+
+#include "execute/faults.hpp"
+#include "runtime/reference/interpreter.hpp"
+#include "support/float_mode.hpp"
+
+namespace shoal::execute {
+
+using emit::Word;
+using plan::Action;
+
+Executable::Executable(plan::Plan plan, runtime::Backend& backend, const emit::Settings& settings)
+    : plan_(std::move(plan)), backend_(backend), flush_subnormals_(settings.options.flush_subnormals) {
+  for (const plan::Kernel& kernel : plan_.kernels) {
+    emitted_.push_back(emit::emit_kernel(plan_, kernel, backend.target(), settings));
+    words_.resize(std::max(words_.size(), emitted_.back().words.size()));
+  }
+  memories_.resize(plan_.program.buffers.size());
+  arguments_.resize(plan_.program.arguments.size());
+  note_used_buffers();
+}
+
+void Executable::note_used_buffers() {
+  std::set<int> used;
+  for (const emit::Emitted& kernel : emitted_) {
+    for (const Word& word : kernel.words) {
+      if (word.kind == Word::Kind::buffer) used.insert(static_cast<int>(word.value));
+    }
+  }
+  const bool interprets = backend_.target().dialect == Dialect::reference;
+  for (int buffer = 0; buffer < static_cast<int>(memories_.size()); ++buffer) {
+    if (plan_.program.buffer(buffer).temporary && (interprets || used.contains(buffer))) temporaries_.push_back(buffer);
+  }
+}
+
+void Executable::load() {
+  if (!plan_.program.sites.empty() && fault_table_ == nullptr) {
+    first_site_ = register_sites(plan_.program.sites);
+    fault_table_ = fault_table(backend_).handle;
+  }
+  if (kernels_.size() == emitted_.size()) return;
+  std::vector<KernelSource> sources;
+  for (const emit::Emitted& kernel : emitted_) sources.push_back(kernel.source);
+  kernels_ = backend_.load(sources);
+}
+
+void Executable::allocate() {
+  if (allocated_) return;
+  try {
+    for (const int buffer : temporaries_) {
+      memories_[static_cast<std::size_t>(buffer)] = backend_.allocate(plan_.program.buffer(buffer).layout.bytes());
+    }
+  } catch (...) {
+    release();
+    throw;
+  }
+  allocated_ = true;
+}
+
+void Executable::release() noexcept {
+  for (const int buffer : temporaries_) {
+    const runtime::Memory memory = std::exchange(memories_[static_cast<std::size_t>(buffer)], {});
+    if (memory.handle != nullptr) backend_.release(memory);
+  }
+  allocated_ = false;
+}
+
+void Executable::bind(const Bindings& bindings) {
+  for (std::size_t array = 0; array < bindings.arrays.size(); ++array) memories_[array] = *bindings.arrays[array];
+  for (std::size_t at = 0; at < arguments_.size(); ++at) {
+    const ir::Argument& argument = plan_.program.arguments[at];
+    arguments_[at] =
+        ir::convert(bindings.scalars[static_cast<std::size_t>(argument.scalar)], argument.from, argument.to);
+  }
+  if (fault_table_ != nullptr) fault_code_ = bindings.is_trial ? unread_fault_row : arm_faults(backend_, first_site_);
+  variables_[ir::step_variable] = bindings.first_step;
+}
+
+void Executable::run(const Bindings& bindings, std::int64_t steps) {
+  bind(bindings);
+  // Even after a failed launch, each block of memory must have exactly one owner. Arrays that are only read may be
+  // in use on other threads, so they are not written.
+  const auto hand_back = [&] {
+    for (std::size_t array = 0; array < bindings.arrays.size(); ++array) {
+      if (bindings.arrays[array]->handle != memories_[array].handle) *bindings.arrays[array] = memories_[array];
+    }
+  };
+  try {
+    for (; steps > 0; --steps, ++variables_[ir::step_variable]) {
+      if (backend_.target().dialect != Dialect::reference) {
+        perform(plan_.step);
+        continue;
+      }
+      const FloatMode mode(flush_subnormals_);
+      auto* row = fault_table_ == nullptr ? nullptr
+                                          : static_cast<std::int64_t*>(fault_table_) +
+                                                fault_code_ % emit::fault_rows * emit::fault_row_words;
+      runtime::interpret(plan_.program, {memories_, arguments_, variables_[ir::step_variable], row, first_site_});
+    }
+  } catch (...) {
+    hand_back();
+    throw;
+  }
+  hand_back();
+}
+
+void Executable::perform(const std::vector<Action>& actions) {
+  for (const Action& action : actions) {
+    switch (action.kind) {
+      case Action::Kind::launch: launch(action.kernel); break;
+      case Action::Kind::swap:
+        std::swap(memories_[static_cast<std::size_t>(action.swapped[0])],
+                  memories_[static_cast<std::size_t>(action.swapped[1])]);
+        break;
+      case Action::Kind::repeat: {
+        std::int64_t& counter = variables_[static_cast<std::size_t>(action.counter)];
+        for (counter = 0; counter < action.count; ++counter) perform(action.body);
+      }
+    }
+  }
+}
+
+void Executable::launch(std::size_t kernel) {
+  const emit::Emitted& emitted = emitted_[kernel];
+  int handles = 0;
+  auto out = words_.begin();
+  for (const Word& word : emitted.words) {
+    const auto which = static_cast<std::size_t>(word.value);
+    handles += word.is_handle() ? 1 : 0;
+    switch (word.kind) {
+      case Word::Kind::buffer: *out++ = reinterpret_cast<std::uintptr_t>(memories_[which].handle); break;
+      case Word::Kind::fault_table: *out++ = reinterpret_cast<std::uintptr_t>(fault_table_); break;
+      case Word::Kind::number: *out++ = which; break;
+      case Word::Kind::argument: *out++ = arguments_[which].bits; break;
+      case Word::Kind::variable: *out++ = static_cast<std::uint64_t>(variables_[which]); break;
+      case Word::Kind::fault_code: *out++ = static_cast<std::uint64_t>(fault_code_); break;
+    }
+  }
+  backend_.launch({kernels_[kernel], emitted.tasks, {words_.begin(), out}, handles});
+}
+
+}  // namespace shoal::execute

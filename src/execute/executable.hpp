@@ -1,0 +1,63 @@
+#pragma once
+
+#include <span>
+
+#include "emit/emit.hpp"
+#include "runtime/backend.hpp"
+
+namespace shoal::execute {
+
+/// What a run works on. The memories may come back traded among themselves and with the plan's spares.
+struct Bindings {
+  std::span<runtime::Memory* const> arrays;
+  std::span<const ir::Scalar> scalars;
+  std::int64_t first_step = 0;
+  bool is_trial = false;  ///< Its results are thrown away, and so are its faults.
+};
+
+/// A plan with its kernels, ready to launch on one device.
+class Executable {
+ public:
+  Executable(plan::Plan plan, runtime::Backend& backend, const emit::Settings& settings);
+  Executable(const Executable&) = delete;
+  Executable& operator=(const Executable&) = delete;
+  ~Executable() { release(); }
+
+  [[nodiscard]] const plan::Plan& plan() const { return plan_; }
+  [[nodiscard]] const std::vector<emit::Emitted>& emitted() const { return emitted_; }
+  /// In the order of the plan's kernels; empty before load().
+  [[nodiscard]] const std::vector<const runtime::Kernel*>& kernels() const { return kernels_; }
+
+  /// Compiles the kernels.
+  void load();
+  /// Takes the memory of the temporaries and spares, or none of it.
+  void allocate();
+  void release() noexcept;
+
+  /// After load() and allocate(), this neither compiles nor allocates nor waits.
+  void run(const Bindings& bindings, std::int64_t steps);
+
+ private:
+  void bind(const Bindings& bindings);
+  void perform(const std::vector<plan::Action>& actions);
+  void launch(std::size_t kernel);
+  void note_used_buffers();
+
+  plan::Plan plan_;
+  runtime::Backend& backend_;
+  bool flush_subnormals_;
+  std::vector<emit::Emitted> emitted_;
+  std::vector<const runtime::Kernel*> kernels_;
+  std::vector<int> temporaries_;  // Those that something uses.
+  bool allocated_ = false;
+
+  std::vector<runtime::Memory> memories_;
+  std::vector<ir::Scalar> arguments_;
+  std::array<std::int64_t, ir::variable_count> variables_{};
+  std::vector<std::uint64_t> words_;
+  void* fault_table_ = nullptr;
+  std::int64_t first_site_ = 0;
+  std::int64_t fault_code_ = 0;
+};
+
+}  // namespace shoal::execute

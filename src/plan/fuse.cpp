@@ -1,0 +1,104 @@
+#include "plan/fuse.hpp"
+
+#include <ranges>
+#include <set>
+
+#include "plan/shape_loops.hpp"
+
+namespace shoal::plan {
+namespace {
+
+using ir::Statement;
+using ir::Value;
+
+// These bound the time that a kernel takes to compile, and its arguments.
+constexpr std::size_t most_statements = 32;
+constexpr std::size_t most_buffers = 36;
+
+void collect_swapped(const std::vector<Action>& actions, std::set<int>& buffers) {
+  for (const Action& action : actions) {
+    if (action.kind == Action::Kind::swap) buffers.insert(action.swapped.begin(), action.swapped.end());
+    collect_swapped(action.body, buffers);
+  }
+}
+
+}  // namespace
+
+void Fuser::add(const Statement& statement) {
+  if (statement.kind == Statement::Kind::swap) return swaps_.push_back(statement.swapped);
+  if (const Statement renamed = before_swaps(statement); !group_.empty() && accepts(renamed))
+    return group_.push_back(renamed);
+  flush();
+  group_.push_back(statement);
+}
+
+Statement Fuser::before_swaps(Statement statement) {
+  if (swaps_.empty()) return statement;
+  ir::Graph& graph = builder_.graph();
+  std::array roots{statement.target, statement.value};
+  graph.rewrite(roots, [&](Value old, Value rebuilt) {
+    if (graph[old].op != ir::Op::load) return rebuilt;
+    ir::Node load = graph[rebuilt];
+    for (const auto [a, b] : swaps_ | std::views::reverse) load.a = load.a == a ? b : load.a == b ? a : load.a;
+    return graph.make(load);
+  });
+  statement.target = roots[0];
+  statement.value = roots[1];
+  return statement;
+}
+
+bool Fuser::accepts(const Statement& statement) {
+  ir::Program& program = builder_.program();
+  const ir::Graph& graph = program.graph;
+  if (group_.size() >= most_statements || graph[statement.target].arity != graph[group_[0].target].arity) return false;
+
+  // A kernel visits the hull of its boxes, which should hold little else.
+  double hull = 1;
+  for (int axis = 0; axis < ir::max_coordinates; ++axis) {
+    ir::Interval range = statement.box[axis];
+    for (const Statement& member : group_) range = range | member.box[axis];
+    hull *= static_cast<double>(range.count());
+  }
+  std::vector<Value> roots{statement.target, statement.value};
+  auto points = static_cast<double>(statement.box.points());
+  for (const Statement& member : group_) {
+    roots.insert(roots.end(), {member.target, member.value});
+    points += static_cast<double>(member.box.points());
+  }
+  std::set<int> buffers;
+  for (const Value load : graph.loads(roots)) buffers.insert(graph[load].id());
+  return hull <= 1.5 * points + 4096 && buffers.size() <= most_buffers &&
+         std::ranges::all_of(group_,
+                             [&](const Statement& member) { return meet_only_pointwise(program, member, statement); });
+}
+
+void Fuser::flush() {
+  if (!group_.empty()) {
+    LoopKernel kernel;
+    for (const Statement& statement : group_) add_statement(builder_.program(), kernel.parts, statement, true);
+    flatten(builder_.program(), kernel);
+    actions_.push_back(builder_.launch_loops("map", std::move(kernel), group_));
+  }
+  for (const auto& swapped : swaps_) actions_.push_back({.kind = Action::Kind::swap, .swapped = swapped});
+  group_.clear();
+  swaps_.clear();
+}
+
+void remove_dead_stores(Plan& plan) {
+  const ir::Graph& graph = plan.program.graph;
+  std::set<int> needed;
+  collect_swapped(plan.step, needed);
+  for (const Kernel& kernel : plan.kernels)
+    std::ranges::copy(buffers_read(graph, kernel), std::inserter(needed, needed.end()));
+  for (Kernel& kernel : plan.kernels) {
+    auto* loops = std::get_if<LoopKernel>(&kernel.body);
+    if (loops == nullptr || loops->fold) continue;
+    for (Part& part : loops->parts) {
+      std::erase_if(part.stores, [&](const Store& store) {
+        return plan.program.buffer_of(store.element).temporary && !needed.contains(graph[store.element].id());
+      });
+    }
+  }
+}
+
+}  // namespace shoal::plan

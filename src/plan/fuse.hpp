@@ -1,0 +1,31 @@
+#pragma once
+
+#include "plan/builder.hpp"
+
+namespace shoal::plan {
+
+/// The map schedule. Gathers consecutive assignments into one kernel for as long as they meet only pointwise, and
+/// puts off swaps until the kernel ends.
+class Fuser {
+ public:
+  Fuser(Builder& builder, std::vector<Action>& actions) : builder_(builder), actions_(actions) {}
+
+  /// An assignment that does not overlap itself, or a swap.
+  void add(const ir::Statement& statement);
+  /// Ends the kernel.
+  void flush();
+
+ private:
+  ir::Statement before_swaps(ir::Statement statement);
+  bool accepts(const ir::Statement& statement);
+
+  Builder& builder_;
+  std::vector<Action>& actions_;
+  std::vector<ir::Statement> group_;
+  std::vector<std::array<int, 2>> swaps_;
+};
+
+/// Drops the stores to temporaries whose every use was forwarded.
+void remove_dead_stores(Plan& plan);
+
+}  // namespace shoal::plan

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "ir/program.hpp"
+
+/// The kernels of the map, sweep and reduce schedules. Their loads are flat: one index, the address.
+namespace shoal::plan {
+
+struct Store {
+  enum class Mode : std::uint8_t {
+    write,
+    bypass_cache,  ///< A write of what will have left the cache before it is read.
+    add,           ///< This and `max` are atomic where threads share the work.
+    max,
+  };
+
+  ir::Value element = ir::no_value;
+  ir::Value value = ir::no_value;
+  ir::Value condition = ir::no_value;
+  Mode mode = Mode::write;
+};
+
+struct SerialLoop {
+  int counter;
+  ir::Value end;
+};
+
+/// Work at each point of a box, with every test that is constant there removed. It loads before it stores.
+struct Part {
+  ir::Box box;
+  std::vector<Store> stores;
+  ir::Value term = ir::no_value;  ///< What a reduction gathers here.
+  std::vector<SerialLoop> opens;  ///< Loops that start before this part,
+  int closes = 0;                 ///< and how many end after it.
+  bool vectorizes = false;
+
+  [[nodiscard]] std::vector<ir::Value> roots() const;
+  void set_roots(std::span<const ir::Value> roots);
+};
+
+struct Fold {
+  ir::Op combine = ir::Op::add;
+  std::vector<int> axes;  ///< Each chunk covers one tile of these.
+  /// Lanes run along the last folded axis and add up at the end; otherwise each lane has a result of its own.
+  bool across_lanes = false;
+  Store result;  ///< In terms of Op::total.
+};
+
+/// For each point along `axes`, the parts that hold it, in order. No point depends on another.
+struct LoopKernel {
+  std::vector<int> axes;  ///< The slowest first; never empty.
+  ir::Box domain;
+  std::array<std::int64_t, ir::first_counter> tiles{};  ///< A CPU task's extent along each axis; a chunk's, if folded.
+  std::vector<Part> parts;
+  std::optional<Fold> fold;
+  bool in_order = false;  ///< Points do depend on each other, so one thread takes them all.
+
+  [[nodiscard]] int lane_axis() const { return fold && fold->across_lanes ? fold->axes.back() : axes.back(); }
+  [[nodiscard]] std::int64_t tile(int axis) const { return tiles[static_cast<std::size_t>(axis)]; }
+  [[nodiscard]] std::int64_t& tile(int axis) { return tiles[static_cast<std::size_t>(axis)]; }
+  /// Tiles start on multiples of their extent, so that they share no vector.
+  [[nodiscard]] ir::Interval tiles_along(int axis) const {
+    return {domain[axis].first / tile(axis), domain[axis].last / tile(axis)};
+  }
+  [[nodiscard]] const Part& largest_part() const;
+  [[nodiscard]] std::vector<ir::Value> roots() const;
+};
+
+}  // namespace shoal::plan

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "plan/loop_kernel.hpp"
+#include "support/target.hpp"
+
+namespace shoal::plan {
+
+/// Adds a statement to a kernel's parts. Over the box of the last part it joins that part, and takes from it the
+/// values that it would have loaded. The statement must meet that part's only pointwise, if `may_join`.
+void add_statement(ir::Program& program, std::vector<Part>& parts, const ir::Statement& statement, bool may_join);
+
+/// Turns loads into addresses, sets the domain, and orders and merges the axes so that lanes run along memory.
+void flatten(ir::Program& program, LoopKernel& kernel);
+
+/// Splits each part along the lanes' axis, so that all but its edges runs without tests, and marks what vectorizes.
+void peel_edges(ir::Graph& graph, LoopKernel& kernel);
+
+/// Sizes the CPU's tasks, and picks the stores that should bypass its caches.
+void tile_for_cpu(const ir::Program& program, const Target& target, LoopKernel& kernel);
+
+/// A rough price of one operation, in additions.
+double operation_cost(const ir::Node& node);
+
+}  // namespace shoal::plan
