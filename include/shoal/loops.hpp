@@ -26,10 +26,10 @@ class LoopScope {
 
   void open(bool is_serial, const LoopAxis* axes, Index* indices, int count);
   void close();
-  [[nodiscard]] bool is_open() const { return open_; }
+  [[nodiscard]] bool is_open() const { return open_axes_ > 0; }
 
  private:
-  bool open_ = false;
+  int open_axes_ = 0;
   int exceptions_in_flight_ = 0;
 };
 

@@ -50,7 +50,7 @@ class AnyView {
   /// What messages and reports call the array.
   [[nodiscard]] std::string name() const;
   /// The only element, once the device has computed it.
-  [[nodiscard]] double item() const { return Expr(*this).item(); }
+  [[nodiscard]] double item() const;
   /// In elements. Rows that Shoal owns may be padded.
   [[nodiscard]] Shape strides() const;
 

@@ -1,0 +1,216 @@
+// Element-wise operations: promotion, broadcasting, and which product fuses with which sum.
+#include <limits>
+#include <shoal/math.hpp>
+
+#include "array/node.hpp"
+#include "support/fail.hpp"
+
+namespace shoal {
+namespace {
+
+using detail::Access;
+using detail::make_cast;
+using detail::Node;
+using detail::NodePtr;
+using detail::promote;
+using ir::Op;
+
+struct Type {
+  DType type;
+  bool weak;
+};
+
+/// The type that `array` has after meeting something made of plain numbers and indices.
+DType absorb(DType array, const Node& weak) {
+  if (ir::is_float(array)) return array;
+  const bool fits_int32 = weak.kind == Node::Kind::number && weak.type == DType::int64 &&
+                          ir::convert(weak.bits, DType::int64, DType::int32).bits == weak.bits.bits;
+  return array == DType::int32 && fits_int32 ? array : weak.type;
+}
+
+Type common_type(std::initializer_list<const Node*> nodes) {
+  Type result{DType::boolean, true};
+  for (const Node* node : nodes) {
+    if (!node->weak) result = {promote(result.type, node->type), false};
+  }
+  // A mask does not settle the width of the numbers that it meets: `(a > 0) * 0.5 * a` has the type of a.
+  const bool meets_array = !result.weak && result.type != DType::boolean;
+  for (const Node* node : nodes) {
+    if (node->weak) result.type = meets_array ? absorb(result.type, *node) : promote(result.type, node->type);
+  }
+  result.weak = !meets_array && result.type != DType::boolean;
+  return result;
+}
+
+Type floating(Type type) { return ir::is_float(type.type) ? type : Type{DType::float64, type.weak}; }
+
+NodePtr converted(const NodePtr& node, Type type) {
+  return node->type == type.type ? node : make_cast(node, type.type, type.weak);
+}
+
+std::shared_ptr<Node> apply(Op op, Type result, std::array<NodePtr, 3> operands) {
+  Shape shape = operands[0]->shape;
+  for (std::size_t i = 1; i < operands.size() && operands[i]; ++i) {
+    shape = detail::broadcast(shape, operands[i]->shape, ir::name(op));
+  }
+  auto node = detail::make_node(Node::Kind::apply, result.type, shape, std::move(operands));
+  node->op = op;
+  node->weak = result.weak;
+  return node;
+}
+
+Type type_of(const Expr& a) { return {Access::node(a)->type, Access::node(a)->weak}; }
+
+Type common_type(const Expr& a, const Expr& b) { return common_type({Access::node(a).get(), Access::node(b).get()}); }
+
+Expr unary(Op op, Type type, const Expr& a) {
+  return Access::expr(apply(op, type, {converted(Access::node(a), type)}));
+}
+
+Expr binary(Op op, Type type, const Expr& a, const Expr& b) {
+  const Type result = ir::is_comparison(op) ? Type{DType::boolean, false} : type;
+  return Access::expr(apply(op, result, {converted(Access::node(a), type), converted(Access::node(b), type)}));
+}
+
+/// `on_booleans` stands in for `op` between two masks, as in NumPy.
+Expr binary_or_logical(Op op, Op on_booleans, const Expr& a, const Expr& b) {
+  const Type type = common_type(a, b);
+  return binary(type.type == DType::boolean ? on_booleans : op, type, a, b);
+}
+
+Expr sum_or_difference(Op op, const Expr& a, const Expr& b) {
+  const Type type = common_type(a, b);
+  if (type.type == DType::boolean) {
+    if (op == Op::sub) fail("booleans can't be subtracted; use != or ^, or cast<int> them");
+    return binary(Op::bit_or, type, a, b);
+  }
+  auto node = apply(op, type, {converted(Access::node(a), type), converted(Access::node(b), type)});
+  const auto is_product = [&](std::size_t side) {
+    const Node& operand = *node->operands[side];
+    return operand.kind == Node::Kind::apply && operand.op == Op::mul && ir::is_float(operand.type);
+  };
+  const bool left = is_product(0);
+  const bool right = is_product(1);
+  // A fused a * b - c * d would not be zero where the products are equal.
+  if (op == Op::add ? left || right : left != right) node->axis = left ? 0 : 1;
+  return Access::expr(node);
+}
+
+Expr rounding_division(Op op, const Expr& a, const Expr& b) {
+  const Type type = common_type(a, b);
+  return binary(op, type.type == DType::boolean ? Type{DType::int32, false} : type, a, b);
+}
+
+Type bitwise(Type type) {
+  if (ir::is_float(type.type)) {
+    fail("& | ^ and ~ take integers or booleans, not {}; for a power use pow() or square()", ir::name(type.type));
+  }
+  return type;
+}
+
+Expr truth(const Expr& a) { return cast(a, DType::boolean); }
+
+Expr library_call(Op op, const Expr& a) { return unary(op, floating(type_of(a)), a); }
+
+Expr integer_power(const Expr& base, std::int64_t exponent) {
+  if (exponent == 0) return base * 0 + 1;
+  if (exponent == 1) return base;
+  const Expr even = square(integer_power(base, exponent / 2));
+  return exponent % 2 == 0 ? even : even * base;
+}
+
+}  // namespace
+
+Expr operator+(const Expr& a) { return a; }
+
+Expr operator-(const Expr& a) {
+  if (a.dtype() == DType::boolean) fail("a boolean can't be negated with -; use !, or cast<int> it");
+  return unary(Op::neg, type_of(a), a);
+}
+
+Expr operator+(const Expr& a, const Expr& b) { return sum_or_difference(Op::add, a, b); }
+Expr operator-(const Expr& a, const Expr& b) { return sum_or_difference(Op::sub, a, b); }
+Expr operator*(const Expr& a, const Expr& b) { return binary_or_logical(Op::mul, Op::bit_and, a, b); }
+Expr operator/(const Expr& a, const Expr& b) { return binary(Op::div, floating(common_type(a, b)), a, b); }
+Expr operator%(const Expr& a, const Expr& b) { return rounding_division(Op::mod, a, b); }
+Expr floor_div(const Expr& a, const Expr& b) { return rounding_division(Op::floor_div, a, b); }
+
+Expr operator==(const Expr& a, const Expr& b) { return binary(Op::equal, common_type(a, b), a, b); }
+Expr operator!=(const Expr& a, const Expr& b) { return binary(Op::not_equal, common_type(a, b), a, b); }
+Expr operator>(const Expr& a, const Expr& b) { return b < a; }
+Expr operator>=(const Expr& a, const Expr& b) { return b <= a; }
+
+Expr operator<(const Expr& a, const Expr& b) {
+  const Type type = common_type(a, b);
+  return type.type == DType::boolean ? !a && b : binary(Op::less, type, a, b);
+}
+
+Expr operator<=(const Expr& a, const Expr& b) {
+  const Type type = common_type(a, b);
+  return type.type == DType::boolean ? !a || b : binary(Op::less_equal, type, a, b);
+}
+
+Expr operator&&(const Expr& a, const Expr& b) { return truth(a) & truth(b); }
+Expr operator||(const Expr& a, const Expr& b) { return truth(a) | truth(b); }
+Expr operator!(const Expr& a) { return ~truth(a); }
+Expr operator&(const Expr& a, const Expr& b) { return binary(Op::bit_and, bitwise(common_type(a, b)), a, b); }
+Expr operator|(const Expr& a, const Expr& b) { return binary(Op::bit_or, bitwise(common_type(a, b)), a, b); }
+Expr operator^(const Expr& a, const Expr& b) { return binary(Op::bit_xor, bitwise(common_type(a, b)), a, b); }
+Expr operator~(const Expr& a) { return unary(Op::bit_not, bitwise(type_of(a)), a); }
+
+Expr where(const Expr& condition, const Expr& if_true, const Expr& if_false) {
+  const Type type = common_type(if_true, if_false);
+  return Access::expr(apply(Op::select, type,
+                            {Access::node(truth(condition)), converted(Access::node(if_true), type),
+                             converted(Access::node(if_false), type)}));
+}
+
+Expr min(const Expr& a, const Expr& b) { return binary_or_logical(Op::min, Op::bit_and, a, b); }
+Expr max(const Expr& a, const Expr& b) { return binary_or_logical(Op::max, Op::bit_or, a, b); }
+
+Expr fma(const Expr& a, const Expr& b, const Expr& c) {
+  const Type type = common_type({Access::node(a).get(), Access::node(b).get(), Access::node(c).get()});
+  if (!ir::is_float(type.type)) return a * b + c;
+  return Access::expr(
+      apply(Op::fma, type,
+            {converted(Access::node(a), type), converted(Access::node(b), type), converted(Access::node(c), type)}));
+}
+
+Expr abs(const Expr& a) { return a.dtype() == DType::boolean ? a : unary(Op::abs, type_of(a), a); }
+Expr square(const Expr& a) { return a * a; }
+Expr sqrt(const Expr& a) { return unary(Op::sqrt, floating(type_of(a)), a); }
+Expr floor(const Expr& a) { return ir::is_float(a.dtype()) ? unary(Op::floor, type_of(a), a) : a; }
+Expr ceil(const Expr& a) { return ir::is_float(a.dtype()) ? unary(Op::ceil, type_of(a), a) : a; }
+Expr isnan(const Expr& a) { return a != a; }  // NOLINT(misc-redundant-expression)
+Expr isfinite(const Expr& a) { return abs(a) < std::numeric_limits<double>::infinity(); }
+
+Expr pow(const Expr& base, const Expr& exponent) {
+  const Node& power = *Access::node(exponent);
+  const bool is_count = power.kind == Node::Kind::number && ir::is_integer(power.type) && power.bits.integer() >= 0;
+  if (is_count && ir::is_integer(base.dtype())) return integer_power(base, power.bits.integer());
+  return binary(Op::pow, floating(common_type(base, exponent)), base, exponent);
+}
+
+Expr atan2(const Expr& y, const Expr& x) { return binary(Op::atan2, floating(common_type(y, x)), y, x); }
+Expr exp(const Expr& a) { return library_call(Op::exp, a); }
+Expr log(const Expr& a) { return library_call(Op::log, a); }
+Expr sin(const Expr& a) { return library_call(Op::sin, a); }
+Expr cos(const Expr& a) { return library_call(Op::cos, a); }
+Expr tan(const Expr& a) { return library_call(Op::tan, a); }
+Expr asin(const Expr& a) { return library_call(Op::asin, a); }
+Expr acos(const Expr& a) { return library_call(Op::acos, a); }
+Expr atan(const Expr& a) { return library_call(Op::atan, a); }
+Expr sinh(const Expr& a) { return library_call(Op::sinh, a); }
+Expr cosh(const Expr& a) { return library_call(Op::cosh, a); }
+Expr tanh(const Expr& a) { return library_call(Op::tanh, a); }
+
+Expr cast(const Expr& a, DType type) {
+  const NodePtr& source = Access::node(a);
+  // A cast rounds, even to the type that a product already has.
+  if (source->kind == Node::Kind::apply && source->op == Op::mul) {
+    return Access::expr(apply(Op::cast, {type, false}, {source}));
+  }
+  return Access::expr(make_cast(source, type));
+}
+
+}  // namespace shoal

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "ir/program.hpp"
+#include "runtime/backend.hpp"
+
+namespace shoal::detail {
+
+/// The identity of an array. Views and programs hold this, so its memory can be traded without their knowing.
+struct Buffer {
+  Buffer(runtime::Backend& owner, const ir::Layout& placement, const runtime::Memory& block);
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer();
+
+  /// Declares that the outside knows the `bytes` at `address`, so the memory must stay where it is.
+  void pin(const void* address, std::size_t bytes);
+  [[nodiscard]] bool pinned() const { return end_ != 0; }
+  /// Whether the two may share memory, as two wraps can.
+  [[nodiscard]] bool overlaps(const Buffer& other) const { return begin_ < other.end_ && other.begin_ < end_; }
+
+  /// Expressions built before this call no longer have their values.
+  void mark_written();
+  [[nodiscard]] std::uint64_t version() const { return version_.load(std::memory_order_relaxed); }
+
+  /// For messages: "eta, a float32 array of shape (3, 4)".
+  [[nodiscard]] std::string describe() const;
+
+  runtime::Backend& backend;
+  const ir::Layout layout;
+  runtime::Memory memory;
+  std::string name;
+
+ private:
+  void advance_version();
+
+  std::atomic<std::uint64_t> version_{0};
+  std::atomic<bool> has_aliases_{false};
+  std::uintptr_t begin_ = 0;
+  std::uintptr_t end_ = 0;
+};
+
+/// Refuses a negative length.
+void check_lengths(const Shape& shape);
+std::shared_ptr<Buffer> allocate_buffer(runtime::Backend& backend, DType type, const Shape& shape);
+std::shared_ptr<Buffer> borrow_buffer(runtime::Backend& backend, void* address, DType type, const Shape& shape,
+                                      const Shape* strides);
+
+}  // namespace shoal::detail

@@ -1,0 +1,27 @@
+#include "array/recording.hpp"
+#include "execute/faults.hpp"
+
+namespace shoal {
+
+Device::Device() : backend_(&runtime::default_backend()) {}
+
+runtime::Backend& Device::open(std::string_view name) { return runtime::open_backend(name); }
+
+const std::string& Device::name() const { return backend_->name(); }
+
+const std::string& Device::hardware() const { return backend_->target().hardware; }
+
+std::int64_t Device::memory_bytes() const { return backend_->target().memory_bytes; }
+
+void Device::synchronize() const {
+  backend_->wait();
+  execute::raise_faults(*backend_);
+}
+
+void synchronize() {
+  const std::vector<runtime::Backend*> backends = runtime::open_backends();
+  for (runtime::Backend* backend : backends) backend->wait();
+  for (runtime::Backend* backend : backends) execute::raise_faults(*backend);
+}
+
+}  // namespace shoal

@@ -1,0 +1,57 @@
+#include "array/immediate.hpp"
+
+#include <string_view>
+
+#include "array/lower.hpp"
+#include "execute/executable.hpp"
+
+namespace shoal::detail {
+namespace {
+
+/// A plan is quick to make again, since its kernels stay loaded; so a full cache is simply emptied.
+constexpr std::size_t most_plans = 2048;
+
+struct KeyHash {
+  std::size_t operator()(const std::vector<std::uint64_t>& key) const {
+    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(key.data()), key.size() * sizeof(key[0])});
+  }
+};
+
+struct Workspace {
+  Survey survey;
+  std::vector<runtime::Memory*> arrays;
+  std::vector<ir::Scalar> scalars;
+  std::unordered_map<std::vector<std::uint64_t>, std::unique_ptr<execute::Executable>, KeyHash> plans;
+
+  execute::Executable& executable_for(std::span<const Event> events) {
+    if (const auto found = plans.find(survey.key()); found != plans.end()) return *found->second;
+    runtime::Backend& backend = *survey.backend();
+    auto made = std::make_unique<execute::Executable>(plan::make_plan(lower(events, survey, true), backend.target()),
+                                                      backend, emit::Settings{.generic = true});
+    made->load();
+    if (plans.size() >= most_plans) plans.clear();
+    return *plans.emplace(survey.key(), std::move(made)).first->second;
+  }
+};
+
+thread_local Workspace workspace;
+
+}  // namespace
+
+void run_now(std::uint64_t recording, std::span<const Event> events) {
+  auto& [survey, arrays, scalars, plans] = workspace;
+  survey.take(recording, events, 0, Survey::Purpose::run_now);
+  if (survey.backend() == nullptr) return;
+  execute::Executable& executable = workspace.executable_for(events);
+  arrays.clear();
+  scalars.clear();
+  for (Buffer* buffer : survey.buffers()) arrays.push_back(&buffer->memory);
+  for (const Node* scalar : survey.scalars()) scalars.push_back(Survey::value_of(*scalar));
+
+  executable.allocate();
+  for (Buffer* buffer : survey.written()) buffer->mark_written();
+  executable.run({arrays, scalars}, 1);
+  executable.release();
+}
+
+}  // namespace shoal::detail

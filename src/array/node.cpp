@@ -1,0 +1,127 @@
+#include "array/node.hpp"
+
+#include "array/recording.hpp"
+#include "ir/print.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::detail {
+namespace {
+
+/// Destructors nest this deep before the rest of a chain is set aside for the outermost one.
+constexpr int deepest_destructor = 64;
+thread_local int destructor_depth = 0;
+thread_local std::vector<NodePtr>* set_aside = nullptr;
+
+std::shared_ptr<SelectNode> make_selecting(Node::Kind kind, DType type, runtime::Backend* backend,
+                                           const Selection& selection) {
+  auto node = std::make_shared<SelectNode>();
+  node->kind = kind;
+  node->type = type;
+  node->shape = selection.shape;
+  node->selection = selection;
+  node->backend = backend;
+  for (const Pick& pick : selection.picks) {
+    if (pick.subscript) node->backend = common_backend(node->backend, pick.subscript->backend);
+  }
+  return node;
+}
+
+}  // namespace
+
+Node::~Node() {
+  if (!operands[0]) return;
+  std::vector<NodePtr> deferred;
+  const bool outermost = destructor_depth++ == 0;
+  if (outermost) set_aside = &deferred;
+  for (NodePtr& operand : operands) {
+    if (operand && destructor_depth > deepest_destructor) set_aside->push_back(std::move(operand));
+    operand.reset();
+  }
+  while (!deferred.empty()) {
+    const NodePtr next = std::move(deferred.back());
+    deferred.pop_back();
+  }
+  if (outermost) set_aside = nullptr;
+  --destructor_depth;
+}
+
+runtime::Backend* common_backend(runtime::Backend* a, runtime::Backend* b) {
+  if (a != nullptr && b != nullptr && a != b) {
+    fail("arrays on different devices, {} and {}, can't be mixed; move one with .to(device)", a->name(), b->name());
+  }
+  return a != nullptr ? a : b;
+}
+
+DType promote(DType a, DType b) {
+  const auto [narrow, wide] = std::minmax(a, b);
+  return wide == DType::float32 && ir::is_integer(narrow) ? DType::float64 : wide;
+}
+
+Shape broadcast(const Shape& a, const Shape& b, std::string_view what) {
+  Shape result = a.size() >= b.size() ? a : b;
+  const Shape& shorter = a.size() >= b.size() ? b : a;
+  for (std::size_t axis = 0; axis < shorter.size(); ++axis) {
+    std::int64_t& length = result[result.size() - shorter.size() + axis];
+    if (length == 1) length = shorter[axis];
+    if (length != shorter[axis] && shorter[axis] != 1) {
+      fail("the shapes {} and {} differ in {}; slice them so that each axis is equal or of length 1", ir::to_string(a),
+           ir::to_string(b), what);
+    }
+  }
+  return result;
+}
+
+std::shared_ptr<Node> make_node(Node::Kind kind, DType type, const Shape& shape, std::array<NodePtr, 3> operands) {
+  auto node = std::make_shared<Node>();
+  node->kind = kind;
+  node->type = type;
+  node->shape = shape;
+  for (const NodePtr& operand : operands) {
+    if (operand) node->backend = common_backend(node->backend, operand->backend);
+  }
+  node->operands = std::move(operands);
+  return node;
+}
+
+NodePtr make_number(ir::Scalar bits, DType type, bool weak) {
+  auto node = make_node(Node::Kind::number, type, {});
+  node->bits = bits;
+  node->weak = weak;
+  return node;
+}
+
+NodePtr make_read(const std::shared_ptr<Buffer>& buffer, const Selection& selection) {
+  auto node = make_selecting(Node::Kind::read, buffer->layout.type, &buffer->backend, selection);
+  node->buffer = buffer;
+  node->version = buffer->version();
+  node->made = now();
+  return node;
+}
+
+NodePtr make_select(const NodePtr& source, const Selection& selection) {
+  auto node = make_selecting(Node::Kind::select, source->type, source->backend, selection);
+  node->weak = source->weak;
+  node->operands[0] = source;
+  return node;
+}
+
+NodePtr make_cast(const NodePtr& source, DType type, bool weak) {
+  if (source->type == type && source->weak == weak) return source;
+  if (source->kind == Node::Kind::number) return make_number(ir::convert(source->bits, source->type, type), type, weak);
+  auto node = make_node(Node::Kind::apply, type, source->shape, {source});
+  node->op = ir::Op::cast;
+  node->weak = weak;
+  return node;
+}
+
+const NodePtr& Access::node(const Expr& expr) {
+  if (!expr.node_) fail("an Expr is used that holds nothing; assign an expression to it first");
+  return expr.node_;
+}
+
+const std::shared_ptr<Buffer>& Access::buffer(const AnyView& view) {
+  if (!view.buffer_) fail("an array is used that holds nothing, or was moved from; give it one, such as zeros()");
+  return view.buffer_;
+}
+
+}  // namespace shoal::detail

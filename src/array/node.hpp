@@ -1,0 +1,128 @@
+#pragma once
+
+#include <shoal/param.hpp>
+#include <shoal/program.hpp>
+#include <shoal/view.hpp>
+#include <utility>
+
+#include "array/buffer.hpp"
+
+/// The array-level graph behind Expr. Building it only checks shapes and types; lowering gives it indices.
+namespace shoal::detail {
+
+using NodePtr = std::shared_ptr<const Node>;
+
+/// When a node was made: in which recording, after how many of its events, and in which loop's body.
+struct Moment {
+  std::uint64_t recording = 0;
+  std::uint64_t loop = 0;
+  std::size_t position = 0;
+};
+
+enum class Outside : std::uint8_t { nothing, periodic, clamped, mirrored, padded };
+
+struct Node {
+  enum class Kind : std::uint8_t {
+    number,       ///< `bits`
+    parameter,    ///< `cell`
+    loop_index,   ///< `distance` + `stride` * the iteration of the loop `made.loop`
+    step,         ///< step_index()
+    read,         ///< A SelectNode on a buffer.
+    select,       ///< A SelectNode on operand 0.
+    apply,        ///< `op`, on operands of one type. If `axis` >= 0, that operand is a product that fuses with it.
+    shift,        ///< By `distance` along `axis`.
+    boundary,     ///< What is `outside` along `axis`; operand 1 pads.
+    concatenate,  ///< Two operands along `axis`.
+    reduce,       ///< By `op` along `axis`, or all axes if -1; divided by `distance`.
+    position,     ///< Each element's number in row-major order.
+  };
+
+  Node() = default;
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  /// Takes a long chain apart in a loop, where recursion would exhaust the stack.
+  ~Node();
+
+  Kind kind = Kind::number;
+  DType type = DType::float64;
+  bool weak = false;  ///< Made of plain numbers and indices alone, so it takes the type of the array that it meets.
+  ir::Op op = ir::Op::constant;
+  Outside outside = Outside::nothing;
+  std::uint8_t open_axes = 0;  ///< A bit for each axis along which it may be read outside its shape.
+  int axis = -1;
+  std::int64_t distance = 0;
+  std::int64_t stride = 0;
+  ir::Scalar bits;
+  Shape shape;
+  Moment made;
+  runtime::Backend* backend = nullptr;  ///< Of its arrays, if it has any.
+  std::shared_ptr<const std::uint64_t> cell;
+  mutable std::array<NodePtr, 3> operands;
+
+  [[nodiscard]] bool selects() const { return kind == Kind::read || kind == Kind::select; }
+  [[nodiscard]] bool is_open(std::size_t along) const { return ((open_axes >> along) & 1U) != 0; }
+};
+
+struct SelectNode : Node {
+  mutable Selection selection;
+  std::shared_ptr<Buffer> buffer;
+  std::uint64_t version = 0;
+
+  /// The shape of what is selected from.
+  [[nodiscard]] const Shape& source_shape() const { return buffer ? buffer->layout.shape : operands[0]->shape; }
+};
+
+inline const SelectNode& as_select(const Node& node) { return static_cast<const SelectNode&>(node); }
+
+/// Calls `visit` on each node that `node` refers to.
+template <class Visit>
+void for_each_child(const Node& node, Visit visit) {
+  for (NodePtr& operand : node.operands) {
+    if (operand) visit(operand);
+  }
+  if (!node.selects()) return;
+  for (Pick& pick : as_select(node).selection.picks) {
+    if (pick.subscript) visit(pick.subscript);
+  }
+}
+
+/// A node over `operands`, on their device; refuses to mix devices.
+std::shared_ptr<Node> make_node(Node::Kind kind, DType type, const Shape& shape, std::array<NodePtr, 3> operands = {});
+NodePtr make_number(ir::Scalar bits, DType type, bool weak);
+NodePtr make_read(const std::shared_ptr<Buffer>& buffer, const Selection& selection);
+NodePtr make_select(const NodePtr& source, const Selection& selection);
+/// The same values in another type.
+NodePtr make_cast(const NodePtr& source, DType type, bool weak = false);
+
+/// NumPy's common type of two arrays.
+DType promote(DType a, DType b);
+/// NumPy's common shape of two; `what` names the operation in the error.
+Shape broadcast(const Shape& a, const Shape& b, std::string_view what);
+/// The device of two operands, either of which may have none.
+runtime::Backend* common_backend(runtime::Backend* a, runtime::Backend* b);
+
+/// The library's way in to the private parts of the public classes.
+struct Access {
+  static const NodePtr& node(const Expr& expr);
+  static Expr expr(NodePtr node) {
+    Expr result;
+    result.node_ = std::move(node);
+    return result;
+  }
+  static const std::shared_ptr<Buffer>& buffer(const AnyView& view);
+  static const Selection& selection(const AnyView& view) { return view.selection_; }
+  static AnyView view(std::shared_ptr<Buffer> buffer, const Selection& selection) {
+    AnyView result;
+    result.buffer_ = std::move(buffer);
+    result.selection_ = selection;
+    return result;
+  }
+  static DType type(const AnyParam& param) { return param.type_; }
+  static const std::shared_ptr<std::uint64_t>& cell(const AnyParam& param) { return param.cell_; }
+  static runtime::Backend& backend(const Device& device) { return *device.backend_; }
+  static Device device(runtime::Backend& backend) { return Device(backend); }
+  static Recorded& recorded(const Program& program);
+  static Program program(std::unique_ptr<Recorded> recorded);
+};
+
+}  // namespace shoal::detail

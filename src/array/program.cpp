@@ -1,0 +1,110 @@
+#include "array/lower.hpp"
+#include "array/recorded.hpp"
+#include "support/fail.hpp"
+
+namespace shoal {
+namespace detail {
+
+Recorded::Recorded(Recording events, const Options& chosen) : recording(std::move(events)), options(chosen) {
+  survey.take(recording.id, recording.events, 0, Survey::Purpose::program);
+  for (const SelectNode* read : survey.carried()) {
+    const auto reaches = [&](const Buffer* written) {
+      return written == read->buffer.get() || written->overlaps(*read->buffer);
+    };
+    if (std::ranges::none_of(survey.written(), reaches)) continue;
+    fail(
+        "an expression that was built before compile() reads {}, which the program writes, so its old values would be "
+        "gone after one step; build the expression inside the compiled function",
+        read->buffer->describe());
+  }
+  for (Buffer* buffer : survey.buffers()) arrays_.push_back(&buffer->memory);
+  scalars_.resize(survey.scalars().size());
+  runner();
+}
+
+std::size_t Recorded::count_pinned() const {
+  return static_cast<std::size_t>(std::ranges::count_if(survey.buffers(), &Buffer::pinned));
+}
+
+execute::Runner* Recorded::runner() {
+  if (survey.backend() == nullptr || (runner_ && count_pinned() == pinned_)) return runner_.get();
+  if (runner_) survey.take(recording.id, recording.events, 0, Survey::Purpose::program);
+  runner_ =
+      std::make_unique<execute::Runner>(lower(recording.events, survey, options.contract), *survey.backend(), options);
+  pinned_ = count_pinned();
+  return runner_.get();
+}
+
+execute::Bindings Recorded::bindings() {
+  for (const SelectNode* read : survey.carried()) Survey::require_current(*read);
+  for (std::size_t at = 0; at < scalars_.size(); ++at) scalars_[at] = Survey::value_of(*survey.scalars()[at]);
+  return {arrays_, scalars_, steps_run};
+}
+
+Recorded& Access::recorded(const Program& program) {
+  if (!program.recorded_) fail("a Program is used that holds nothing, or was moved from; give it one from compile()");
+  return *program.recorded_;
+}
+
+Program Access::program(std::unique_ptr<Recorded> recorded) {
+  Program program;
+  program.recorded_ = std::move(recorded);
+  return program;
+}
+
+}  // namespace detail
+
+namespace {
+
+using detail::Access;
+
+void check_steps(std::int64_t steps) {
+  if (steps < 0) fail("the number of steps must be 0 or more, not {}", steps);
+}
+
+}  // namespace
+
+Program::Program() noexcept = default;
+Program::Program(Program&&) noexcept = default;
+Program& Program::operator=(Program&&) noexcept = default;
+Program::~Program() = default;
+
+void Program::run(std::int64_t steps) {
+  detail::refuse_while_recording("Program::run");
+  check_steps(steps);
+  detail::Recorded& recorded = Access::recorded(*this);
+  if (execute::Runner* runner = recorded.runner(); runner != nullptr && steps > 0) {
+    runner->run(recorded.bindings(), steps);
+    for (detail::Buffer* buffer : recorded.survey.written()) buffer->mark_written();
+  }
+  recorded.steps_run += steps;
+}
+
+void Program::prepare(std::int64_t steps) {
+  detail::refuse_while_recording("Program::prepare");
+  check_steps(steps);
+  detail::Recorded& recorded = Access::recorded(*this);
+  if (execute::Runner* runner = recorded.runner())
+    runner->prepare(recorded.bindings(), std::max<std::int64_t>(steps, 1));
+}
+
+std::int64_t Program::steps_run() const { return Access::recorded(*this).steps_run; }
+
+void Program::set_steps_run(std::int64_t steps) {
+  check_steps(steps);
+  Access::recorded(*this).steps_run = steps;
+}
+
+std::string Program::source() const {
+  execute::Runner* runner = Access::recorded(*this).runner();
+  return runner == nullptr ? "// no statements\n" : runner->source();
+}
+
+Program compile(const std::function<void()>& step, const Options& options) {
+  if (options.depth < 0 || options.tile_width < 0 || options.tile_height < 0) {
+    fail("compile: the depth and the tile's sides must be positive, or 0 to let Shoal choose");
+  }
+  return Access::program(std::make_unique<detail::Recorded>(detail::record(step), options));
+}
+
+}  // namespace shoal

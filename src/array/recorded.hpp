@@ -1,0 +1,31 @@
+#pragma once
+
+#include "array/survey.hpp"
+#include "execute/runner.hpp"
+
+namespace shoal::detail {
+
+/// What a Program is: a recording, the arrays and Params that it names, and its plan.
+struct Recorded {
+  Recorded(Recording events, const Options& chosen);
+
+  /// The runner, made anew if an array's address has been handed out since. Null if there are no statements.
+  execute::Runner* runner();
+  /// The arrays and the Params' present values.
+  execute::Bindings bindings();
+
+  Recording recording;
+  Options options;
+  Survey survey;
+  std::int64_t steps_run = 0;
+
+ private:
+  std::size_t count_pinned() const;
+
+  std::unique_ptr<execute::Runner> runner_;
+  std::size_t pinned_ = 0;
+  std::vector<runtime::Memory*> arrays_;
+  std::vector<ir::Scalar> scalars_;
+};
+
+}  // namespace shoal::detail

@@ -1,0 +1,133 @@
+#include "array/recording.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "array/immediate.hpp"
+#include "array/lower.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::detail {
+namespace {
+
+constexpr std::size_t deepest_nest = 8;
+
+std::uint64_t fresh_id() {
+  static std::atomic<std::uint64_t> last{0};
+  return ++last;
+}
+
+/// What one thread is recording.
+struct Recorder {
+  Recording recording;
+  std::vector<std::size_t> open_loops;  ///< Where the opening events are.
+  bool held = false;                    ///< By compile() or submit_together(), beyond the end of any loop.
+
+  void start() {
+    if (recording.id == 0) recording.id = fresh_id();
+  }
+
+  void forget_from(std::size_t position) {
+    recording.events.resize(position);
+    if (!held && open_loops.empty()) recording.id = 0;
+  }
+
+  /// Deals with the complete statement or loop that starts at `position`. If it is refused, it leaves no trace.
+  void settle(std::size_t position) {
+    try {
+      if (held) return validate(recording, position);
+      run_now(recording.id, recording.events);
+    } catch (...) {
+      forget_from(position);
+      throw;
+    }
+    forget_from(0);
+  }
+};
+
+thread_local Recorder recorder;
+
+}  // namespace
+
+Moment now() {
+  const std::vector<Event>& events = recorder.recording.events;
+  return {recorder.recording.id, is_in_loop() ? events[recorder.open_loops.back()].loop : 0, events.size()};
+}
+
+bool is_recording() { return recorder.recording.id != 0; }
+
+bool is_in_loop() { return !recorder.open_loops.empty(); }
+
+bool is_in_parallel_loop() {
+  return std::ranges::any_of(recorder.open_loops, [](std::size_t position) {
+    return recorder.recording.events[position].kind == Event::Kind::open_parallel;
+  });
+}
+
+void refuse_while_recording(std::string_view what) {
+  if (is_in_loop()) {
+    fail("{} can't be used in the body of a parallel or serial loop, which runs once, on symbols; move it outside",
+         what);
+  }
+  if (is_recording()) {
+    fail(
+        "{} can't be used under compile(), which records statements and runs none; move it outside, or keep the "
+        "value in an Expr",
+        what);
+  }
+}
+
+void submit(Event event) {
+  if (!is_recording()) return run_now(0, {&event, 1});
+  recorder.recording.events.push_back(std::move(event));
+  if (!is_in_loop()) recorder.settle(recorder.recording.events.size() - 1);
+}
+
+Recording record(const std::function<void()>& body) {
+  refuse_while_recording("compile()");
+  recorder.start();
+  recorder.held = true;
+  try {
+    body();
+  } catch (...) {
+    recorder = {};
+    throw;
+  }
+  return std::exchange(recorder, {}).recording;
+}
+
+void submit_together(const std::function<void()>& body) {
+  if (is_recording()) return body();
+  const Recording recording = record(body);
+  run_now(recording.id, recording.events);
+}
+
+std::uint64_t open_loop(bool is_serial, std::int64_t count) {
+  if (recorder.open_loops.size() == deepest_nest) fail("loops nest at most {} axes deep", deepest_nest);
+  recorder.start();
+  std::vector<Event>& events = recorder.recording.events;
+  recorder.open_loops.push_back(events.size());
+  events.push_back(
+      {.kind = is_serial ? Event::Kind::open_serial : Event::Kind::open_parallel, .count = count, .loop = fresh_id()});
+  return events.back().loop;
+}
+
+void close_loops(int axes) {
+  std::size_t opening = 0;
+  for (int axis = 0; axis < axes; ++axis) {
+    opening = recorder.open_loops.back();
+    recorder.open_loops.pop_back();
+    recorder.recording.events.push_back({.kind = Event::Kind::close});
+  }
+  if (!is_in_loop()) recorder.settle(opening);
+}
+
+void abandon_loops(int axes) noexcept {
+  if (axes == 0) return;
+  const std::size_t remaining = recorder.open_loops.size() - static_cast<std::size_t>(axes);
+  const std::size_t opening = recorder.open_loops[remaining];
+  recorder.open_loops.resize(remaining);
+  recorder.forget_from(opening);
+}
+
+}  // namespace shoal::detail

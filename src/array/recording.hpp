@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "array/node.hpp"
+
+namespace shoal::detail {
+
+/// One thing that the user's code did.
+struct Event {
+  enum class Kind : std::uint8_t { assign, accumulate, swap, open_parallel, open_serial, close };
+
+  Kind kind = Kind::assign;
+  NodePtr target;  ///< A read of what is written.
+  NodePtr value;   ///< For a swap, a read of the other array.
+  std::int64_t count = 0;
+  std::uint64_t loop = 0;
+  ir::Origin origin;
+
+  [[nodiscard]] bool opens() const { return kind == Kind::open_parallel || kind == Kind::open_serial; }
+};
+
+/// The events of a compile(), of an outermost loop, or of one statement.
+struct Recording {
+  std::uint64_t id = 0;
+  std::vector<Event> events;
+};
+
+/// Where this thread's recording stands; all zero if it is not recording.
+Moment now();
+/// Whether statements are being kept for later, by compile() or by a loop.
+bool is_recording();
+bool is_in_loop();
+bool is_in_parallel_loop();
+/// Throws if this thread is recording, where `what` would see arrays that are not up to date.
+void refuse_while_recording(std::string_view what);
+
+/// Runs the statement now, or keeps it if this thread is recording.
+void submit(Event event);
+/// Makes the statements of `body` one unit, in which expressions keep their old values.
+void submit_together(const std::function<void()>& body);
+/// The statements that `body` makes, of which none runs.
+Recording record(const std::function<void()>& body);
+
+/// Starts the body of a loop over one axis, and returns its identity.
+std::uint64_t open_loop(bool is_serial, std::int64_t count);
+/// Ends the body of the innermost `axes` loops. After the outermost, its statements run or are kept.
+void close_loops(int axes);
+/// Forgets those loops with their statements.
+void abandon_loops(int axes) noexcept;
+
+}  // namespace shoal::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+
+#include "array/node.hpp"
+
+/// The arithmetic of subscripts, which views and expressions share.
+namespace shoal::detail {
+
+Selection select_all(const Shape& shape);
+/// `base` under further subscripts. Errors name `buffer`, if there is one.
+Selection subscripted(const Selection& base, std::span<const Subscript> subscripts, const Buffer* buffer);
+Selection interior_of(const Selection& base, std::int64_t width, const Buffer* buffer);
+Selection transposed(const Selection& base);
+
+/// Whether the selection is all of `shape`, in order.
+bool is_whole(const Selection& selection, const Shape& shape);
+bool is_symbolic(const Selection& selection);
+
+/// Where the selected elements lie in memory, in elements from its handle.
+struct Placement {
+  std::int64_t first = 0;
+  Shape strides;
+};
+Placement place(const Selection& selection, const ir::Layout& layout);
+/// Whether two of the selected elements can have one address.
+bool overlaps_itself(const Selection& selection, const ir::Layout& layout);
+
+/// A Range with its bounds settled.
+struct Run {
+  std::int64_t first;
+  std::int64_t step;
+  std::int64_t count;
+};
+Run run_between(std::int64_t start, std::int64_t stop, const Range& range);
+
+}  // namespace shoal::detail

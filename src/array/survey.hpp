@@ -1,0 +1,71 @@
+#pragma once
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "array/recording.hpp"
+
+namespace shoal::detail {
+
+/// One pass over the expressions of some events. It refuses what has gone out of date, lists the arrays and scalars,
+/// and writes a key that is equal for all events that can share a plan. It allocates nothing once it is warm.
+class Survey {
+ public:
+  enum class Purpose : std::uint8_t {
+    run_now,  ///< Plain numbers become scalars, so that a plan serves any values of them.
+    program,
+  };
+
+  /// `first_position` is that of `events[0]` in the recording.
+  void take(std::uint64_t recording, std::span<const Event> events, std::size_t first_position, Purpose purpose);
+
+  [[nodiscard]] const std::vector<std::uint64_t>& key() const { return key_; }
+  [[nodiscard]] runtime::Backend* backend() const { return backend_; }
+  [[nodiscard]] const std::vector<Buffer*>& buffers() const { return buffers_; }
+  [[nodiscard]] int number_of(const Buffer& buffer) const;
+  /// The lowest number of a buffer that this one may overlap, or -1.
+  [[nodiscard]] int alias_group(std::size_t buffer) const { return alias_groups_[buffer]; }
+  [[nodiscard]] const std::vector<Buffer*>& written() const { return written_; }
+  /// The reads in expressions that were built before the recording began.
+  [[nodiscard]] const std::vector<const SelectNode*>& carried() const { return carried_; }
+  static void require_current(const SelectNode& read);
+
+  /// The nodes whose values are passed at each launch.
+  [[nodiscard]] const std::vector<const Node*>& scalars() const { return scalars_; }
+  [[nodiscard]] std::optional<int> scalar_of(const Node& node) const;
+  static ir::Scalar value_of(const Node& scalar) { return scalar.cell ? ir::Scalar{*scalar.cell} : scalar.bits; }
+  static DType type_of(const Node& scalar) {
+    return scalar.cell && scalar.type == DType::float32 ? DType::float64 : scalar.type;
+  }
+
+  /// Where among the events a node was made.
+  [[nodiscard]] std::size_t position_of(const Node& node) const;
+
+ private:
+  void visit(const NodePtr& root, bool is_target);
+  void describe(const Node& node, bool is_target);
+  void describe_read(const SelectNode& node, bool is_target);
+  void describe_scalar(const Node& node);
+  void describe_buffer(Buffer& buffer);
+  void require_open_loop(const Node& node);
+  void group_aliases();
+  void put(std::int64_t word) { key_.push_back(static_cast<std::uint64_t>(word)); }
+  void put(const Shape& shape);
+
+  std::uint64_t recording_ = 0;
+  std::size_t first_position_ = 0;
+  Purpose purpose_ = Purpose::run_now;
+  runtime::Backend* backend_ = nullptr;
+  std::vector<std::uint64_t> key_;
+  std::vector<Buffer*> buffers_;
+  std::vector<Buffer*> written_;
+  std::vector<int> alias_groups_;
+  std::vector<const SelectNode*> carried_;
+  std::vector<const Node*> scalars_;
+  std::vector<std::uint64_t> open_loops_;
+  std::vector<const NodePtr*> pending_;
+  std::unordered_map<const Node*, std::size_t> seen_;  // Only nodes with several owners can be met twice.
+};
+
+}  // namespace shoal::detail

@@ -1,0 +1,125 @@
+// Moving elements between the host and arrays, and between devices.
+#include <cstring>
+
+#include "array/recording.hpp"
+#include "array/selection.hpp"
+#include "execute/faults.hpp"
+#include "ir/print.hpp"
+#include "support/fail.hpp"
+
+namespace shoal {
+namespace detail {
+namespace {
+
+/// The selection as equally spaced rows of adjacent elements, if it is that.
+std::optional<runtime::Rows> as_rows(const Selection& selection, const ir::Layout& layout) {
+  if (is_symbolic(selection)) return {};
+  const auto [first, strides] = place(selection, layout);
+  std::int64_t length = 1;
+  std::int64_t rows = 1;
+  std::int64_t pitch = 0;
+  for (std::size_t axis = selection.shape.size(); axis-- > 0;) {
+    if (selection.shape[axis] == 1) continue;
+    if (rows == 1 && strides[axis] == length) {
+      length *= selection.shape[axis];
+      continue;
+    }
+    if (rows == 1) pitch = strides[axis];
+    if (pitch < length || strides[axis] != pitch * rows) return {};
+    rows *= selection.shape[axis];
+  }
+  // Copy engines are slow on many short rows, and limit the pitch; a kernel packs those first.
+  constexpr std::int64_t many = 4096;
+  if (rows > 1 && ((length < 16 && rows > many) || pitch > (std::int64_t{1} << 27U))) return {};
+  const auto bytes = [&](std::int64_t elements) {
+    return static_cast<std::size_t>(elements * ir::size_of(layout.type));
+  };
+  return runtime::Rows{bytes(first), bytes(length), static_cast<std::size_t>(rows), bytes(rows == 1 ? length : pitch)};
+}
+
+void check_count(const AnyView& view, std::size_t count) {
+  if (static_cast<std::int64_t>(count) == view.size()) return;
+  fail("the shape {} has {} elements, but {} are given or asked for; they must be as many", ir::to_string(view.shape()),
+       view.size(), count);
+}
+
+}  // namespace
+
+void AnyView::read(void* to, std::size_t count) const {
+  refuse_while_recording("reading a value on the host, by item(), at() or to_vector(),");
+  Buffer& buffer = *Access::buffer(*this);
+  check_count(*this, count);
+  if (count == 0) return;
+  const std::optional<runtime::Rows> rows = as_rows(selection_, buffer.layout);
+  if (!rows) {
+    const auto layout = ir::Layout::dense(dtype(), shape());
+    const AnyView packed = Access::view(
+        std::make_shared<Buffer>(buffer.backend, layout, buffer.backend.allocate(layout.bytes())), select_all(shape()));
+    packed.assign(*this, nullptr, 0);
+    return packed.read(to, count);
+  }
+  buffer.backend.download(to, buffer.memory, *rows);
+  execute::raise_faults(buffer.backend);
+}
+
+void AnyView::write(const void* from, std::size_t count) const {
+  Buffer& buffer = *Access::buffer(*this);
+  check_count(*this, count);
+  if (count == 0) return;
+  const std::optional<runtime::Rows> rows = as_rows(selection_, buffer.layout);
+  if (rows && !is_recording()) {
+    buffer.backend.upload(buffer.memory, *rows, from);
+    return buffer.mark_written();
+  }
+  const auto layout = ir::Layout::dense(dtype(), shape());
+  const auto staged = std::make_shared<Buffer>(buffer.backend, layout, buffer.backend.allocate(layout.bytes()));
+  buffer.backend.upload(staged->memory, *as_rows(select_all(shape()), layout), from);
+  assign(Access::view(staged, select_all(shape())), nullptr, 0);
+}
+
+AnyView AnyView::copy_to(const Device& destination) const {
+  AnyView result = allocate(dtype(), shape(), destination);
+  const Buffer& source = *buffer_;
+  const bool same_device = destination == device();
+  if (same_device && !is_recording() && !source.memory.borrowed && is_whole(selection_, source.layout.shape)) {
+    source.backend.copy(result.buffer_->memory, source.memory);
+  } else if (same_device) {
+    result.assign(*this, nullptr, 0);
+  } else {
+    refuse_while_recording("to(device)");
+    const auto count = static_cast<std::size_t>(size());
+    const auto staged =
+        std::make_unique_for_overwrite<std::byte[]>(count * static_cast<std::size_t>(ir::size_of(dtype())));
+    read(staged.get(), count);
+    result.write(staged.get(), count);
+  }
+  return result;
+}
+
+double AnyView::item() const {
+  if (size() != 1) {
+    fail("item() needs exactly one element, but the shape is {}; use at(), to_vector() or a reduction",
+         ir::to_string(shape()));
+  }
+  std::array<std::byte, sizeof(double)> element{};
+  read(element.data(), 1);
+  return ir::convert(ir::read_scalar(element.data(), dtype()), dtype(), DType::float64).float64();
+}
+
+}  // namespace detail
+
+double Expr::item() const {
+  using detail::Access;
+  detail::refuse_while_recording("item()");
+  const detail::NodePtr& node = Access::node(*this);
+  if (node->shape.count() != 1) {
+    fail("item() needs exactly one element, but the shape is {}; use a reduction, or assign it to an array",
+         ir::to_string(node->shape));
+  }
+  runtime::Backend& backend = node->backend != nullptr ? *node->backend : runtime::default_backend();
+  const detail::AnyView result = Access::view(detail::allocate_buffer(backend, node->type, {}), {});
+  detail::submit({.target = Access::node(result), .value = node});
+  return result.item();
+}
+
+}  // namespace shoal
