@@ -31,11 +31,11 @@ inline void add_device(CLI::App& command, std::string& device) {
 
 void add_json(CLI::App& command, bool& json) { command.add_flag("--json", json, "Print JSON"); }
 
-[[maybe_unused]] inline void add_run(CLI::App& app, Action& action) {
+void add_run(CLI::App& app, Action& action) {
   auto [command, options] = add_command(app, action, run_command, "run", "Run a case");
   command.add_option("case", options.case_file, "The case file, in TOML")->required();
   add_device(command, options.device);
-  command.add_option("--output", options.output, "The folder for the results");
+  command.add_option("--output", options.output, "The folder for the results; by default ./output");
   command.add_option("--set", options.settings, "Override a key, as in time.end=\"2 h\"")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
@@ -80,6 +80,7 @@ int parse_and_run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   Action action;
   add_devices(app, action);
+  add_run(app, action);
   add_info(app, action);
   add_cache(app, action);
   try {

@@ -1,0 +1,103 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <cstdio>
+
+#include "commands.hpp"
+#include "models/case/quantity.hpp"
+#include "models/run/run.hpp"
+
+namespace shoal::cli {
+namespace {
+
+std::atomic<bool> stop_requested = false;
+
+/// The first signal asks for a checkpoint; the same again ends the process at once.
+void catch_stop_signals() {
+  struct sigaction action {};
+  action.sa_handler = [](int) { stop_requested = true; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+/// One line on a terminal, redrawn in place and wiped at the end.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar() { wipe(); }
+
+  void show(double time, double end) {
+    const auto now = Clock::now();
+    if (first_time_ < 0) first_time_ = time, started_ = drawn_ = now;
+    if (!on_terminal_ || now - drawn_ < std::chrono::milliseconds(100) || time <= first_time_) return;
+    drawn_ = now;
+    visible_ = true;
+    constexpr int width = 24;
+    const int filled = std::clamp(static_cast<int>(width * time / end), 0, width);
+    const double left = std::chrono::duration<double>(now - started_).count() * (end - time) / (time - first_time_);
+    fmt::print(stderr, "\r[{:#<{}}{:.<{}}] {:3.0f}%  at {}, {} left\x1b[K", "", filled, "", width - filled,
+               100 * time / end, models::readable_duration(time), models::readable_duration(std::ceil(left)));
+  }
+
+  void wipe() {
+    if (visible_) std::fputs("\r\x1b[K", stderr);
+    visible_ = false;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  bool on_terminal_ = isatty(STDERR_FILENO) != 0, visible_ = false;
+  double first_time_ = -1;
+  Clock::time_point started_, drawn_;
+};
+
+void print_summary(const models::RunSummary& run, const Device& device) {
+  fmt::print("Reached {} in {} steps of {} cells on {}.\n", models::readable_duration(run.time), run.steps, run.cells,
+             device.name());
+  const double updates = static_cast<double>(run.steps) * static_cast<double>(run.cells);
+  fmt::print("Setting up {:.2f} s, compiling {:.2f} s, stepping {:.2f} s ({:.4g} Gcell-steps/s), writing {:.2f} s.\n",
+             run.setup_seconds, run.compile_seconds, run.step_seconds,
+             run.steps > 0 ? updates / run.step_seconds / 1e9 : 0, run.write_seconds);
+  for (const auto& [name, value] : run.findings) fmt::print("{}: {}\n", name, value);
+  fmt::print("Picture: {}\nReport: {}\n", run.picture.string(), run.report.string());
+}
+
+}  // namespace
+
+int run_command(const RunOptions& options) {
+  using Earlier = models::RunRequest::Earlier;
+  catch_stop_signals();
+  const auto file = models::CaseFile::read(options.case_file, options.settings);
+  ProgressBar bar;
+  const models::RunRequest request{
+      .folder = options.output.empty() ? "output" : options.output,
+      .device = options.device.empty() ? Device() : Device(options.device),
+      .earlier = options.resume      ? Earlier::resume
+                 : options.overwrite ? Earlier::overwrite
+                                     : Earlier::refuse,
+      .warn = [](const std::string& warning) { fmt::print(stderr, "shoal: warning: {}\n", warning); },
+      .go_on =
+          [&](double time, double end) {
+            bar.show(time, end);
+            return !stop_requested;
+          },
+  };
+  const models::RunSummary run = models::run_case(file, request);
+  bar.wipe();
+  if (run.interrupted) {
+    fmt::print(stderr, "shoal: interrupted at t = {:g} s and saved; go on with --resume\n", run.time);
+    return exit_failed;
+  }
+  print_summary(run, request.device);
+  return exit_done;
+}
+
+}  // namespace shoal::cli
