@@ -10,6 +10,8 @@ find_package(ZLIB REQUIRED)
 add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link,address,undefined
                     -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
+# The parsers' files also refer to the NetCDF and GDAL readers and to formulas' forms for a device. None is called here.
+add_link_options(-no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
 include_directories(${root}/include ${root}/src)
 link_libraries(fmt::fmt)
 
@@ -17,9 +19,6 @@ set(io_sources checkpoint dtopo file keyed_grid label lattice raster records sam
 list(TRANSFORM io_sources REPLACE ".+" "${root}/src/io/\\0.cpp")
 add_library(parsers STATIC ${io_sources})
 target_link_libraries(parsers PUBLIC ZLIB::ZLIB)
-# The readers that call netCDF-C and GDAL are never reached, and the linker drops what refers to them.
-target_compile_options(parsers PRIVATE -ffunction-sections)
-target_link_options(parsers INTERFACE -Wl,--gc-sections)
 
 foreach(name grids tables checkpoint)
   add_executable(fuzz_${name} ${name}.cpp)
@@ -31,8 +30,6 @@ list(TRANSFORM case_sources REPLACE ".+" "${root}/src/models/case/\\0.cpp")
 add_library(case_parsers STATIC ${case_sources})
 find_package(tomlplusplus REQUIRED)
 target_link_libraries(case_parsers PUBLIC parsers tomlplusplus::tomlplusplus)
-# The table of operations also names their forms for a device, which are never called here.
-target_link_options(case_parsers INTERFACE -no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
 
 foreach(name formulas cases)
   add_executable(fuzz_${name} ${name}.cpp)
