@@ -21,13 +21,6 @@ struct RunOptions {
 };
 int run_command(const RunOptions& options);
 
-struct BenchOptions {
-  std::vector<std::string> workloads;
-  std::string device;
-  bool json = false;
-};
-int bench_command(const BenchOptions& options);
-
 struct ExplainOptions {
   std::string subject;  ///< A workload's name, or a case file.
   std::string device;

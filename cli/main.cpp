@@ -8,6 +8,7 @@
 #include <shoal/error.hpp>
 
 #include "commands.hpp"
+#include "flags.hpp"
 #include "io/write_error.hpp"
 
 namespace shoal::cli {
@@ -43,11 +44,9 @@ void add_run(CLI::App& app, Action& action) {
   command.add_flag("--overwrite", options.overwrite, "Replace earlier results")->excludes(resume);
 }
 
-[[maybe_unused]] inline void add_bench(CLI::App& app, Action& action) {
-  auto [command, options] = add_command(app, action, bench_command, "bench", "Time workloads beside plain loops");
-  command.add_option("workload", options.workloads, "Which to time; by default all");
-  add_device(command, options.device);
-  add_json(command, options.json);
+void add_bench(CLI::App& app, Action& action) {
+  auto [command, request] = add_command(app, action, bench::run, "bench", "Time workloads beside plain loops");
+  bench::add_flags(command, request);
 }
 
 [[maybe_unused]] inline void add_explain(CLI::App& app, Action& action) {
@@ -82,6 +81,7 @@ int parse_and_run(int argc, char** argv) {
   add_devices(app, action);
   add_run(app, action);
   add_info(app, action);
+  add_bench(app, action);
   add_cache(app, action);
   try {
     app.parse(argc, argv);

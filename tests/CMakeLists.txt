@@ -14,7 +14,14 @@ endfunction()
 shoal_test_program(runtime shoal)
 add_subdirectory(runtime/mock_cuda)
 shoal_test_program(core shoal)
-shoal_test_program(random shoal)
+
+file(GLOB generator_sources CONFIGURE_DEPENDS generators/*.cpp)
+add_library(program_generators STATIC ${generator_sources})
+target_include_directories(program_generators PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(program_generators PUBLIC shoal PRIVATE fmt::fmt)
+target_compile_options(program_generators PRIVATE -O0)
+shoal_test_program(random program_generators)
+shoal_test_program(emit program_generators)
 
 # A test labelled "unsanitized" is left out of scripts/sanitize.
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})

@@ -4,24 +4,33 @@
 
 #include <cstdlib>
 #include <optional>
+#include <set>
 #include <shoal/shoal.hpp>
 #include <string>
+#include <vector>
 
 namespace shoal::test {
 
-/// A fixture whose parameter names a device. It skips one that is absent, or that SHOAL_TEST_DEVICES leaves out.
-/// A device that SHOAL_TEST_DEVICES asks for must be there.
+/// Those of `names` that SHOAL_TEST_DEVICES lists, as in "cpu,cuda". All of them if it is not set.
+inline std::vector<std::string> chosen_devices(std::vector<std::string> names) {
+  if (const char* chosen = std::getenv("SHOAL_TEST_DEVICES")) {
+    const std::string list = "," + std::string(chosen) + ",";
+    std::erase_if(names, [&](const std::string& name) { return list.find("," + name + ",") == std::string::npos; });
+  }
+  return names;
+}
+
+/// A fixture whose parameter names a device. An absent device is skipped, unless SHOAL_TEST_DEVICES asks for it.
 class OnEachDevice : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    const char* chosen = std::getenv("SHOAL_TEST_DEVICES");
-    if (chosen != nullptr && ("," + std::string(chosen) + ",").find("," + GetParam() + ",") == std::string::npos) {
-      GTEST_SKIP() << "not in SHOAL_TEST_DEVICES";
-    }
+    static std::set<std::string> absent;  // The reason is given once.
+    if (absent.contains(GetParam())) GTEST_SKIP();
     try {
       device = Device(GetParam());
     } catch (const Error& error) {
-      if (chosen != nullptr) FAIL() << error.what();
+      if (std::getenv("SHOAL_TEST_DEVICES") != nullptr) FAIL() << error.what();
+      absent.insert(GetParam());
       GTEST_SKIP() << error.what();
     }
   }
@@ -33,6 +42,8 @@ inline std::string device_label(const testing::TestParamInfo<std::string>& info)
 
 }  // namespace shoal::test
 
-#define SHOAL_TEST_ON(suite, ...) \
-  INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(__VA_ARGS__), shoal::test::device_label)
+#define SHOAL_TEST_ON(suite, ...)                                                                  \
+  GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(suite);                                            \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(shoal::test::chosen_devices({__VA_ARGS__})), \
+                           shoal::test::device_label)
 #define SHOAL_TEST_ON_EVERY_DEVICE(suite) SHOAL_TEST_ON(suite, "reference", "cpu", "opencl", "cuda")

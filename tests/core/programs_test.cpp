@@ -146,7 +146,7 @@ TEST_P(Programs, APreparedMixtureTakesNothing) {
 
 TEST_P(Programs, StatementsOverChangingNumbersAndOffsetsCompileOnce) {
   auto a = zeros<float>({40, 64}, device);
-  const auto b = counting({100});
+  const auto b = counting({104});
   const auto statements = [&](int k) {
     a(k) = b(range(k, k + 64)) * (k + 0.5) + k;
     a(k, k) = -k;

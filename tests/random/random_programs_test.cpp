@@ -14,7 +14,7 @@
 #include <thread>
 
 #include "common/on_each_device.hpp"
-#include "random/generators.hpp"
+#include "generators/generators.hpp"
 
 namespace shoal::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <shoal/shoal.hpp>
 
-#include "random/dice.hpp"
+#include "generators/dice.hpp"
 
 namespace shoal::test {
 namespace {

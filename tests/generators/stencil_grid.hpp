@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "random/script.hpp"
+#include "generators/script.hpp"
 
 namespace shoal::test {
 

@@ -1,4 +1,4 @@
-#include "random/stencil_grid.hpp"
+#include "generators/stencil_grid.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "random/term.hpp"
+#include "generators/term.hpp"
 
 #include <fmt/core.h>
 

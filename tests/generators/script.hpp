@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "random/dice.hpp"
-#include "random/term.hpp"
+#include "generators/dice.hpp"
+#include "generators/term.hpp"
 
 namespace shoal::test {
 
@@ -66,6 +66,8 @@ class Script {
   [[nodiscard]] bool got_forced_schedule() const { return got_forced_schedule_; }
 
   Dice dice;
+  /// If set, compile_and_run() hands its program to this, and runs nothing.
+  std::function<void(const Program&)> instead_of_running;
 
  private:
   std::string fresh_name(const std::string& stem) { return stem + std::to_string(names_++); }

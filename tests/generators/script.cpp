@@ -1,4 +1,4 @@
-#include "random/script.hpp"
+#include "generators/script.hpp"
 
 #include <fmt/core.h>
 
@@ -229,6 +229,7 @@ void Script::compile_and_run(const std::function<void()>& step, const Options& o
   Program program;
   block(
       "Program program = compile([&] {", [&] { program = compile(step, options); }, "}, " + to_text(options) + ");");
+  if (instead_of_running) return instead_of_running(program);
   if (dice.chance(0.3)) {
     write(fmt::format("program.prepare({});", runs.front()));
     program.prepare(runs.front());

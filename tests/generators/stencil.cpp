@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "random/generators.hpp"
-#include "random/stencil_grid.hpp"
+#include "generators/generators.hpp"
+#include "generators/stencil_grid.hpp"
 
 namespace shoal::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <numeric>
 #include <optional>
 
-#include "random/generators.hpp"
+#include "generators/generators.hpp"
 
 namespace shoal::test {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "random/script.hpp"
+#include "generators/script.hpp"
 
 namespace shoal::test {
 

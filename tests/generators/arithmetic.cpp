@@ -1,4 +1,4 @@
-#include "random/generators.hpp"
+#include "generators/generators.hpp"
 
 namespace shoal::test {
 namespace {

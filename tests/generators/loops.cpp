@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "random/generators.hpp"
+#include "generators/generators.hpp"
 
 namespace shoal::test {
 namespace {
