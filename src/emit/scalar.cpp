@@ -129,10 +129,11 @@ std::string scalar_cast(Unit& unit, DType from, DType to, const std::string& val
   if (unit.lacks(name)) {
     const ir::Scalar least = ir::identity(Op::max, to);
     const std::string limit = unit.literal(ir::convert(least, to, from), from);
-    unit.define_function(
-        unit.type(to), name,
-        fmt::format("({} a) {{ return a != a ? 0 : a <= {} ? {} : a >= -{} ? {} : ({})a; }}", unit.type(from), limit,
-                    unit.literal(least, to), limit, unit.literal(ir::identity(Op::min, to), to), unit.type(to)));
+    // The test for NaN takes in fractions too: g++ 12 makes trunc(a) of a cast there and back, and -0.5 would give -0.
+    unit.define_function(unit.type(to), name,
+                         fmt::format("({} a) {{ return !({}(a) >= 1) ? 0 : a <= {} ? {} : a >= -{} ? {} : ({})a; }}",
+                                     unit.type(from), library(unit, "fabs", from), limit, unit.literal(least, to),
+                                     limit, unit.literal(ir::identity(Op::min, to), to), unit.type(to)));
   }
   return fmt::format("{}({})", name, value);
 }

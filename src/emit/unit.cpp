@@ -92,7 +92,7 @@ std::string Unit::from_bits(const std::string& bits, DType of) {
   const bool single = of == DType::float32;
   const std::string result = type(of);
   if (is_cuda()) return fmt::format("{}({})", single ? "__uint_as_float" : "__longlong_as_double", bits);
-  if (is_opencl()) return fmt::format("{}({}))", single ? "as_float((u32)(" : "as_double((u64)(", bits);
+  if (is_opencl()) return fmt::format("{}({}))", single ? "as_float((u32)" : "as_double((u64)", bits);
   return fmt::format("__builtin_bit_cast({}, ({})({}))", result, single ? "u32" : "u64", bits);
 }
 

@@ -73,6 +73,11 @@ TEST_P(Arithmetic, CastsFromFloatsSaturate) {
   EXPECT_EQ(values<std::int64_t>(cast<std::int64_t>(x)), (Longs{-2, 2, 3'000'000'000, -most - 1, most, 0}));
 }
 
+TEST_P(Arithmetic, AnIntegerZeroHasNoSign) {
+  const auto x = full<double>({}, -0.5, device);
+  EXPECT_FALSE(std::signbit(cast<double>(cast<std::int32_t>(x)).item()));
+}
+
 TEST_P(Arithmetic, NothingIsSimplifiedOrReassociated) {
   const auto d = array(Floats{0, 2}), e = array(Floats{3, 3});
   EXPECT_THAT(values(d / d - e / e), ElementsAre(IsNan(), 0));

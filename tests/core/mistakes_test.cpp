@@ -142,7 +142,7 @@ TEST_P(Mistakes, AParallelLoopWhoseIterationsDependOnEachOther) {
 
 TEST_P(Mistakes, ADependenceThroughAnotherArrayOnTheSameMemory) {
   Floats memory{0, 1, 2, 3};
-  auto low = wrap(memory.data(), {3}, device), high = wrap(memory.data() + 1, {3}, device);
+  auto low = wrap(memory.data(), {4}, device), high = wrap(memory.data() + 1, {3}, device);
   EXPECT_REFUSED(for (Index i : parallel(3)) high(i) = low(i), "serial");
   EXPECT_EQ(memory, (Floats{0, 1, 2, 3}));
 }

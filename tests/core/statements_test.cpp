@@ -44,6 +44,7 @@ TEST_P(Statements, JudgeOverlapByAddress) {
   std::iota(memory.begin(), memory.end(), 0.0F);
   Floats expected = memory;
   std::shift_right(expected.begin(), expected.end(), 1);
+  const auto whole = wrap(memory.data(), {5000}, device);  // OpenCL takes overlapping memory only inside a whole.
   const auto low = wrap(memory.data(), {4999}, device);
   auto high = wrap(memory.data() + 1, {4999}, device);
   high = low;

@@ -153,6 +153,8 @@ std::vector<Place> Script::wrapped(const std::string& stem, DType type, const Sh
     const int identity = names_;
     write(fmt::format("{} {}[{}] = {};", type_name(type), block, cells, values_name(values)));
     readers_.emplace_back([=] { return snapshot(block, {cells}, std::vector<T>(memory.get(), memory.get() + cells)); });
+    // OpenCL takes arrays that overlap only inside one that holds them all.
+    if (count > 1) enclosing_.emplace_back(wrap(memory.get(), {cells}, device_), block, identity);
     std::vector<Place> arrays;
     for (int made = 0; made < count; ++made) {
       const std::string name = fresh_name(stem);

@@ -79,6 +79,7 @@ class Script {
 
   Device device_;
   std::vector<std::shared_ptr<void>> borrowed_memory_;  // Before all that refers to it, so that it goes last.
+  std::vector<Place> enclosing_;
   std::vector<std::function<Snapshot()>> readers_;
   std::vector<std::function<void()>> param_changes_;
   std::vector<Snapshot> snapshots_;
