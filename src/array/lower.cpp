@@ -68,6 +68,7 @@ class Lowering : ElementLowering::Context {
   ir::Program run() && {
     for (position_ = 0; position_ < events_.size(); ++position_) {
       const Event& event = events_[position_];
+      if (event.kind == Event::Kind::opaque) lower_opaque(event);
       if (!event.target || nests_[position_].is_empty) continue;
       event.kind == Event::Kind::swap ? lower_swap(event) : lower_store(event);
     }
@@ -116,6 +117,13 @@ class Lowering : ElementLowering::Context {
     at_[position_] = {copy(held, a), copy(a, b), copy(b, held)};
   }
 
+  void lower_opaque(const Event& event) {
+    ir::OpaqueCall call{event.work};
+    for (const NodePtr& operand : event.operands)
+      call.buffers.push_back(survey_.number_of(*as_select(*operand).buffer));
+    at_[position_].push_back({.kind = Statement::Kind::opaque, .call = std::move(call)});
+  }
+
   void lower_store(const Event& event) {
     const Nest& nest = nests_[position_];
     const bool adds = event.kind == Event::Kind::accumulate;
@@ -155,6 +163,7 @@ class Lowering : ElementLowering::Context {
       const Buffer& other = *as_select(*written).buffer;
       return &other == &buffer || other.overlaps(buffer);
     };
+    if (std::ranges::any_of(event.operands, reaches)) return true;
     return event.target && (reaches(event.target) || (event.kind == Event::Kind::swap && reaches(event.value)));
   }
 

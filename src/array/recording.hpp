@@ -8,7 +8,7 @@ namespace shoal::detail {
 
 /// One thing that the user's code did.
 struct Event {
-  enum class Kind : std::uint8_t { assign, accumulate, swap, open_parallel, open_serial, close };
+  enum class Kind : std::uint8_t { assign, accumulate, swap, open_parallel, open_serial, close, opaque };
 
   Kind kind = Kind::assign;
   NodePtr target;  ///< A read of what is written.
@@ -16,6 +16,8 @@ struct Event {
   std::int64_t count = 0;
   std::uint64_t loop = 0;
   ir::Origin origin;
+  std::shared_ptr<OpaqueWork> work;
+  std::vector<NodePtr> operands;  ///< Reads of the whole arrays that `work` is given.
 
   [[nodiscard]] bool opens() const { return kind == Kind::open_parallel || kind == Kind::open_serial; }
 };

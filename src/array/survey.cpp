@@ -36,6 +36,12 @@ void Survey::take(std::uint64_t recording, std::span<const Event> events, std::s
       open_loops_.pop_back();
       // What was sound inside the loop must be judged again outside it.
       if (!seen_.empty()) seen_ = {};
+    } else if (event.kind == Event::Kind::opaque) {
+      key_.push_back(reinterpret_cast<std::uintptr_t>(event.work.get()));
+      for (const NodePtr& operand : event.operands) {
+        backend_ = common_backend(backend_, operand->backend);
+        visit(operand, true);
+      }
     } else {
       const bool is_swap = event.kind == Event::Kind::swap;
       backend_ = common_backend(backend_, event.target->backend);

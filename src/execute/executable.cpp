@@ -111,6 +111,7 @@ void Executable::perform(const std::vector<Action>& actions) {
   for (const Action& action : actions) {
     switch (action.kind) {
       case Action::Kind::launch: launch(action.kernel); break;
+      case Action::Kind::opaque: action.call.run(memories_); break;
       case Action::Kind::swap:
         std::swap(memories_[static_cast<std::size_t>(action.swapped[0])],
                   memories_[static_cast<std::size_t>(action.swapped[1])]);

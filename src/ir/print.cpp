@@ -31,6 +31,10 @@ class Printer {
       } else if (statement.kind == Statement::Kind::repeat) {
         text_ += fmt::format("{}serial {}:\n", indent, range(statement.box, statement.counter));
         print(statement.body, indent + "  ");
+      } else if (statement.kind == Statement::Kind::opaque) {
+        std::vector<std::string> arrays;
+        for (const int buffer : statement.call.buffers) arrays.push_back(program_.buffer(buffer).name);
+        text_ += fmt::format("{}{}: {}\n", indent, statement.call.work->name(), fmt::join(arrays, ", "));
       } else {
         print_store(statement, indent);
       }

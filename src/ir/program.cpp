@@ -65,6 +65,7 @@ std::vector<bool> Program::written() const {
   std::vector<bool> result(buffers.size());
   for_each_statement(statements, [&](const Statement& statement) {
     if (statement.stores()) result[static_cast<std::size_t>(graph[statement.target].id())] = true;
+    for (const int id : statement.call.buffers) result[static_cast<std::size_t>(id)] = true;
     if (statement.kind != Statement::Kind::swap) return;
     for (const int id : statement.swapped) result[static_cast<std::size_t>(id)] = true;
   });

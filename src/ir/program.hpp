@@ -1,10 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "ir/bounds.hpp"
 #include "ir/graph.hpp"
+#include "support/opaque_work.hpp"
 
 namespace shoal::ir {
 
@@ -47,6 +49,21 @@ struct Origin {
   int line = 0;
 };
 
+/// Work on whole buffers, none of them a temporary, that no schedule can fuse or look into.
+struct OpaqueCall {
+  std::shared_ptr<OpaqueWork> work;
+  std::vector<int> buffers;
+
+  /// `memories` has one with a `handle` for each buffer of the program.
+  template <class Memories>
+  void run(const Memories& memories) const {
+    std::array<void*, OpaqueWork::most_arrays> handles{};
+    for (std::size_t at = 0; at < buffers.size(); ++at)
+      handles[at] = memories[static_cast<std::size_t>(buffers[at])].handle;
+    work->run({handles.data(), buffers.size()});
+  }
+};
+
 /// Statements take effect in order, and each reads all that it needs before it writes.
 struct Statement {
   enum class Kind : std::uint8_t {
@@ -55,6 +72,7 @@ struct Statement {
     reduce,   ///< target = the `combine` of value over the `folded` coordinates, divided by `divisor`.
     swap,     ///< Exchanges the memory of two buffers of one layout.
     repeat,   ///< Runs `body` for each value of `counter` in the box.
+    opaque,   ///< Makes the `call`, which may read and write all of its buffers. Never inside a repeat.
   };
 
   Kind kind = Kind::assign;
@@ -68,6 +86,7 @@ struct Statement {
   int counter = 0;
   std::vector<Statement> body;
   Origin origin;
+  OpaqueCall call;
 
   [[nodiscard]] bool stores() const { return kind <= Kind::reduce; }
 };

@@ -36,6 +36,7 @@ std::vector<Action> plan_statements(Builder& builder, const std::vector<Statemen
       if (safe.kind == Statement::Kind::reduce) plan_reduction(builder, safe, actions);
       if (safe.kind == Statement::Kind::scatter) plan_scatter(builder, safe, actions);
       if (safe.kind == Statement::Kind::repeat) actions.push_back(plan_repeat(builder, safe));
+      if (safe.kind == Statement::Kind::opaque) actions.push_back({.kind = Action::Kind::opaque, .call = safe.call});
     }
   }
   fuser.flush();

@@ -23,7 +23,7 @@ struct Kernel {
 
 /// What the host does, in order.
 struct Action {
-  enum class Kind : std::uint8_t { launch, swap, repeat };
+  enum class Kind : std::uint8_t { launch, swap, repeat, opaque };
 
   Kind kind = Kind::launch;
   std::size_t kernel = 0;
@@ -31,6 +31,7 @@ struct Action {
   int counter = 0;
   std::int64_t count = 0;
   std::vector<Action> body;
+  ir::OpaqueCall call;
 };
 
 struct Plan {

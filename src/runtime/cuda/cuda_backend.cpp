@@ -75,6 +75,7 @@ class CudaBackend final : public Backend {
 
   [[nodiscard]] const std::string& name() const override { return name_; }
   [[nodiscard]] const Target& target() const override { return target_; }
+  [[nodiscard]] const Queue& queue() const { return queue_; }
   std::int64_t available_bytes() override { return recycler_.available_bytes(); }
 
   Memory allocate(std::size_t bytes) override { return recycler_.allocate(bytes); }
@@ -180,6 +181,9 @@ class CudaBackend final : public Backend {
 };
 
 }  // namespace
+
+const Queue& queue_of(const Backend& backend) { return dynamic_cast<const CudaBackend&>(backend).queue(); }
+
 }  // namespace cuda
 
 int count_cuda_devices() {

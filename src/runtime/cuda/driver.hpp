@@ -6,6 +6,10 @@
 #include "runtime/shared_library.hpp"
 
 /// The part of NVIDIA's driver API that Shoal uses, declared here so that building needs no CUDA headers.
+namespace shoal::runtime {
+class Backend;
+}
+
 namespace shoal::runtime::cuda {
 
 using Result = int;
@@ -155,6 +159,9 @@ struct Queue {
   Context context = nullptr;
   Stream stream = nullptr;
 };
+
+/// For libraries that queue work of their own on a CUDA back end.
+const Queue& queue_of(const Backend& backend);
 
 /// Makes a context current on this thread, and afterwards puts back any that the program had there.
 class ContextScope {

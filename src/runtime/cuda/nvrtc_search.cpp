@@ -55,18 +55,27 @@ Paths package_folders(const Paths& roots) {
   return found;
 }
 
+std::vector<std::string> candidates(const char* variable, const char* pip_folder,
+                                    std::initializer_list<const char*> names) {
+  if (const std::string chosen = environment(variable); !chosen.empty()) return {chosen};
+  const Paths roots = prefixes();
+  Paths folders = matches(roots, {"lib64", "lib"});
+  append(folders, matches(package_folders(roots), {"nvidia/cu13/lib", pip_folder}));
+
+  std::vector<std::string> found(names.begin(), names.end());
+  for (const fs::path& file : matches(folders, names))
+    if (std::find(found.begin(), found.end(), file.string()) == found.end()) found.push_back(file);
+  return found;
+}
+
 }  // namespace
 
 std::vector<std::string> nvrtc_candidates() {
-  if (const std::string chosen = environment("SHOAL_NVRTC"); !chosen.empty()) return {chosen};
-  const Paths roots = prefixes();
-  Paths folders = matches(roots, {"lib64", "lib"});
-  append(folders, matches(package_folders(roots), {"nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"}));
+  return candidates("SHOAL_NVRTC", "nvidia/cuda_nvrtc/lib", {"libnvrtc.so.13", "libnvrtc.so.12"});
+}
 
-  std::vector<std::string> candidates{"libnvrtc.so.13", "libnvrtc.so.12"};
-  for (const fs::path& file : matches(folders, {"libnvrtc.so.13", "libnvrtc.so.12"}))
-    if (std::find(candidates.begin(), candidates.end(), file.string()) == candidates.end()) candidates.push_back(file);
-  return candidates;
+std::vector<std::string> cufft_candidates() {
+  return candidates("SHOAL_CUFFT", "nvidia/cufft/lib", {"libcufft.so.12", "libcufft.so.11"});
 }
 
 }  // namespace shoal::runtime::cuda

@@ -26,6 +26,8 @@ class Interpreter {
         std::swap(memory(statement.swapped[0]), memory(statement.swapped[1]));
       } else if (statement.kind == Statement::Kind::repeat) {
         for_each_point(statement.box, {statement.counter}, [&] { run(statement.body); });
+      } else if (statement.kind == Statement::Kind::opaque) {
+        statement.call.run(state_.memories);
       } else {
         store(statement);
       }

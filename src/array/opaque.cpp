@@ -1,0 +1,28 @@
+#include "array/opaque.hpp"
+
+#include "array/recording.hpp"
+#include "array/selection.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::detail {
+
+void submit_opaque(const std::shared_ptr<OpaqueWork>& work, std::initializer_list<AnyView> arrays) {
+  if (is_in_loop()) refuse_while_recording(work->name());
+  if (arrays.size() > OpaqueWork::most_arrays) internal_error("an opaque stage has too many arrays");
+  std::array<void*, OpaqueWork::most_arrays> handles{};
+  Event event{.kind = Event::Kind::opaque, .work = work};
+  for (const AnyView& array : arrays) {
+    const std::shared_ptr<Buffer>& buffer = Access::buffer(array);
+    if (!is_whole(Access::selection(array), buffer->layout.shape)) {
+      fail("{} needs all of {}, not a part of it", work->name(), buffer->describe());
+    }
+    handles[event.operands.size()] = buffer->memory.handle;
+    event.operands.push_back(make_read(buffer, Access::selection(array)));
+  }
+  if (is_recording()) return submit(std::move(event));
+  // With no plan, since a cached one would keep the work and its memory alive.
+  for (const AnyView& array : arrays) Access::buffer(array)->mark_written();
+  work->run({handles.data(), arrays.size()});
+}
+
+}  // namespace shoal::detail
