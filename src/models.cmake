@@ -3,6 +3,7 @@ option(SHOAL_GDAL "Read GeoTIFF and other rasters through GDAL, if it is install
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
+pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(tomlplusplus REQUIRED)
@@ -15,8 +16,10 @@ set_target_properties(shoal_models PROPERTIES EXPORT_NAME models)
 target_include_directories(shoal_models PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(shoal_models
   PUBLIC shoal::shoal
-  PRIVATE fmt::fmt Threads::Threads PkgConfig::NETCDF PNG::PNG ZLIB::ZLIB tomlplusplus::tomlplusplus
+  PRIVATE fmt::fmt Threads::Threads PkgConfig::NETCDF PkgConfig::FFTW PNG::PNG ZLIB::ZLIB tomlplusplus::tomlplusplus
           nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+# Only this level vectorizes the copies around each transform.
+set_source_files_properties(grid/fourier_fftw.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # The report's page is kept in files of its own languages, and compiled in.
 foreach(kind html css js)

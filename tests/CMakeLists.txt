@@ -33,6 +33,8 @@ if(SHOAL_MODELS)
   find_package(PNG REQUIRED)
   shoal_test_program(io shoal::models PkgConfig::NETCDF PNG::PNG)
   target_compile_definitions(test_io PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  shoal_test_program(ocean shoal::models)
+  target_compile_definitions(test_ocean PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 endif()
 
 add_subdirectory(docs)

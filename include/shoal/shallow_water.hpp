@@ -4,17 +4,11 @@
 
 #include <cstddef>
 #include <limits>
+#include <shoal/diverged.hpp>
 #include <shoal/grid.hpp>
-#include <stdexcept>
 #include <string_view>
 
 namespace shoal {
-
-/// The solution stopped being finite or stable. The message says when and where.
-class Diverged : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 /// Water over ground. Heights are in metres above one datum, positive up, and times are in seconds.
 class ShallowWater {

@@ -38,9 +38,7 @@ Expr neighbor_values(const Field& f, Axis axis, Side side) {
   const int along = array_axis(f.grid(), axis);
   const bool on_faces = f.location().on_faces(axis), lower = side == Side::lower;
   if (f.grid()[axis].topology() == Topology::periodic) {
-    if (on_faces == lower) return values;
-    const Range cut_first = lower ? from(-1) : from(1), cut_second = lower ? upto(-1) : upto(1);
-    return concatenate({slice(values, along, cut_first), slice(values, along, cut_second)}, along);
+    return on_faces == lower ? values : shift(periodic(values, along), along, lower ? -1 : 1);
   }
   if (on_faces) return slice(values, along, lower ? upto(-1) : from(1));
   const Expr beyond = outside(f, axis, side);

@@ -33,6 +33,7 @@ struct Scene {
   std::filesystem::path fields;  ///< A FieldsFile, which may still be open. Its gauges are marked.
   std::string ground;            ///< The variable of ground height, shaded where a layer has no value; may be empty.
   double sea_level = 0;          ///< Ground above it is land.
+  std::string axes = "XY";       ///< The file's axes that run across and, if it has the second, up.
 };
 
 /// Draws one layer (the last record, if it is over time) as a PNG file.

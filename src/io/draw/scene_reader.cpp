@@ -21,17 +21,28 @@ std::pair<std::int64_t, std::int64_t> cells_of(int k, int pixels, std::int64_t c
 }  // namespace
 
 SceneReader::SceneReader(const Scene& scene)
-    : scene_(scene), file_(scene.fields), x_(find_direction("X").value()), y_(find_direction("Y")) {
+    : scene_(scene),
+      file_(scene.fields),
+      x_(find_direction(scene.axes.substr(0, 1)).value()),
+      y_(find_direction(scene.axes.substr(1))) {
   if (const NetcdfVariable* time = file_.find("time")) times_ = file_.read(*time);
 }
 
-std::optional<SceneReader::Direction> SceneReader::find_direction(const char* axis) const {
+std::optional<SceneReader::Direction> SceneReader::find_direction(const std::string& axis) const {
+  if (axis.empty()) return std::nullopt;
   for (const NetcdfVariable& variable : file_.variables()) {
     if (variable.shape.size() != 1 || file_.text(variable.id, "axis") != axis) continue;
     const std::vector<double> centres = file_.read(variable);
     Axis cells{centres.at(0), 1, std::ssize(centres)};
     if (cells.count > 1) cells.step = (centres.back() - centres.front()) / static_cast<double>(cells.count - 1);
-    return Direction{cells, variable.name, file_.text(variable.id, "units"), variable.dimensions[0]};
+    Direction direction{cells, variable.name, file_.text(variable.id, "units"), variable.dimensions[0]};
+    for (std::size_t even = 0, own = 0; even < centres.size(); ++even) {
+      const double position = cells.first + cells.step * static_cast<double>(even);
+      while (own + 1 < centres.size() && std::abs(centres[own + 1] - position) <= std::abs(centres[own] - position))
+        ++own;
+      direction.nearest.push_back(own);
+    }
+    return direction;
   }
   return std::nullopt;
 }
@@ -93,11 +104,14 @@ bool SceneReader::over_time(const Layer& layer) const { return variable(layer).s
 std::vector<double> SceneReader::read_row(const Layer& layer, std::size_t record, std::int64_t row) const {
   std::vector<std::size_t> start;
   if (over_time(layer)) start.push_back(record);
-  if (is_map()) start.push_back(row);
+  if (is_map()) start.push_back(y_->nearest[row]);
   std::vector<std::size_t> count(start.size(), 1);
   start.push_back(0);
   count.push_back(x_.cells.count);
-  return file_.read(variable(layer), start, count);
+  const std::vector<double> stored = file_.read(variable(layer), start, count);
+  std::vector<double> values(stored.size());
+  std::ranges::transform(x_.nearest, values.begin(), [&](std::size_t cell) { return stored[cell]; });
+  return values;
 }
 
 Pixels<float> SceneReader::read(const Layer& layer, std::size_t record, Size most) const {

@@ -46,11 +46,12 @@ class SceneReader {
     Axis cells;
     std::string name, units;
     int dimension;
+    std::vector<std::size_t> nearest;  ///< The file's cell for each of `cells`, which are even where it may not be.
 
     ChartAxis chart(int ticks) const;
   };
 
-  std::optional<Direction> find_direction(const char* axis) const;
+  std::optional<Direction> find_direction(const std::string& axis) const;
   const NetcdfVariable& variable(const Layer& layer) const;
   std::vector<double> read_row(const Layer& layer, std::size_t record, std::int64_t row) const;
 

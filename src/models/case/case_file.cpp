@@ -93,6 +93,14 @@ std::vector<Entry> Entry::items() const {
   return entries;
 }
 
+std::vector<Entry> Entry::members() const {
+  if (!is(Kind::table)) refuse("must be a table, as in { name = value }");
+  std::vector<Entry> entries;
+  entries.reserve(value_->items.size());
+  for (const Value& item : value_->items) entries.push_back(member(item, item.key));
+  return entries;
+}
+
 void Entry::allow(const Words& keys) const {
   if (!is(Kind::table)) refuse(fmt::format("must be a table, with keys among {}", fmt::join(keys, ", ")));
   Words& top_level = file_->top_level_keys_;

@@ -25,6 +25,8 @@ class Entry {
   [[nodiscard]] bool is(Value::Kind kind) const { return value_->kind == kind; }
   /// With the tables that hold it: "time.end".
   [[nodiscard]] const std::string& name() const { return name_; }
+  /// In the table that holds it.
+  [[nodiscard]] const std::string& key() const { return value_->key; }
   [[nodiscard]] bool from_command_line() const { return value_->line == 0; }
 
   /// A finite number in base units, or text with a unit.
@@ -42,6 +44,8 @@ class Entry {
   [[nodiscard]] std::filesystem::path file() const;
   /// The items of a list; any other value is its own only item.
   [[nodiscard]] std::vector<Entry> items() const;
+  /// The values of a table whose keys the user chooses.
+  [[nodiscard]] std::vector<Entry> members() const;
 
   /// Requires a table with no keys but these. Call it first, so that a slip is not reported as a missing key.
   void allow(const Words& keys) const;

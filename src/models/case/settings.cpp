@@ -35,6 +35,7 @@ OutputSettings read_output(const Entry& root, double end) {
   const double span = end > 0 ? end : 1;
   OutputSettings output{.fields_every = interval(root, "every", end).value_or(span / 10),
                         .series_every = interval(root, "gauges_every", end).value_or(span / 1000)};
+  output.series_every = interval(root, "series_every", end).value_or(output.series_every);
   const auto table = root.find("output");
   const auto checkpoints = table ? table->find("checkpoint_every") : std::nullopt;
   output.checkpoints = !checkpoints || checkpoints->text() != "never";

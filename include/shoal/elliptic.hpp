@@ -1,0 +1,31 @@
+#pragma once
+
+/// Direct solution of Poisson's equation on a Grid. Link with shoal::models.
+
+#include <memory>
+#include <shoal/grid.hpp>
+
+namespace shoal {
+
+/// Inverts laplacian() to round-off, with no gradient at the ends of bounded axes.
+class PoissonSolver {
+ public:
+  /// For a plane grid of any size and any mix of axes, of which one may be stretched. It takes its memory now.
+  /// It needs FFTW on the CPU or cuFFT on CUDA, and refuses other devices.
+  explicit PoissonSolver(const Grid& grid);
+  PoissonSolver(PoissonSolver&&) noexcept;
+  PoissonSolver& operator=(PoissonSolver&&) noexcept;
+  ~PoissonSolver();
+
+  /// The field of mean zero whose Laplacian is `source` less its mean; both sit at the centres. This is a statement,
+  /// which compile() records, and its result reads an array that the next solve() overwrites.
+  [[nodiscard]] Field solve(const Field& source);
+
+  class Method;
+
+ private:
+  Grid grid_;
+  std::unique_ptr<Method> method_;
+};
+
+}  // namespace shoal

@@ -1,0 +1,67 @@
+#include "grid/fourier.hpp"
+
+#include "array/opaque.hpp"
+#include "array/selection.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::detail {
+namespace {
+
+/// Rows without padding are the layout that FFT libraries are fastest on.
+template <class T>
+Array<T> dense_zeros(const Shape& shape, const Device& device, const std::string& name) {
+  runtime::Backend& backend = Access::backend(device);
+  const auto layout = ir::Layout::dense(dtype_of<T>, shape);
+  const auto buffer = std::make_shared<Buffer>(backend, layout, backend.allocate(layout.bytes()));
+  backend.zero(buffer->memory);
+  return ArrayFactory::adopt<T>(Access::view(buffer, select_all(shape))).named(name);
+}
+
+Shape spectrum_shape(Shape shape) {
+  std::int64_t& row = shape[shape.size() - 1];
+  row = 2 * (row / 2 + 1);
+  return shape;
+}
+
+FourierPlans plan(const FourierShape& shape, runtime::Backend& backend) {
+  switch (backend.target().dialect) {
+    case Dialect::reference:
+    case Dialect::cpu: return plan_with_fftw(shape);
+    case Dialect::cuda: return plan_with_cufft(shape, backend);
+    case Dialect::opencl: break;
+  }
+  fail("{} has no FFT library, which the pressure solver needs; use the device cpu or cuda", backend.name());
+}
+
+}  // namespace
+
+template <std::floating_point T>
+Fourier<T>::Fourier(const Shape& shape, int axes, const Device& device)
+    : values(dense_zeros<T>(shape, device, "potential")),
+      spectrum(axes == 0 ? View<T>(values) : View<T>(dense_zeros<T>(spectrum_shape(shape), device, "spectrum"))) {
+  FourierShape transform{.is_double = std::same_as<T, double>};
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const std::int64_t length = shape[static_cast<std::size_t>(axis)];
+    if (axis < shape.rank() - axes) {
+      transform.batch *= length;
+    } else {
+      transform.lengths.push_back(length);
+    }
+  }
+  if (axes > 0) plans_ = plan(transform, Access::backend(device));
+}
+
+template <std::floating_point T>
+void Fourier<T>::forward() const {
+  if (plans_.forward) submit_opaque(plans_.forward, {values, spectrum});
+}
+
+template <std::floating_point T>
+void Fourier<T>::backward() const {
+  if (plans_.backward) submit_opaque(plans_.backward, {values, spectrum});
+}
+
+template class Fourier<float>;
+template class Fourier<double>;
+
+}  // namespace shoal::detail

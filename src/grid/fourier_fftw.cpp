@@ -1,0 +1,222 @@
+// Fourier transforms on the host, an axis at a time. Each task copies a few lines side by side into its thread's
+// scratch, where FFTW finds them aligned and in cache. The plans are estimated and not timed, and a line's arithmetic
+// does not depend on the thread, so every run gives the same bits.
+#include <fftw3.h>
+
+#include <algorithm>
+#include <complex>
+#include <mutex>
+
+#include "grid/fourier.hpp"
+#include "runtime/tally.hpp"
+#include "runtime/thread_pool.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::detail {
+namespace {
+
+template <class T>
+struct Fftw;
+
+template <>
+struct Fftw<double> {
+  using Plan = fftw_plan_s;
+  using Number = fftw_complex;
+  static constexpr auto plan = fftw_plan_guru64_dft;
+  static constexpr auto execute = fftw_execute_dft;
+  static constexpr auto destroy = fftw_destroy_plan;
+};
+
+template <>
+struct Fftw<float> {
+  using Plan = fftwf_plan_s;
+  using Number = fftwf_complex;
+  static constexpr auto plan = fftwf_plan_guru64_dft;
+  static constexpr auto execute = fftwf_execute_dft;
+  static constexpr auto destroy = fftwf_destroy_plan;
+};
+
+/// FFTW's planner is not safe for threads.
+std::mutex planner;
+
+struct alignas(64) CacheLine {
+  std::byte bytes[64];
+};
+
+template <class T>
+class FftwTransform final : public OpaqueWork {
+  using Complex = std::complex<T>;
+  using Number = typename Fftw<T>::Number;
+  static constexpr std::int64_t per_cache_line = sizeof(CacheLine) / sizeof(Complex);
+
+  struct Destroy {
+    void operator()(typename Fftw<T>::Plan* plan) const {
+      const std::scoped_lock lock(planner);
+      Fftw<T>::destroy(plan);
+    }
+  };
+
+  /// The transforms along one axis. Along the last, a line is two real rows, as its real and imaginary parts.
+  struct Pass {
+    std::int64_t length = 0;
+    std::int64_t outer = 0, inner = 0;  ///< The lines before and after the axis; `inner` is 0 for the last.
+    std::int64_t lines = 0, pitch = 0;  ///< In the scratch.
+    std::unique_ptr<typename Fftw<T>::Plan, Destroy> plan;
+
+    [[nodiscard]] std::int64_t groups() const { return ((inner == 0 ? (outer + 1) / 2 : inner) + lines - 1) / lines; }
+    [[nodiscard]] std::int64_t tasks() const { return groups() * (inner == 0 ? 1 : outer); }
+  };
+
+  struct Call {
+    FftwTransform* transform;
+    const Pass* pass;
+    T* values;
+    Complex* spectrum;
+  };
+
+ public:
+  FftwTransform(const FourierShape& shape, bool forward) : forward_(forward), half_row_(shape.half_row()) {
+    std::int64_t outer = shape.batch * shape.lengths.count(), inner = 0;
+    for (std::size_t axis = shape.lengths.size(); axis-- > 0;) {
+      const std::int64_t length = shape.lengths[axis];
+      outer /= length;
+      // An odd number of cache lines apart, lines don't evict each other.
+      const std::int64_t pitch = ((length + per_cache_line - 1) / per_cache_line | 1) * per_cache_line;
+      const std::int64_t lines = std::min(inner == 0 ? (outer + 1) / 2 : inner, (inner == 0 ? 1 : 2) * per_cache_line);
+      passes_.push_back({length, outer, inner, lines, pitch});
+      scratch_size_ = std::max(scratch_size_, 2 * lines * pitch);
+      inner = inner == 0 ? half_row_ : inner * length;
+    }
+    if (!forward) std::ranges::reverse(passes_);
+    scratch_.resize(static_cast<std::size_t>(runtime::thread_pool().workers() * scratch_size_ / per_cache_line));
+    for (Pass& pass : passes_) make_plan(pass);
+  }
+
+  [[nodiscard]] std::string_view name() const override { return forward_ ? "FFT" : "inverse FFT"; }
+
+  void run(std::span<void* const> handles) override {
+    constexpr std::int64_t worth_threads = 8192;  // Numbers.
+    for (const Pass& pass : passes_) {
+      const Call call{this, &pass, static_cast<T*>(handles[0]), static_cast<Complex*>(handles[1])};
+      const std::uint64_t address = reinterpret_cast<std::uintptr_t>(&call);
+      const bool alone = pass.tasks() * pass.lines * pass.length < worth_threads;
+      runtime::thread_pool().run({alone ? run_all : run_tasks, &address, alone ? 1 : pass.tasks()});
+    }
+    runtime::count_launches();
+  }
+
+ private:
+  Complex* scratch(int worker) { return reinterpret_cast<Complex*>(scratch_.data()) + worker * scratch_size_; }
+
+  void make_plan(Pass& pass) {
+    const fftw_iodim64 line{pass.length, 1, 1}, lines{pass.lines, pass.pitch, pass.pitch};
+    auto* const from = reinterpret_cast<Number*>(scratch(0));
+    const std::scoped_lock lock(planner);
+    pass.plan.reset(Fftw<T>::plan(1, &line, 1, &lines, from, from + pass.lines * pass.pitch,
+                                  forward_ ? FFTW_FORWARD : FFTW_BACKWARD, FFTW_ESTIMATE));
+    if (!pass.plan) fail("FFTW could not plan a transform of length {}", pass.length);
+  }
+
+  static void run_all(const std::uint64_t* words, std::int64_t /*first*/, std::int64_t /*end*/, int worker) {
+    run_tasks(words, 0, reinterpret_cast<const Call*>(words[0])->pass->tasks(), worker);
+  }
+
+  static void run_tasks(const std::uint64_t* words, std::int64_t first, std::int64_t end, int worker) {
+    const auto& [self, pass, values, spectrum] = *reinterpret_cast<const Call*>(words[0]);
+    for (std::int64_t task = first; task < end; ++task) {
+      if (pass->inner == 0) {
+        self->transform_rows(*pass, task, values, spectrum, self->scratch(worker));
+      } else {
+        transform_columns(*pass, task, spectrum, self->scratch(worker));
+      }
+    }
+  }
+
+  /// Returns the results, which lie after the lines.
+  static const Complex* transform(const Pass& pass, Complex* lines) {
+    Complex* const results = lines + pass.lines * pass.pitch;
+    Fftw<T>::execute(pass.plan.get(), reinterpret_cast<Number*>(lines), reinterpret_cast<Number*>(results));
+    return results;
+  }
+
+  static void transform_columns(const Pass& pass, std::int64_t task, Complex* spectrum, Complex* lines) {
+    const std::int64_t length = pass.length, pitch = pass.pitch, inner = pass.inner;
+    const std::int64_t first = task % pass.groups() * pass.lines, count = std::min(pass.lines, inner - first);
+    Complex* const columns = spectrum + task / pass.groups() * length * inner + first;
+    for (std::int64_t i = 0; i < length; ++i) {
+      const Complex* row = columns + i * inner;
+      for (std::int64_t next = count; next < 2 * count; next += per_cache_line) __builtin_prefetch(row + next, 1, 2);
+      for (std::int64_t line = 0; line < count; ++line) lines[line * pitch + i] = row[line];
+    }
+    const Complex* results = transform(pass, lines);
+    for (std::int64_t i = 0; i < length; ++i) {
+      for (std::int64_t line = 0; line < count; ++line) columns[i * inner + line] = results[line * pitch + i];
+    }
+  }
+
+  void transform_rows(const Pass& pass, std::int64_t task, T* values, Complex* spectrum, Complex* lines) const {
+    const std::int64_t n = pass.length, first = 2 * task * pass.lines;
+    const std::int64_t end = std::min(first + 2 * pass.lines, pass.outer);
+    // A last row without a partner is paired with itself.
+    const auto partner = [&](std::int64_t row) { return std::min(row + 1, end - 1); };
+    for (std::int64_t row = first; row < end; row += 2) {
+      Complex* const line = lines + (row - first) / 2 * pass.pitch;
+      forward_ ? join_values(n, values + row * n, values + partner(row) * n, line)
+               : join_spectra(n, spectrum + row * half_row_, spectrum + partner(row) * half_row_, line);
+    }
+    const Complex* results = transform(pass, lines);
+    for (std::int64_t row = first; row < end; row += 2) {
+      const Complex* line = results + (row - first) / 2 * pass.pitch;
+      forward_ ? split_spectra(n, line, spectrum + row * half_row_, spectrum + partner(row) * half_row_)
+               : split_values(n, line, values + row * n, values + partner(row) * n);
+    }
+  }
+
+  static void join_values(std::int64_t n, const T* a, const T* b, Complex* line) {
+    for (std::int64_t i = 0; i < n; ++i) line[i] = {a[i], b[i]};
+  }
+
+  static void split_values(std::int64_t n, const Complex* line, T* a, T* b) {
+    for (std::int64_t i = 0; i < n; ++i) a[i] = line[i].real(), b[i] = line[i].imag();
+  }
+
+  /// The spectrum of a + i b. The modes that are their own conjugates are real.
+  static void join_spectra(std::int64_t n, const Complex* a, const Complex* b, Complex* line) {
+    line[0] = {a[0].real(), b[0].real()};
+    line[n / 2] = {a[n / 2].real(), b[n / 2].real()};
+    for (std::int64_t k = 1; k < (n + 1) / 2; ++k) {
+      const Complex mode = a[k], turned(-b[k].imag(), b[k].real());
+      line[k] = mode + turned;
+      line[n - k] = std::conj(mode - turned);
+    }
+  }
+
+  static void split_spectra(std::int64_t n, const Complex* line, Complex* a, Complex* b) {
+    a[0] = line[0].real();
+    b[0] = line[0].imag();
+    for (std::int64_t k = 1; k <= n / 2; ++k) {
+      const Complex mode = T{0.5} * line[k], mirror = T{0.5} * std::conj(line[n - k]), turned = mode - mirror;
+      a[k] = mode + mirror;
+      b[k] = {turned.imag(), -turned.real()};
+    }
+  }
+
+  bool forward_;
+  std::int64_t half_row_;
+  std::vector<Pass> passes_;
+  std::int64_t scratch_size_ = 0;  // Of one thread, in complex numbers.
+  std::vector<CacheLine> scratch_;
+};
+
+template <class T>
+FourierPlans plan_both(const FourierShape& shape) {
+  return {std::make_shared<FftwTransform<T>>(shape, true), std::make_shared<FftwTransform<T>>(shape, false)};
+}
+
+}  // namespace
+
+FourierPlans plan_with_fftw(const FourierShape& shape) {
+  return shape.is_double ? plan_both<double>(shape) : plan_both<float>(shape);
+}
+
+}  // namespace shoal::detail

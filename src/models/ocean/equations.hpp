@@ -1,0 +1,74 @@
+#pragma once
+
+#include <shoal/ocean.hpp>
+
+#include "grid/real_array.hpp"
+
+namespace shoal::models {
+
+/// u, v, w and the tracers, in memory.
+using OceanState = std::vector<GridArray>;
+
+/// The positions of centres [0] and faces [1] along each axis, shaped to broadcast.
+class Coordinates {
+ public:
+  Coordinates(const Grid& grid, DType precision);
+  [[nodiscard]] Ocean::Place place(const Ocean::Flow& flow, Location where) const;
+  /// The outermost layer of those points.
+  [[nodiscard]] Ocean::Place wall(const Ocean::Flow& flow, Location where, Axis axis, Side side) const;
+
+ private:
+  std::array<std::array<Expr, 2>, 3> positions_;
+};
+
+/// The terms of the equations, as expressions of a flow. Fields are numbered as in an OceanState.
+class Equations {
+ public:
+  using Flow = Ocean::Flow;
+
+  Equations(const Grid& grid, Ocean::Setup setup);
+
+  [[nodiscard]] const Ocean::Setup& setup() const { return setup_; }
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  [[nodiscard]] const Coordinates& coordinates() const { return coordinates_; }
+  /// Zeros, named with a suffix.
+  [[nodiscard]] OceanState make_state(const std::string& suffix) const;
+  [[nodiscard]] Flow flow_of(const OceanState& state, const Expr& time) const;
+
+  /// Makes the arrays that the closure fills. Call it once, before the rest.
+  void allocate_mixing(const Flow& flow);
+  /// These are statements. The terms below use what they store.
+  void store_mixing(const Flow& flow);
+  void store_mean_buoyancy(const Flow& flow);
+
+  /// The rate of change of a field, but for the pressure.
+  [[nodiscard]] Field tendency(const Flow& flow, std::size_t field) const;
+  /// `values` of a field, with nothing going through the walls if it is a velocity.
+  [[nodiscard]] Field closed(const Field& values, std::size_t field) const;
+  /// One over the step that would have a CFL number of 1, in each cell. It is not finite where any field is not.
+  [[nodiscard]] Field rate(const Flow& flow) const;
+  /// The mean over the volume.
+  [[nodiscard]] Expr dissipation(const Flow& flow) const;
+
+ private:
+  [[nodiscard]] Field advective_flux(const Flow& flow, std::size_t field, Axis axis) const;
+  [[nodiscard]] std::optional<Field> diffusive_flux(const Flow& flow, std::size_t field, Axis axis) const;
+  [[nodiscard]] Field flux(const Flow& flow, std::size_t field, Axis axis) const;
+  [[nodiscard]] Field eddy_mixing(std::size_t field) const;
+  [[nodiscard]] double molecular_mixing(std::size_t field) const;
+  [[nodiscard]] const Ocean::Condition* condition(std::size_t field, Axis axis, Side side) const;
+  [[nodiscard]] Expr amount(const Flow& flow, const Ocean::Condition& condition) const;
+  [[nodiscard]] std::optional<Field> forcing(const Flow& flow, std::size_t field) const;
+  [[nodiscard]] Field driving_rate(const Flow& flow, Field rate) const;
+
+  Grid grid_;
+  Ocean::Setup setup_;
+  std::vector<std::string> names_;
+  Coordinates coordinates_;
+  std::optional<Expr> coriolis_;  // Where v sits.
+  std::vector<GridArray> eddy_;   // The viscosity, then any diffusivities.
+  double prandtl_ = 1;
+  std::optional<detail::RealArray> mean_buoyancy_;
+};
+
+}  // namespace shoal::models

@@ -1,0 +1,309 @@
+// Steps the equations by Shu and Osher's Runge-Kutta method of third order, with a projection after each stage.
+// Of the third-order methods it passes over memory least, since no tendency is ever stored.
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <shoal/elliptic.hpp>
+
+#include "grid/internals.hpp"
+#include "models/ocean/equations.hpp"
+#include "models/ocean/operators.hpp"
+#include "models/run/clock.hpp"
+#include "support/fail.hpp"
+
+namespace shoal {
+namespace {
+
+using models::OceanState;
+
+void check_names(const Ocean::Setup& setup) {
+  std::set<std::string> names(models::velocity_names.begin(), models::velocity_names.end());
+  for (const Ocean::Tracer& tracer : setup.tracers) {
+    if (tracer.name.empty() || tracer.name.starts_with("vorticity_") || !names.insert(tracer.name).second) {
+      fail("a tracer needs a name of its own, and \"{}\" is not one", tracer.name);
+    }
+  }
+  const auto require = [&](const std::string& name, const char* what) {
+    if (!names.contains(name)) fail("there is {} for {}, which is neither u, v, w nor a tracer", what, name);
+  };
+  for (const auto& start : setup.initial) require(start.first, "an initial value");
+  for (const auto& force : setup.forcing) require(force.first, "a forcing");
+  for (const Ocean::Condition& condition : setup.conditions) require(condition.field, "a condition");
+}
+
+void check_conditions(const Grid& grid, const Ocean::Setup& setup) {
+  std::set<std::tuple<std::string, Axis, Side>> seen;
+  for (const auto& [field, axis, side, kind, amount] : setup.conditions) {
+    if (grid[axis].topology() != Topology::bounded) {
+      fail("{} has a condition at an end of {}, which is not bounded", field, spelled(axis));
+    }
+    if (field == models::velocity_names[index_of(axis)]) {
+      fail("{} is always 0 on the walls of {}, and takes no condition there", field, spelled(axis));
+    }
+    if (!seen.emplace(field, axis, side).second) fail("{} has two conditions at one end of {}", field, spelled(axis));
+  }
+}
+
+const Grid& checked(const Grid& grid, const Ocean::Setup& setup) {
+  if (grid.geometry().radius > 0 || grid[Axis::x].is_stretched() || grid[Axis::y].is_stretched()) {
+    fail("the ocean needs a plane grid on which only z is stretched");
+  }
+  check_names(setup);
+  check_conditions(grid, setup);
+  if (setup.advection.reach < 1 || !setup.advection.face_value)
+    fail("an advection scheme needs a reach and a face_value");
+  if (!(setup.cfl > 0 && setup.max_dt > 0 && setup.dt >= 0 && setup.viscosity >= 0)) {
+    fail("cfl and max_dt must be above zero, and dt and viscosity can't be negative");
+  }
+  for (const Ocean::Tracer& tracer : setup.tracers) {
+    if (!(tracer.diffusivity >= 0)) fail("the diffusivity of {} can't be negative", tracer.name);
+    if (tracer.buoyancy != 0 && grid[Axis::z].topology() == Topology::flat) {
+      fail("{} is buoyant, but z is flat; for a vertical section make y flat", tracer.name);
+    }
+  }
+  return grid;
+}
+
+/// "near x = 3, z = -4": the middle of the cells where `mask` holds.
+std::string locate(const Field& mask) {
+  std::string text;
+  for (const Axis axis : mask.grid().axes()) {
+    const Expr position = mask.grid().profile(axis, mask.location(), [](double at) { return at; });
+    text += fmt::format("{} {} = {:.6g}", text.empty() ? "near" : ",", "xyz"[index_of(axis)],
+                        sum(where(mask.values(), position, 0.0)).item() / sum(mask.values()).item());
+  }
+  return text;
+}
+
+}  // namespace
+
+class Ocean::Stepper {
+ public:
+  struct Clock {
+    double time = 0;
+    std::int64_t steps = 0;
+  };
+
+  Stepper(const Grid& on, Setup setup, const Options& options)
+      : grid(checked(on, setup)),
+        equations(grid, std::move(setup)),
+        state(equations.make_state("")),
+        poisson_(grid),
+        fastest_(zeros<double>({}, grid.device()).named("fastest")),
+        diagnosed_(zeros<double>({leading_diagnostics + state.size()}, grid.device()).named("diagnostics")) {
+    Options untuned = options;
+    untuned.tune = false;
+    equations.allocate_mixing(flow());
+    start(untuned);
+    stages_ = {equations.make_state("1"), equations.make_state("2")};
+    step = compile([this] { record_step(); }, options);
+    diagnose = compile([this] { record_diagnostics(); }, untuned);
+    survey_ = compile([this] { survey(flow()); }, untuned);
+    refresh();
+  }
+
+  [[nodiscard]] Flow flow() const { return equations.flow_of(state, time_); }
+
+  /// Brings what follows from the state and the clock up to date with them.
+  void refresh() {
+    time_ = clock.time;
+    dt_ = 0;
+    survey_.run();
+    read_rate();
+  }
+
+  [[nodiscard]] models::Stride stride_to(double until) const {
+    const Setup& setup = equations.setup();
+    const double longest = setup.dt > 0 ? setup.dt : std::min(setup.cfl / rate_, setup.max_dt);
+    return models::plan_stride(clock.time, until, longest, 0);
+  }
+
+  void take_step(double until) {
+    if (equations.setup().dt == 0 && rate_ * until > 1e14) {
+      const Field rate = equations.rate(flow());
+      throw Diverged(fmt::format("the solution became unstable at t = {:g} s, {}, where steps must be under {:.3g} s",
+                                 clock.time, locate(rate >= amax(rate.values())), 1 / rate_));
+    }
+    const models::Stride stride = stride_to(until);
+    dt_ = stride.dt;
+    step.run();
+    const bool counts_back = equations.setup().dt > 0 || stride.steps == 1;
+    clock = {counts_back ? stride.time_after(1) : clock.time + stride.dt, clock.steps + 1};
+    time_ = clock.time;
+    read_rate();
+  }
+
+  Diagnostics diagnostics() {
+    diagnose.run();
+    const std::vector<double> values = diagnosed_.to_vector();
+    return {values[0], values[1], values[2], {values.begin() + leading_diagnostics, values.end()}};
+  }
+
+  Grid grid;
+  models::Equations equations;
+  OceanState state;
+  Clock clock;
+  Program step, diagnose;
+
+ private:
+  static constexpr std::size_t leading_diagnostics = 3;
+
+  void start(const Options& options) {
+    const models::Coordinates precise(grid, DType::float64);
+    for (std::size_t field = 0; field < state.size(); ++field) {
+      const auto given = equations.setup().initial.find(equations.names()[field]);
+      if (given == equations.setup().initial.end()) continue;
+      const Field points = state[field];
+      state[field] =
+          equations.closed(models::like(points, given->second(precise.place(flow(), points.location()))), field);
+    }
+    for (std::size_t field = 0; field < state.size(); ++field) {
+      if (std::isfinite(amax(abs(state[field].values())).item())) continue;
+      fail("the initial {} is not finite {}", equations.names()[field], locate(not_finite(state[field])));
+    }
+    const auto moves = [&](std::string_view name) { return equations.setup().initial.contains(std::string(name)); };
+    if (std::ranges::any_of(models::velocity_names, moves)) compile([this] { project(state); }, options).run();
+  }
+
+  void record_step() {
+    auto& [first, second] = stages_;
+    advance_stage(first, state, 1, time_);
+    equations.store_mixing(equations.flow_of(first, time_ + dt_));
+    advance_stage(second, first, 1.0 / 4, time_ + dt_);
+    equations.store_mixing(equations.flow_of(second, time_ + 0.5 * dt_));
+    advance_stage(state, second, 2.0 / 3, time_ + 0.5 * dt_);
+    survey(equations.flow_of(state, time_ + dt_));
+  }
+
+  /// Takes an Euler step from `from`, and goes `share` of the way to it from the step's start.
+  void advance_stage(OceanState& to, const OceanState& from, double share, const Expr& time) {
+    const Flow flow = equations.flow_of(from, time);
+    for (std::size_t field = 0; field < state.size(); ++field) {
+      const Field change = cast(dt_, grid.precision()) * equations.tendency(flow, field);
+      const Field next =
+          &from == &state ? state[field] + change : state[field] + share * (from[field] - state[field] + change);
+      to[field] = equations.closed(next, field);
+    }
+    project(to);
+  }
+
+  [[nodiscard]] Field divergence_of(const OceanState& fields) const {
+    std::vector<Field> velocity;
+    for (const Axis axis : grid.axes()) velocity.push_back(fields[index_of(axis)]);
+    return divergence(velocity);
+  }
+
+  void project(OceanState& fields) {
+    const Field potential = poisson_.solve(divergence_of(fields));
+    for (const Axis axis : grid.axes()) fields[index_of(axis)] -= derivative(potential, axis);
+  }
+
+  /// Stores what the next step needs to know of its start.
+  void survey(const Flow& start) {
+    equations.store_mixing(start);
+    equations.store_mean_buoyancy(start);
+    fastest_ = amax(equations.rate(start).values());
+  }
+
+  void record_diagnostics() {
+    const Flow now = flow();
+    models::Total speed_squared;
+    for (const Field& component : now.velocity) speed_squared += models::shared_among_cells(square(component));
+    diagnosed_(0) = 0.5 * models::volume_mean(speed_squared.field());
+    diagnosed_(1) = equations.dissipation(now);
+    diagnosed_(2) = amax(abs(divergence_of(state)).values());
+    for (std::size_t field = 0; field < state.size(); ++field) {
+      diagnosed_(leading_diagnostics + field) = models::volume_mean(state[field]);
+    }
+  }
+
+  static Field not_finite(const Field& f) { return {f.grid(), f.location(), !isfinite(f.values())}; }
+
+  void read_rate() {
+    rate_ = fastest_.at();
+    if (std::isfinite(rate_)) return;
+    throw Diverged(fmt::format("the solution became non-finite at t = {:g} s, {}; try shorter steps", clock.time,
+                               locate(not_finite(equations.rate(flow())))));
+  }
+
+  PoissonSolver poisson_;
+  std::array<OceanState, 2> stages_;
+  Array<double> fastest_, diagnosed_;
+  Param<double> time_, dt_;
+  Program survey_;
+  double rate_ = 0;  // The host's copy of fastest_.
+};
+
+Ocean::Ocean(const Grid& grid, Setup setup, const Options& options)
+    : stepper_(std::make_unique<Stepper>(grid, std::move(setup), options)) {}
+
+Ocean::Ocean(Ocean&&) noexcept = default;
+Ocean& Ocean::operator=(Ocean&&) noexcept = default;
+Ocean::~Ocean() = default;
+
+void Ocean::advance(double until, std::int64_t max_steps) {
+  if (!std::isfinite(until)) fail("advance() needs a finite time, but got {}", until);
+  for (; time() < until && max_steps > 0; --max_steps) stepper_->take_step(until);
+}
+
+double Ocean::next_dt(double until) const { return time() < until ? stepper_->stride_to(until).dt : 0; }
+double Ocean::time() const { return stepper_->clock.time; }
+std::int64_t Ocean::steps() const { return stepper_->clock.steps; }
+
+Ocean::Place Ocean::at(Location where) const {
+  return stepper_->equations.coordinates().place(stepper_->flow(), on_grid(stepper_->grid, where));
+}
+
+std::vector<double> Ocean::read(std::string_view name) const {
+  const std::vector<std::string>& names = stepper_->equations.names();
+  if (const auto stored = std::ranges::find(names, name); stored != names.end()) {
+    return stepper_->state[static_cast<std::size_t>(stored - names.begin())].to_vector();
+  }
+  const Field field = stepper_->flow()[name];
+  GridArray values(stepper_->grid, field.location());
+  values = field;
+  return values.to_vector();
+}
+
+Ocean::Diagnostics Ocean::diagnostics() const { return stepper_->diagnostics(); }
+
+void Ocean::save(const std::function<void(const std::string&, std::span<const std::byte>)>& write) const {
+  write("clock", std::as_bytes(std::span(&stepper_->clock, 1)));
+  for (const GridArray& field : stepper_->state) {
+    GridInternals::storage(field).visit([&](const auto& array) {
+      const auto values = array.to_vector();
+      write("field " + array.name(), std::as_bytes(std::span(values)));
+    });
+  }
+}
+
+void Ocean::restore(const std::function<void(const std::string&, std::span<std::byte>)>& read) {
+  read("clock", std::as_writable_bytes(std::span(&stepper_->clock, 1)));
+  for (const GridArray& field : stepper_->state) {
+    GridInternals::storage(field).visit([&]<class T>(Array<T>& array) {
+      std::vector<T> values(static_cast<std::size_t>(array.size()));
+      read("field " + array.name(), std::as_writable_bytes(std::span(values)));
+      array.upload(values);
+    });
+  }
+  stepper_->refresh();
+}
+
+void Ocean::prepare() {
+  stepper_->step.prepare();
+  stepper_->diagnose.prepare();
+}
+
+const Program& Ocean::step() const { return stepper_->step; }
+
+std::int64_t Ocean::bytes_per_cell(const Geometry& geometry, const Setup& setup, DType precision) {
+  const auto tracers = std::ssize(setup.tracers);
+  const auto bounded =
+      std::ranges::count(std::array{geometry.x, geometry.y, geometry.z}, Topology::bounded, &GridAxis::topology);
+  // The solver has the potential, its spectrum and a work area; then pivots; then two arrays for cosine transforms.
+  const std::int64_t solver = bounded == 0 ? 3 : bounded == 1 && geometry.x.topology() != Topology::bounded ? 4 : 6;
+  const std::int64_t output = 2, arrays = 3 * (3 + tracers) + (setup.closure ? 1 + tracers : 0) + solver + output;
+  return arrays * (precision == DType::float32 ? 4 : 8);
+}
+
+}  // namespace shoal

@@ -1,0 +1,79 @@
+#include "models/ocean/products.hpp"
+
+#include <algorithm>
+
+#include "grid/internals.hpp"
+#include "models/ocean/operators.hpp"
+
+namespace shoal::models {
+namespace {
+
+template <class T>
+std::vector<T> computed(const Expr& values, const Device& device) {
+  auto array = zeros<T>(values.shape(), device);
+  array = values;
+  return array.to_vector();
+}
+
+}  // namespace
+
+std::vector<Axis> Product::axes(const Grid& grid) const {
+  if (extent == Extent::profile) return {Axis::z};
+  std::vector<Axis> kept = grid.axes();
+  if (extent == Extent::slice) std::erase(kept, across);
+  return kept;
+}
+
+Products::Products(const Ocean& model, Grid grid, std::vector<Product> products)
+    : model_(model), grid_(std::move(grid)), products_(std::move(products)) {
+  for (const Product& product : products_) {
+    if (product.averaged) integrals_.emplace(product.name, zeros<double>(present(product).shape(), grid_.device()));
+  }
+  const auto record = [this] {
+    for (const Product& product : products_) {
+      if (!product.averaged) continue;
+      Array<double>& integral = integrals_.at(product.name);
+      integral = where(kept_ > 0, integral, 0) + weight_ * cast<double>(present(product));
+    }
+  };
+  accumulate_ = compile(record, {.tune = false});
+}
+
+Expr Products::present(const Product& product) const {
+  const Ocean::Place place = model_.at(centers);
+  const Field field = like(shared_among_cells(place.flow.velocity[0]), product.value(place));
+  if (product.extent == Product::Extent::volume) return field.values();
+  if (product.extent == Product::Extent::profile) return horizontal_mean(field);
+  const int axis = array_axis(grid_, product.across);
+  const Expr& values = field.values();
+  return axis == 0 ? values(product.cell) : axis == 1 ? values(all, product.cell) : values(all, all, product.cell);
+}
+
+void Products::note_step(double dt, bool restart) {
+  if (restart) span_ = {};
+  kept_ = span_.elapsed;
+  weight_ = span_.owed + dt / 2;
+  accumulate_.run();
+  span_ = {span_.elapsed + dt, dt / 2};
+}
+
+HostValues Products::read(const std::string& name) const {
+  const Product& product = *std::ranges::find(products_, name, &Product::name);
+  Expr values = present(product);
+  if (product.averaged && span_.elapsed > 0)
+    values = (integrals_.at(name) + span_.owed * cast<double>(values)) / span_.elapsed;
+  if (grid_.precision() == DType::float64) return computed<double>(values, grid_.device());
+  return computed<float>(values, grid_.device());
+}
+
+void Products::save(const io::AddBlob& add) const {
+  add(io::blob("averaged_span", span_));
+  for (const auto& [name, integral] : integrals_) add(io::blob("integral " + name, integral.to_vector()));
+}
+
+void Products::restore(const io::Checkpoint& checkpoint) {
+  span_ = checkpoint.value<Span>("averaged_span");
+  for (auto& [name, integral] : integrals_) integral.upload(checkpoint.values<double>("integral " + name));
+}
+
+}  // namespace shoal::models
