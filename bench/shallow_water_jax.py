@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Shoal's nonlinear shallow-water scheme in JAX, timed beside Shoal on shallow_water.toml and checked against it.
 
-Both adapt the step on the device and keep the same maxima. Needs JAX, NumPy and netCDF4.
+Both adapt the step on the device and keep the same maxima. Needs JAX.
 Usage: bench/shallow_water_jax.py [--size 8192] [--steps 200] [--device cpu] [--shoal build/shoal]
 """
 
@@ -18,9 +18,9 @@ from typing import NamedTuple
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 import jax
 import jax.numpy as jnp
-import netCDF4
 import numpy as np
 from jax import Array
+from scipy.io import netcdf_file
 
 GRAVITY, MANNING, DRY, CFL, THRESHOLD, SIDE = 9.81, 0.025, 1e-3, 0.9, 0.01, 81920.0
 X, Y = 1, 0
@@ -183,8 +183,8 @@ def run_shoal(program: str, size: int, steps: int, device: str) -> tuple[float, 
         command = [program, "run", str(Path(__file__).with_name("shallow_water.toml")), "--device", device]
         command += ["--output", folder, "--set", f"grid.cells={size}", "--set", f"time.max_steps={steps}"]
         summary = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-        with netCDF4.Dataset(Path(folder) / "fields.nc") as fields:
-            return float(re.findall(r"\((\S+) Gcell", summary)[0]), np.asarray(fields["elevation"][-1])
+        with netcdf_file(Path(folder) / "fields.nc") as fields:
+            return float(re.findall(r"\((\S+) Gcell", summary)[0]), np.array(fields.variables["elevation"][-1])
 
 
 def main() -> int:
