@@ -112,7 +112,7 @@ def hll_flux(mid: Profile, slope: Profile, rises: Array, axis: int) -> Flux:
 def friction_power(h: Array) -> Array:
     r = jnp.sqrt(jnp.sqrt(h))
     above = 6.693575 + r * (238.2705 + r * (834.7621 + r * (350.8531 + r * 10.9759)))
-    return above / ((1 + r * (96.5803 + r * (694.2708 + r * (598.7416 + r * 50.81949)))) * h)
+    return above / ((1 + r * (96.5803 + r * (694.2708 + r * (598.7416 + r * 50.81949)))) * (r * h))
 
 
 def observed(state: State, surface: Array, h: Array, speed_squared: Array) -> tuple[Array, Array, Array, Array]:

@@ -208,7 +208,7 @@ Expr friction_power(const Expr& h) {
   const Expr r = sqrt(sqrt(h));
   const Expr above = 6.693575 + r * (238.2705 + r * (834.7621 + r * (350.8531 + r * 10.9759)));
   const Expr below = 1 + r * (96.5803 + r * (694.2708 + r * (598.7416 + r * 50.81949)));
-  return above / (below * h);
+  return above / (below * (r * h));
 }
 
 Water advanced(const Water& water, const Basin& basin, const Expr& dt) {
