@@ -35,6 +35,11 @@ if(SHOAL_MODELS)
   target_compile_definitions(test_io PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   shoal_test_program(ocean shoal::models)
   target_compile_definitions(test_ocean PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  shoal_test_program(grid shoal::models)
+  shoal_test_program(models shoal::models PkgConfig::NETCDF)
+  target_compile_definitions(test_models PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                 SHOAL_COMMAND="$<TARGET_FILE:shoal_cli>")
+  add_dependencies(test_models shoal_cli)
 endif()
 
 add_subdirectory(docs)

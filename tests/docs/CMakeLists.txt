@@ -1,5 +1,10 @@
 add_executable(test_docs)
-foreach(page tutorial reference)
+set(pages tutorial reference)
+if(SHOAL_MODELS)
+  list(APPEND pages grids shallow-water)
+  target_link_libraries(test_docs PRIVATE shoal::models)
+endif()
+foreach(page ${pages})
   add_custom_command(OUTPUT ${page}.cpp
     COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/docs/${page}.md -DOUTPUT=${page}.cpp
             -P ${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake

@@ -23,6 +23,7 @@ endmacro()
 
 file(READ ${PAGE} rest)
 get_filename_component(page ${PAGE} NAME_WE)
+string(MAKE_C_IDENTIFIER ${page} page)
 set(line 1)
 set(tests "#include \"docs/snippet.hpp\"\n")
 take_block(cpp)

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <iostream>
+#include <shoal/shallow_water.hpp>
 #include <shoal/shoal.hpp>
 #include <vector>
 
