@@ -46,7 +46,11 @@ class Code {
   std::size_t depth_ = 1;
 };
 
-/// `a && b && ...`, or nothing.
-inline std::string all_of(const std::vector<std::string>& tests) { return fmt::format("{}", fmt::join(tests, " && ")); }
+/// `a && b && ...`
+inline std::string all_of(const std::vector<std::string>& tests, const std::string& if_none = {}) {
+  return tests.empty() ? if_none : fmt::format("{}", fmt::join(tests, " && "));
+}
+/// `a || b || ...`, or nothing.
+inline std::string any_of(const std::vector<std::string>& tests) { return fmt::format("{}", fmt::join(tests, " || ")); }
 
 }  // namespace shoal::emit

@@ -157,7 +157,7 @@ void Values::hoist(std::span<const ir::Value> roots, ir::Uses moving) {
 }
 
 std::string Values::declare(const std::string& type, const std::string& expression) {
-  std::string name = fmt::format("v{}", (*count_)++);
+  std::string name = unit_.new_name();
   unit_.code.line("const {} {} = {};", type, name, expression);
   return name;
 }
@@ -196,6 +196,8 @@ std::string Values::scalar_expression(ir::Value value) {
     case Op::cast: return scalar_cast(unit_, type, node.type, in[0]);
     case Op::checked: return checked(unit_, node, in[0]);
     case Op::guard:
+      if (unit_.has_short_axes && node.a < plan::beyond_any_axis && (node.uses & ~ir::uses_coordinates) == 0)
+        return fmt::format("lesser(greater((int){}, 0), {})", in[0], node.a - 1);
       return scalar_operation(unit_, Op::min, type,
                               {scalar_operation(unit_, Op::max, type, {in[0], "0"}), unit_.number(node.a - 1)});
     case Op::within: {

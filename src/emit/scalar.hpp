@@ -13,7 +13,7 @@ std::string scalar_cast(Unit& unit, DType from, DType to, const std::string& val
 /// Prints the values of a graph as constants, each once. A copy is an inner scope.
 class Values {
  public:
-  explicit Values(Unit& unit) : unit_(unit), graph_(unit.graph), count_(std::make_shared<int>()) {}
+  explicit Values(Unit& unit) : unit_(unit), graph_(unit.graph) {}
   Values(const Values&) = default;
   Values& operator=(const Values&) = delete;
   virtual ~Values() = default;
@@ -42,7 +42,6 @@ class Values {
   ir::Graph& graph_;
 
  private:
-  std::shared_ptr<int> count_;
   std::unordered_map<ir::Value, std::string> names_;
 };
 

@@ -17,11 +17,14 @@ class Unit {
   ir::Graph& graph;
   const Target& target;
   Code code;
+  bool has_short_axes = false;  ///< Coordinates fit in 32 bits, and `lesser` and `greater` are defined.
 
   [[nodiscard]] bool is_generic() const { return settings_.generic; }
   [[nodiscard]] bool is_cuda() const { return target.dialect == Dialect::cuda; }
   [[nodiscard]] bool is_opencl() const { return target.dialect == Dialect::opencl; }
 
+  /// For a constant.
+  std::string new_name() { return fmt::format("v{}", names_++); }
   /// The name of a pointer to a buffer's elements.
   std::string pointer(int buffer, bool writes = false);
   std::string argument(int number);
@@ -63,6 +66,7 @@ class Unit {
   std::set<int> written_;
   std::set<std::string> defined_;
   std::string helpers_;
+  int names_ = 0;
 };
 
 /// "f32" and so on, without noting that the type is used.

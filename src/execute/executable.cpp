@@ -20,6 +20,7 @@ Executable::Executable(plan::Plan plan, runtime::Backend& backend, const emit::S
   }
   memories_.resize(plan_.program.buffers.size());
   arguments_.resize(plan_.program.arguments.size());
+  variables_[ir::depth_variable] = 1;
   note_used_buffers();
 }
 
@@ -45,6 +46,10 @@ void Executable::load() {
   std::vector<KernelSource> sources;
   for (const emit::Emitted& kernel : emitted_) sources.push_back(kernel.source);
   kernels_ = backend_.load(sources);
+}
+
+bool Executable::can_launch() const {
+  return std::ranges::all_of(kernels_, [](const runtime::Kernel* kernel) { return kernel->blocks_per_unit > 0; });
 }
 
 void Executable::allocate() {
@@ -89,7 +94,7 @@ void Executable::run(const Bindings& bindings, std::int64_t steps) {
     }
   };
   try {
-    for (; steps > 0; --steps, ++variables_[ir::step_variable]) {
+    for (steps -= run_passes(steps); steps > 0; --steps, ++variables_[ir::step_variable]) {
       if (backend_.target().dialect != Dialect::reference) {
         perform(plan_.step);
         continue;
@@ -107,6 +112,27 @@ void Executable::run(const Bindings& bindings, std::int64_t steps) {
   hand_back();
 }
 
+/// Returns how many steps they took.
+std::int64_t Executable::run_passes(std::int64_t steps) {
+  if (!plan_.pass) return 0;
+  const plan::Pass::Share share = plan_.pass->share_of(steps);
+  std::int64_t& depth = variables_[ir::depth_variable];
+  for (std::int64_t passes = share.passes, left = share.steps; passes > 0; --passes, left -= depth) {
+    depth = ir::ceil_div(left / plan_.pass->granule, passes) * plan_.pass->granule;
+    perform(plan_.pass->actions);
+    variables_[ir::step_variable] += depth;
+  }
+  depth = 1;
+  return share.steps;
+}
+
+void Executable::try_pass(const Bindings& bindings, std::int64_t depth) {
+  bind({bindings.arrays, bindings.scalars, bindings.first_step, true});
+  variables_[ir::depth_variable] = depth;
+  launch(plan_.pass.value().actions[0].kernel);
+  variables_[ir::depth_variable] = 1;
+}
+
 void Executable::perform(const std::vector<Action>& actions) {
   for (const Action& action : actions) {
     switch (action.kind) {
@@ -118,7 +144,8 @@ void Executable::perform(const std::vector<Action>& actions) {
         break;
       case Action::Kind::repeat: {
         std::int64_t& counter = variables_[static_cast<std::size_t>(action.counter)];
-        for (counter = 0; counter < action.count; ++counter) perform(action.body);
+        const std::int64_t count = action.count > 0 ? action.count : variables_[ir::depth_variable];
+        for (counter = 0; counter < count; ++counter) perform(action.body);
       }
     }
   }

@@ -30,15 +30,20 @@ class Executable {
 
   /// Compiles the kernels.
   void load();
+  /// After load(): whether the device has the registers and shared memory for each.
+  [[nodiscard]] bool can_launch() const;
   /// Takes the memory of the temporaries and spares, or none of it.
   void allocate();
   void release() noexcept;
 
   /// After load() and allocate(), this neither compiles nor allocates nor waits.
   void run(const Bindings& bindings, std::int64_t steps);
+  /// Launches the kernel of a pass and nothing else, which changes no array.
+  void try_pass(const Bindings& bindings, std::int64_t depth);
 
  private:
   void bind(const Bindings& bindings);
+  std::int64_t run_passes(std::int64_t steps);
   void perform(const std::vector<plan::Action>& actions);
   void launch(std::size_t kernel);
   void note_used_buffers();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "execute/executable.hpp"
+#include "plan/planner.hpp"
 
 namespace shoal::execute {
 
@@ -14,16 +15,26 @@ class Runner {
   void run(const Bindings& bindings, std::int64_t steps);
 
   [[nodiscard]] runtime::Backend& backend() const { return backend_; }
-  /// The plan in use.
-  [[nodiscard]] const Executable& executable() const { return *executable_; }
+  /// The plan in use; before any run, the one for a long run.
+  const Executable& executable();
   /// The statements, the plan and the kernels, as text.
   std::string source();
 
  private:
+  [[nodiscard]] bool is_planned_for(std::int64_t steps) const;
+  void replan(const Bindings& bindings, std::int64_t steps, bool tunes);
+  void adopt(plan::Strategy strategy);
+  std::unique_ptr<Executable> build(plan::Plan plan) const;
+
   ir::Program program_;
   runtime::Backend& backend_;
   Options options_;
+  plan::Planner planner_;
   std::unique_ptr<Executable> executable_;
+  std::int64_t planned_steps_ = 0;
+  bool is_settled_ = false;    // Tuned, or never to be.
+  double seconds_a_step_ = 0;  // By the cost model.
+  double seconds_run_ = 0;
 };
 
 }  // namespace shoal::execute

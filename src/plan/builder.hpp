@@ -10,6 +10,8 @@ struct Builder {
   Plan& plan;
   const Target& target;
   Spares spares;
+  /// Is offered each run of assignments and swaps on one grid, and may take it off the map schedule's hands.
+  std::function<std::optional<std::vector<Action>>(std::span<const ir::Statement>)> plan_run;
 
   [[nodiscard]] ir::Program& program() { return plan.program; }
   [[nodiscard]] ir::Graph& graph() { return plan.program.graph; }
@@ -19,6 +21,11 @@ struct Builder {
   /// The same for a loop kernel that is flat already, and has yet to be peeled and tiled.
   Action launch_loops(std::string_view schedule, LoopKernel kernel, std::span<const ir::Statement> statements);
 };
+
+/// Normalizes the assignments among `statements`.
+void normalize_all(ir::Program& program, std::vector<ir::Statement>& statements);
+/// They must be normalized.
+std::vector<Action> plan_statements(Builder& builder, std::span<const ir::Statement> statements);
 
 /// One or more kernels, the later ones over partial results.
 void plan_reduction(Builder& builder, const ir::Statement& reduction, std::vector<Action>& actions);

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "plan/loop_kernel.hpp"
+#include "plan/tiling.hpp"
 #include "support/target.hpp"
 
 namespace shoal::plan {
@@ -17,7 +18,7 @@ struct Kernel {
   };
 
   std::string name;  ///< A C identifier.
-  std::variant<LoopKernel> body;
+  std::variant<LoopKernel, TiledKernel> body;
   std::vector<Source> sources;
 };
 
@@ -29,21 +30,40 @@ struct Action {
   std::size_t kernel = 0;
   std::array<int, 2> swapped{};
   int counter = 0;
-  std::int64_t count = 0;
+  std::int64_t count = 0;  ///< Of a repeat; 0 for the steps of the present pass.
   std::vector<Action> body;
   ir::OpaqueCall call;
+};
+
+/// Several steps at once.
+struct Pass {
+  std::vector<Action> actions;  ///< The first launches the tiled kernel, which writes only to spares.
+  std::int64_t depth = 1;       ///< The most steps that it takes,
+  int granule = 1;              ///< in multiples of this.
+  bool in_pairs = false;        ///< An array must end in its own memory, not in its spare's.
+  int last_steps = 0;           ///< It leaves out arrays that so many single steps write anew.
+
+  /// The share of a run that passes take; single steps take the rest.
+  struct Share {
+    std::int64_t passes = 0;
+    std::int64_t steps = 0;
+  };
+  [[nodiscard]] Share share_of(std::int64_t steps) const;
 };
 
 struct Plan {
   ir::Program program;  ///< With the temporaries and spare buffers that the plan needs.
   std::vector<Kernel> kernels;
   std::vector<Action> step;
+  std::optional<Pass> pass;
+  std::string description = "map";  ///< The schedule, its depth and its tiles.
+  std::string why_not_blocked;      ///< If there is no pass.
 };
 
 /// The buffers that a kernel loads from.
 std::vector<int> buffers_read(const ir::Graph& graph, const Kernel& kernel);
 
-/// Lays out one step for a device.
+/// Lays out one step as maps, sweeps and reductions. A Planner knows other ways.
 Plan make_plan(ir::Program program, const Target& target);
 
 }  // namespace shoal::plan

@@ -42,8 +42,9 @@ class CudaSource : public testing::TestWithParam<std::string> {
   void expect_compiles(const Program& program, bool generic = false) {
     const detail::Recorded& recorded = detail::Access::recorded(program);
     const Options& options = recorded.options;
-    plan::Plan plan =
-        plan::make_plan(detail::lower(recorded.recording.events, recorded.survey, options.contract), target_);
+    const ir::Program lowered = detail::lower(recorded.recording.events, recorded.survey, options.contract);
+    plan::Planner planner(lowered, target_, options);
+    plan::Plan plan = generic ? plan::make_plan(lowered, target_) : planner.make(planner.likeliest(100));
     for (const plan::Kernel& kernel : plan.kernels) {
       const KernelSource source = emit::emit_kernel(plan, kernel, target_, {options, generic}).source;
       EXPECT_LE(source.block_threads, target_.max_block_threads);

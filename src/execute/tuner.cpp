@@ -1,0 +1,193 @@
+#include "execute/tuner.hpp"
+
+#include <fmt/ranges.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <set>
+
+#include "execute/scratch_copy.hpp"
+#include "ir/print.hpp"
+#include "plan/cost.hpp"
+#include "runtime/tuning_store.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::execute {
+namespace {
+
+using plan::Strategy;
+
+/// A run this short gains less from tuning than the timer can tell.
+constexpr double shortest_tuned_run = 2e-5;
+/// Past this gain in the cost model, single steps are not even timed; that would take a copy of the arrays.
+constexpr double sure_gain = 2;
+
+bool runs_well(const Executable& executable) {
+  constexpr int tolerable_spill = 256;
+  return std::ranges::all_of(executable.kernels(), [](const runtime::Kernel* kernel) {
+    return kernel->blocks_per_unit > 0 && kernel->spilled_bytes <= tolerable_spill;
+  });
+}
+
+}  // namespace
+
+Tuner::Tuner(plan::Planner& planner, const ir::Program& program, runtime::Backend& backend, const Options& options,
+             std::int64_t steps)
+    : planner_(planner),
+      program_(program),
+      backend_(backend),
+      options_(options),
+      steps_(steps),
+      passes_(planner.passes(steps)) {
+  if (const char* count = std::getenv("SHOAL_TUNING")) asked_for_ = std::max(std::atoi(count), 0);
+}
+
+std::string Tuner::key() const {
+  const Target& target = backend_.target();
+  std::string text =
+      fmt::format("plan {} {} {} {} {} {} {} {} {} {} {}\n", backend_.name(), target.hardware, target.units,
+                  target.vector_bytes, steps_ < 256 ? steps_ : 256, static_cast<int>(options_.schedule), options_.depth,
+                  options_.tile_width, options_.tile_height, options_.flush_subnormals, options_.fast_math);
+  for (const ir::Buffer& buffer : program_.buffers)
+    text += fmt::format("{} {} {}\n", fmt::join(buffer.layout.shape, ","), fmt::join(buffer.layout.strides, ","),
+                        buffer.pinned);
+  return text + ir::to_string(program_);
+}
+
+std::string Tuner::name(const Strategy& strategy) const {
+  return fmt::format("{} {}", strategy.step,
+                     strategy.pass ? describe(*strategy.pass, backend_.target()) : "single steps");
+}
+
+std::optional<Strategy> Tuner::recalled() {
+  const std::optional<std::string> winner = options_.tune && asked_for_ == 0 ? runtime::recall(key()) : std::nullopt;
+  if (!winner) return {};
+  Strategy strategy{std::atoi(winner->c_str())};
+  for (auto pass = passes_.begin(); name(strategy) != *winner; ++pass) {
+    if (pass == passes_.end()) return {};
+    strategy.pass = *pass;
+  }
+  return strategy;
+}
+
+/// The likeliest passes, without those that differ only a little from a likelier one.
+std::vector<Strategy> Tuner::varied_passes(std::size_t count) {
+  std::vector<Strategy> strategies;
+  std::set<std::array<std::int64_t, 6>> kinds;
+  for (const plan::Tiling& pass : passes_) {
+    if (strategies.size() == count ||
+        planner_.seconds(pass, steps_) > (asked_for_ > 0 ? 3 : 1.6) * planner_.seconds(passes_[0], steps_))
+      break;
+    if (kinds
+            .insert({pass.depth, pass.cells, pass.rows, pass.threads(), pass.shares_stages,
+                     asked_for_ > 0 ? pass.ahead : 0})
+            .second)
+      strategies.push_back({.pass = pass});
+  }
+  return strategies;
+}
+
+std::vector<std::unique_ptr<Executable>> Tuner::compile(std::span<const Strategy> strategies) {
+  std::vector<std::unique_ptr<Executable>> executables;
+  std::vector<KernelSource> sources;
+  for (const Strategy& strategy : strategies) {
+    executables.push_back(std::make_unique<Executable>(planner_.make(strategy), backend_, emit::Settings{options_}));
+    for (const emit::Emitted& kernel : executables.back()->emitted()) sources.push_back(kernel.source);
+  }
+  backend_.load(sources);  // All at once, which is in parallel.
+  for (const auto& executable : executables) executable->load();
+  return executables;
+}
+
+Strategy Tuner::likeliest() {
+  if (const std::optional<Strategy> known = recalled()) return *known;
+  const Strategy first = planner_.likeliest(steps_, passes_);
+  if (!first.pass || !backend_.target().is_gpu()) return first;
+  // Only the compiler knows whether a tiling's registers suffice.
+  std::optional<Strategy> launches;
+  for (const Strategy& strategy : varied_passes(4)) {
+    const auto executable = std::move(compile({&strategy, 1})[0]);
+    if (runs_well(*executable)) return strategy;
+    if (!launches && executable->can_launch()) launches = strategy;
+  }
+  return launches.value_or(Strategy{});
+}
+
+double Tuner::time(Executable& executable, const Bindings& bindings, double expected) {
+  constexpr double shortest_sample = 1e-3;
+  constexpr double time_for_each = 0.1;
+  const std::optional<plan::Pass>& pass = executable.plan().pass;
+  const std::int64_t depth = pass ? std::min(pass->depth, std::max<std::int64_t>(1024, pass->granule)) : 1;
+  const double share = pass ? static_cast<double>(depth) / static_cast<double>(pass->depth) : 1;
+  const auto repeats = static_cast<int>(std::clamp(shortest_sample / (expected * share), 1.0, 200.0));
+  double least = std::numeric_limits<double>::infinity();
+  double spent = 0;
+  backend_.wait();
+  for (int sample = 0; sample < 2 || (sample < 5 && spent < time_for_each); ++sample) {
+    const auto start = std::chrono::steady_clock::now();
+    if (!pass) executable.run(bindings, repeats);
+    for (int repeat = 0; pass && repeat < repeats; ++repeat) executable.try_pass(bindings, depth);
+    backend_.wait();
+    const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
+    least = std::min(least, took.count());
+    spent += took.count();
+  }
+  return least / repeats / share;
+}
+
+std::vector<Tuner::Timed> Tuner::time_all(std::span<const Strategy> strategies, const Bindings& bindings) {
+  std::vector<Timed> timed;
+  auto executables = compile(strategies);
+  for (std::size_t at = 0; at < strategies.size(); ++at) {
+    const std::unique_ptr<Executable> executable = std::move(executables[at]);
+    const Strategy& strategy = strategies[at];
+    if (!executable->can_launch()) continue;
+    const double expected = strategy.pass
+                                ? strategy.pass->seconds
+                                : estimated_seconds(executable->plan(), executable->plan().step, backend_.target());
+    executable->allocate();
+    timed.push_back({strategy, time(*executable, bindings, expected)});
+    if (asked_for_ == 0) continue;
+    const runtime::Kernel& kernel =
+        *executable->kernels()[strategy.pass ? executable->plan().pass->actions[0].kernel : 0];
+    const double depth = strategy.pass ? static_cast<double>(strategy.pass->depth) : 1;
+    fmt::print(stderr, "shoal: {:9.3f} us a step ({:9.3f} expected), {:3} registers, {:3} B spilled, {:2} blocks: {}\n",
+               1e6 * timed.back().seconds / depth, 1e6 * expected / depth, kernel.registers, kernel.spilled_bytes,
+               kernel.blocks_per_unit, executable->plan().description);
+  }
+  return timed;
+}
+
+Strategy Tuner::fastest(const Bindings& bindings) {
+  if (const std::optional<Strategy> known = recalled()) return *known;
+  const Target& target = backend_.target();
+  const double expected = planner_.seconds(planner_.likeliest(steps_, passes_).pass, steps_);
+  if (expected < shortest_tuned_run || target.emulated) return likeliest();
+
+  const int count = asked_for_ > 0 ? asked_for_ : target.is_gpu() ? 8 : 6;
+  const bool must_block =
+      !passes_.empty() && (planner_.is_forced() || planner_.seconds({}, steps_) > sure_gain * expected);
+  Timed best{{}, planner_.seconds({}, 1)};
+  try {
+    std::vector<Strategy> singles;
+    for (const int choice : must_block ? std::vector<int>() : planner_.step_choices(asked_for_ > 0 ? count : count / 2))
+      singles.push_back({choice});
+    if (singles.size() > 1 || (!must_block && !passes_.empty())) {
+      const ScratchCopy copy(program_, backend_, bindings);
+      const std::vector<Timed> timed = time_all(singles, copy.bindings());
+      if (!timed.empty()) best = std::ranges::min(timed, {}, &Timed::seconds);
+    }
+    const Timed single = best;
+    best.seconds = must_block ? std::numeric_limits<double>::infinity() : single.seconds * static_cast<double>(steps_);
+    for (const auto& [strategy, seconds] : time_all(varied_passes(count), bindings)) {
+      const double whole = planner_.seconds(strategy.pass.value(), steps_, seconds, single.seconds);
+      if (whole < best.seconds) best = {{single.strategy.step, strategy.pass}, whole};
+    }
+  } catch (const OutOfMemory&) {
+    return likeliest();
+  }
+  runtime::remember(key(), name(best.strategy));
+  return best.strategy;
+}
+
+}  // namespace shoal::execute

@@ -1,0 +1,246 @@
+// Restates each stage over the cells where it is needed. An index that bends at a boundary becomes selects between
+// taps, and every test of position becomes ranges of the cell's own coordinate.
+#include <numeric>
+
+#include "plan/field_graph.hpp"
+
+namespace shoal::plan {
+namespace {
+
+using ir::Box;
+using ir::Interval;
+using ir::Op;
+using ir::Value;
+
+/// A load's offsets along one axis.
+struct Course {
+  int axis;
+  std::vector<Piece> pieces;
+};
+
+class Resolver {
+ public:
+  Resolver(ir::Program& program, Chain& chain)
+      : program_(program), graph_(program.graph), chain_(chain), frame_(chain.frame), is_needed_(chain.fields.size()) {}
+
+  void run() {
+    const int drafted = chain_.size();
+    for (const Chain::Output& output : chain_.outputs) need(output.field, extent_of(output.buffer));
+    for (const Chain::Sample& sample : chain_.samples) need(sample.field, chain_[sample.field].needed);
+    for (int field = drafted; field-- > 0;) {
+      if (chain_[field].is_input()) continue;
+      const Value value = is_needed_[field] ? resolve(chain_[field].value, Box(chain_[field].needed)) : ir::no_value;
+      chain_.fields[field].value = value;
+    }
+    // What one step needs of an array, the step before must make: all of it.
+    for (const Chain::Output& output : chain_.outputs) {
+      if (output.input >= 0) chain_.fields[output.input].needed = extent_of(output.buffer);
+    }
+    put_inputs_first(drafted);
+  }
+
+ private:
+  Box extent_of(int buffer) const {
+    Box box;
+    for (int axis = 0; axis < frame_.rank; ++axis)
+      box[axis] = Interval::below(program_.buffer(buffer).layout.shape[static_cast<std::size_t>(axis)]);
+    return box;
+  }
+
+  void need(int field, const Box& box) {
+    chain_.fields[field].needed = is_needed_[field] ? hull(chain_[field].needed, box) : box;
+    is_needed_[field] = true;
+  }
+
+  void put_inputs_first(int drafted) {
+    const int added = chain_.size() - drafted;
+    const auto number = [&](int field) { return field < drafted ? field + added : field - drafted; };
+    std::rotate(chain_.fields.begin(), chain_.fields.begin() + drafted, chain_.fields.end());
+    for (Chain::Field& field : chain_.fields) {
+      graph_.rewrite({&field.value, 1}, [&](Value old, Value rebuilt) {
+        if (!loads_field(graph_[old])) return rebuilt;
+        return graph_.load(as_buffer(number(field_of(graph_[old]))), graph_[old].type, graph_[old].operands());
+      });
+    }
+    for (Chain::Output& output : chain_.outputs) {
+      output.field = number(output.field);
+      if (output.input >= 0) output.input = number(output.input);
+    }
+    for (Chain::Sample& sample : chain_.samples) sample.field = number(sample.field);
+  }
+
+  const std::vector<Piece>& pieces(Value value, int axis, Interval range) {
+    const auto [entry, is_new] = pieces_.try_emplace({value, axis, range.first, range.last});
+    if (is_new) entry->second = pieces_of(graph_, value, axis, range);
+    return entry->second;
+  }
+
+  /// The test for `run`, left open at an end of `whole` so that cells beyond it don't count as a boundary.
+  Value inside(int axis, Interval run, Interval whole) {
+    if (run.contains(whole)) return graph_.truth(true);
+    return graph_.within(graph_.variable(axis), run.first <= whole.first ? -beyond_any_axis : run.first,
+                         run.last >= whole.last ? beyond_any_axis : run.end());
+  }
+
+  /// The part of `box` where `test` may come out as `outcome`.
+  Box narrowed(Box box, Value test, bool outcome) {
+    const ir::Node& node = graph_[test];
+    if (const std::optional<int> axis = sole_axis(node)) {
+      Interval run = ir::nothing;
+      for (const Piece& piece : pieces(test, *axis, box[*axis])) {
+        if ((piece.value != 0) == outcome) run = run | piece.range;
+      }
+      if (!run.empty()) box[*axis] = run;
+    } else if (node.op == (outcome ? Op::bit_and : Op::bit_or)) {
+      return narrowed(narrowed(box, node.in[0], outcome), node.in[1], outcome);
+    }
+    return box;
+  }
+
+  Value resolve(Value value, const Box& box) {
+    const ir::Uses uses = graph_[value].uses;
+    if ((uses & (ir::uses_coordinates | ir::uses_memory)) == 0) return value;
+    std::vector<std::int64_t> key{value};
+    for (int axis = 0; axis < frame_.rank; ++axis) key.insert(key.end(), {box[axis].first, box[axis].last});
+    if (const auto known = resolved_.find(key); known != resolved_.end()) return known->second;
+    return resolved_[key] = resolve_anew(value, box);
+  }
+
+  Value resolve_anew(Value value, const Box& box) {
+    ir::Node node = graph_[value];
+    if (node.op == Op::load) return loads_field(node) ? resolve_field_load(node, box) : resolve_array_load(node, box);
+    if (const std::optional<int> axis = sole_axis(node); axis && node.type == DType::boolean) {
+      const std::vector<Piece>& runs = pieces(value, *axis, box[*axis]);
+      Value test = graph_.truth(false);
+      for (const Piece& run : runs) {
+        if (run.value != 0) test = graph_.apply(Op::bit_or, {test, inside(*axis, run.range, box[*axis])});
+      }
+      if (!runs.empty()) return test;
+    }
+    if (node.op == Op::select) {
+      const Value test = resolve(node.in[0], box);
+      if (const auto outcome = graph_.as_integer(test)) return resolve(node.in[*outcome != 0 ? 1 : 2], box);
+      const Value yes = resolve(node.in[1], narrowed(box, test, true));
+      return graph_.apply(Op::select, {test, yes, resolve(node.in[2], narrowed(box, test, false))});
+    }
+    for (std::size_t at = 0; at < node.arity; ++at) node.in[at] = resolve(node.in[at], box);
+    return graph_.make(node);
+  }
+
+  /// The offsets of `index` from `base` plus the coordinate, if they are few and short.
+  std::optional<Course> course_of(Value index, int axis, Interval range, std::int64_t base, bool may_wrap) {
+    if ((graph_[index].uses & ~ir::bit(axis)) != 0) return {};
+    Course course{axis, {}};
+    for (Piece piece : pieces(index, axis, range)) {
+      piece.value = frame_.shortest(axis, piece.value - base);
+      const std::int64_t distance = std::abs(piece.value);
+      const std::int64_t around = frame_.extent[axis] - distance;
+      if (may_wrap && !frame_.wraps[axis] && distance > 2 && around > 0 && around < distance &&
+          around <= longest_offset) {
+        throw NeedsWrap{axis};
+      }
+      if (distance > longest_offset) return {};
+      if (course.pieces.empty() || course.pieces.back().value != piece.value) course.pieces.push_back(piece);
+      course.pieces.back().range.last = piece.range.last;
+    }
+    return course.pieces.empty() ? std::optional<Course>() : course;
+  }
+
+  Value select_tap(int field, std::span<const Course> courses, const Box& box, Offset offset = {}) {
+    if (courses.empty()) {
+      need(field, frame_.moved(box, offset));
+      return frame_.tap(graph_, field, chain_[field].type, offset);
+    }
+    const int axis = courses[0].axis;
+    const auto tap_for = [&](const Piece& piece) {
+      Box part = box;
+      part[axis] = piece.range;
+      offset[axis] = static_cast<int>(piece.value);
+      return select_tap(field, courses.subspan(1), part, offset);
+    };
+    const std::vector<Piece>& runs = courses[0].pieces;
+    const Piece& longest = *std::ranges::max_element(runs, {}, [](const Piece& run) { return run.range.count(); });
+    Value value = tap_for(longest);
+    for (const Piece& run : runs) {
+      if (&run != &longest) value = graph_.apply(Op::select, {inside(axis, run.range, box[axis]), tap_for(run), value});
+    }
+    return value;
+  }
+
+  Value resolve_field_load(const ir::Node& load, const Box& box) {
+    std::vector<Course> courses;
+    for (const int axis : frame_.axes()) {
+      const auto course = course_of(load.in[static_cast<std::size_t>(axis)], axis, box[axis], 0, true);
+      if (!course) {
+        throw Unchainable{"along axis " + std::to_string(axis) +
+                          ", an array that the step writes is read further than " + std::to_string(longest_offset) +
+                          " cells away, or at a distance that varies"};
+      }
+      courses.push_back(*course);
+    }
+    return select_tap(field_of(load), courses, box);
+  }
+
+  /// An array that is only read rides along as an input if it varies along the lanes; else it is loaded where used.
+  Value resolve_array_load(ir::Node load, const Box& box) {
+    if (const std::optional<Value> taps = as_input(load, box)) return *taps;
+    for (std::size_t at = 0; at < load.arity; ++at) load.in[at] = resolve(load.in[at], box);
+    return safe_load(program_, load);
+  }
+
+  std::optional<Value> as_input(ir::Node load, const Box& box) {
+    const Shape shape = program_.buffer(load.id()).layout.shape;
+    const bool is_usual = hull(box, frame_.usual_cell()) == box;
+    if ((load.uses & ir::bit(frame_.axes().back())) == 0 || (!is_usual && 2 * shape.count() < frame_.cells()))
+      return {};
+    std::vector<Course> courses;
+    for (std::size_t at = 0; at < load.arity; ++at) {
+      if (graph_.as_integer(load.in[at])) continue;
+      const std::optional<int> axis = sole_axis(graph_[load.in[at]]);
+      if (!axis || (!courses.empty() && courses.back().axis >= *axis)) return {};
+      if (frame_.wraps[*axis] && shape[at] > frame_.extent[*axis]) return {};
+      auto course = course_of(load.in[at], *axis, box[*axis], 0, shape[at] == frame_.extent[*axis]);
+      std::int64_t base = 0;
+      if (const std::vector<Piece>& runs = pieces(load.in[at], *axis, box[*axis]);
+          !course && is_usual && !runs.empty() && !frame_.wraps[*axis]) {
+        // A view far into a larger array.
+        base = ir::round_down(runs[runs.size() / 2].value + longest_offset / 2, longest_offset);
+        if (std::abs(base) < beyond_any_axis / 2) course = course_of(load.in[at], *axis, box[*axis], base, false);
+      }
+      if (!course) return {};
+      courses.push_back(*course);
+      load.in[at] = graph_.affine(graph_.variable(*axis), 1, base);
+    }
+    const auto [entry, is_new] = inputs_.try_emplace(graph_.make(load), chain_.size());
+    if (is_new) {
+      chain_.fields.push_back({.type = load.type, .element = entry->first});
+      is_needed_.push_back(false);
+    }
+    return select_tap(entry->second, courses, box);
+  }
+
+  ir::Program& program_;
+  ir::Graph& graph_;
+  Chain& chain_;
+  const Frame& frame_;
+  std::vector<bool> is_needed_;
+  std::map<Value, int> inputs_;
+  std::map<std::vector<std::int64_t>, Value> resolved_;
+  std::map<std::tuple<Value, int, std::int64_t, std::int64_t>, std::vector<Piece>> pieces_;
+};
+
+}  // namespace
+
+Value safe_load(ir::Program& program, ir::Node load) {
+  ir::Graph& graph = program.graph;
+  const Shape shape = program.buffer(load.id()).layout.shape;
+  for (std::size_t at = 0; at < load.arity; ++at) load.in[at] = graph.bound(Op::guard, load.in[at], shape[at]);
+  return graph.load(load.id(), load.type, {{program.address(graph.make(load))}});
+}
+
+void resolve_boundaries(ir::Program& program, Chain& chain) {
+  Resolver(program, chain).run();
+  chain.prune(program.graph);
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "plan/plan.hpp"
+
+/// The cost model. It has only to rank plans, so its figures are typical ones; the tuner measures.
+namespace shoal::plan {
+
+double clock_hertz(const Target& target);
+double launch_seconds(const Target& target, std::int64_t tasks);
+/// For `units` threads or multiprocessors to move `bytes`, of data that takes `footprint` bytes in all.
+double memory_seconds(const Target& target, double bytes, double footprint, double units);
+/// The price of an operation in float64, where one in float32 costs 1.
+double double_cost(const Target& target);
+/// Of two things that go on at once, but never quite without hindering each other.
+double overlapped(double a, double b);
+
+/// For the actions of one step.
+double estimated_seconds(const Plan& plan, const std::vector<Action>& actions, const Target& target);
+
+}  // namespace shoal::plan

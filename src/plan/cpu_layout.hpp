@@ -1,0 +1,41 @@
+#pragma once
+
+#include "plan/tiling.hpp"
+
+namespace shoal::plan {
+
+/// How a CPU's thread keeps a tile. At each position of the front it takes every step in turn, in one or more
+/// sweeps along the rows, and fields wait in rings of rows (in three dimensions, of planes) in its cache.
+struct CpuLayout {
+  struct Ring {
+    int element_bytes = 4;
+    std::int64_t slots = 1;
+    /// All steps of an array share one ring: a new row replaces the old one this many before it, while that is
+    /// still in L1.
+    int skew = 0;
+    bool for_each_step = false;
+    std::int64_t start = 0;  ///< In bytes for each cell of a slot.
+  };
+
+  std::vector<std::vector<int>> sweeps;  ///< The stages that run together.
+  std::vector<int> sweep_of;
+  std::vector<Ring> rings;
+  std::vector<int> ring_of;   ///< -1 for a stage that never leaves the registers.
+  std::vector<int> steps_on;  ///< 1 for an output in its input's ring, else 0.
+  std::int64_t bytes_per_cell = 0;
+
+  CpuLayout(const ir::Graph& graph, const Chain& chain, const Tiling& tiling, const Lags& lags);
+};
+
+/// The cells of a slot: a tile, its halo, and room to read a vector past either side.
+struct SlotSize {
+  std::int64_t rows;
+  std::int64_t pitch;
+  std::int64_t margin;
+};
+SlotSize slot_size(const Chain& chain, const ir::Box& reach, const ir::Box& needed, const Tiling& tiling);
+
+/// Tiles and slots start on multiples of this many cells, which no vector exceeds.
+inline constexpr int cpu_tile_multiple = 16;
+
+}  // namespace shoal::plan

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <map>
+
+#include "plan/chain.hpp"
+
+namespace shoal::plan {
+
+/// The first draft of a chain, in which every operation on fields is a field of its own.
+///
+/// An operation is moved to the cell of its first operand before it is looked up, so a flux is found to be one field
+/// at whatever offsets it was written out. Indices that bend at a boundary stay as they are until stages are chosen.
+class FieldGraph {
+ public:
+  FieldGraph(ir::Program& program, const Frame& frame) : program_(program), graph_(program.graph) {
+    draft.frame = frame;
+  }
+
+  /// A field for what `buffer` holds at the start.
+  int add_input(int buffer);
+  /// A field that is `value` at each cell, and stays there.
+  int add_contents(ir::Value value);
+  /// Restates a statement's value over fields. `contents` has the field of each buffer that is written.
+  ir::Value absorb(ir::Value value, const std::map<int, int>& contents);
+
+  /// Keeps as stages the fields that are worth it, and the outputs and samples; the rest are written out in those.
+  void choose_stages(bool shares_stages);
+
+  Chain draft;
+
+ private:
+  struct Use {
+    int stage;
+    Offset offset;
+    friend auto operator<=>(const Use&, const Use&) = default;
+  };
+
+  int add(Chain::Field field, bool may_move);
+  ir::Value absorb_load(ir::Node load, const std::map<int, int>& contents);
+  /// The offset of a load at the usual cell, if it moves with every coordinate.
+  std::optional<Offset> anchor_of(ir::Value load);
+  std::vector<int> costs();
+  void mark_stages(bool shares_stages);
+  ir::Value written_out(int field, const Offset& offset);
+  Offset centre_of(ir::Value value);
+
+  ir::Program& program_;
+  ir::Graph& graph_;
+  std::map<ir::Value, int> numbers_;
+  std::map<ir::Value, std::optional<Offset>> anchors_;
+  std::vector<bool> may_move_;
+  std::vector<bool> is_stage_;
+  std::vector<Offset> centres_;
+  std::map<Use, ir::Value> written_out_;
+};
+
+/// Thrown where a read crosses from one end of an axis to the other: the chain must be built again with it wrapped.
+struct NeedsWrap {
+  int axis;
+};
+
+/// Turns a draft's stages into their final form, and adds the inputs that are only read.
+void resolve_boundaries(ir::Program& program, Chain& chain);
+
+/// `load` at a flat address, with each index that depends on the cell kept inside the array.
+ir::Value safe_load(ir::Program& program, ir::Node load);
+
+}  // namespace shoal::plan

@@ -1,0 +1,56 @@
+#include "plan/tiled_kernel.hpp"
+
+#include "plan/cpu_layout.hpp"
+
+namespace shoal::plan {
+
+bool can_write_in_place(const ir::Graph& graph, const Chain& chain, const Chain::Output& output) {
+  return output.input < 0 || chain.reaches(graph)[static_cast<std::size_t>(output.input)] == ir::Box();
+}
+
+std::vector<Action> plan_tiled(Builder& builder, const Chain& chain, const Tiling& tiling,
+                               std::span<const ir::Statement> statements) {
+  ir::Graph& graph = builder.graph();
+  const bool is_gpu = builder.target.is_gpu();
+  TiledKernel kernel{.chain = unrolled(graph, chain, tiling.granule()), .tiling = tiling};
+  kernel.lags =
+      choose_lags(graph, kernel.chain, tiling.march_axis, is_gpu ? tiling.groups > 1 : tiling.depth > 1, is_gpu);
+  if (!is_gpu) {
+    const SlotSize slot = slot_size(chain, chain.reach(graph), chain.needed(), tiling);
+    const std::int64_t bytes = CpuLayout(graph, chain, tiling, kernel.lags).bytes_per_cell * slot.rows * slot.pitch;
+    kernel.scratch = builder.program().add_temporary(
+        ir::Layout::dense(DType::boolean, {builder.target.units, ir::round_up(bytes, 4096)}), "rings");
+  }
+
+  std::vector<Action> actions(1);
+  for (const Chain::Output& output : chain.outputs) {
+    const bool in_place = tiling.depth == 1 && can_write_in_place(graph, chain, output);
+    kernel.destinations.push_back(in_place ? output.buffer : builder.spares.of(builder.program(), output.buffer));
+    if (!in_place)
+      actions.push_back({.kind = Action::Kind::swap, .swapped = {output.buffer, kernel.destinations.back()}});
+  }
+  actions[0] =
+      builder.launch(tiling.schedule == Schedule::stream ? "stream" : "resident", std::move(kernel), statements);
+  return actions;
+}
+
+Action plan_recorders(Builder& builder, const BuiltChain& loop, std::int64_t depth) {
+  for (const Chain::Sample& sample : loop.chain.samples) {
+    ir::Layout& layout = builder.program().buffers[static_cast<std::size_t>(sample.buffer)].layout;
+    layout = ir::Layout::dense(layout.type, {depth, loop.chain.probes});
+  }
+  ir::Statement repeat{.kind = ir::Statement::Kind::repeat, .counter = ir::first_counter, .body = loop.recorders};
+  repeat.box[repeat.counter] = ir::Interval::below(depth);
+  for (ir::Statement& recorder : repeat.body) recorder.box[repeat.counter] = repeat.box[repeat.counter];
+
+  Action action = plan_statements(builder, {&repeat, 1}).front();
+  if (action.kind == Action::Kind::repeat) {
+    action.count = 0;
+  } else {
+    std::get<LoopKernel>(builder.plan.kernels[action.kernel].body).parts[0].opens[0].end =
+        builder.graph().variable(ir::depth_variable);
+  }
+  return action;
+}
+
+}  // namespace shoal::plan

@@ -1,0 +1,79 @@
+#include "plan/tiling.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+#include <utility>
+
+namespace shoal::plan {
+
+Cut Cut::even(std::int64_t extent, std::int64_t count, std::int64_t multiple) {
+  const std::int64_t stride = ir::round_up(ir::ceil_div(extent, count), multiple);
+  return {.stride = stride, .count = ir::ceil_div(extent, stride)};
+}
+
+std::int64_t Tiling::tiles() const {
+  std::int64_t product = 1;
+  for (const Cut& cut : cuts) product *= cut.count;
+  return product;
+}
+
+std::string describe(const Tiling& tiling, const Target& target) {
+  std::string sides;
+  for (const int axis : {tiling.march_axis, tiling.row_axis, tiling.lane_axis}) {
+    if (axis < max_rank) sides += fmt::format("{}{}", sides.empty() ? "" : " x ", tiling.cuts[axis].stride);
+  }
+  std::string text =
+      fmt::format("{}, depth {}, {} of {}", tiling.schedule == Schedule::stream ? "stream" : "resident", tiling.depth,
+                  tiling.tiles() == 1 ? "1 tile" : fmt::format("{} tiles", tiling.tiles()), sides);
+  if (!target.is_gpu()) return tiling.rows == 1 ? text : text + fmt::format(", {} rows at once", tiling.rows);
+  text += fmt::format(", {} threads of {} x {} cells", tiling.threads(), tiling.rows, tiling.cells);
+  if (tiling.groups > 1) {
+    text += tiling.marches() ? fmt::format(", {} steps to a warp", tiling.levels)
+                             : fmt::format(", meeting every {} steps", tiling.levels);
+  }
+  if (tiling.marches()) text += fmt::format(", {} rows ahead", tiling.ahead);
+  return text + (tiling.shares_stages ? "" : ", stages not shared");
+}
+
+Tiling with_roles(const ir::Graph& graph, const Chain& chain) {
+  const ir::Box reach = chain.reach(graph);
+  std::vector<int> outer = chain.frame.axes();
+  Tiling tiling{.lane_axis = outer.back()};
+  for (const int axis : outer) tiling.cuts[axis].count = chain.frame.extent[axis];
+  outer.pop_back();
+  std::erase_if(outer, [&](int axis) { return reach[axis].is_point(); });
+  if (outer.size() > 2) throw Unchainable{"it reaches along more than three axes"};
+  if (!outer.empty()) tiling.march_axis = outer[0];
+  if (outer.size() == 2) tiling.row_axis = outer[1];
+  return tiling;
+}
+
+int words_crossing(ir::Graph& graph, const Chain& chain, int axis) {
+  int words = 0;
+  for (const int stage : chain.stages()) {
+    std::map<std::pair<int, Offset>, ir::Interval> lines;
+    for (Chain::Tap tap : chain.taps(graph, chain.frame.as_usual(graph, chain[stage].value))) {
+      const int along = std::exchange(tap.offset[axis], 0);
+      ir::Interval& offsets = lines[{tap.field, tap.offset}];
+      offsets = offsets | ir::Interval{along, along};
+    }
+    for (const auto& [line, offsets] : lines)
+      words += static_cast<int>(offsets.count() - 1) * (ir::size_of(chain[line.first].type) + 3) / 4;
+  }
+  return words;
+}
+
+CellBytes cell_bytes(const ir::Program& program, const Chain& chain) {
+  const auto share = [&](int buffer) {
+    const ir::Layout& layout = program.buffer(buffer).layout;
+    const auto cells = static_cast<double>(chain.frame.cells());
+    return ir::size_of(layout.type) * std::min(static_cast<double>(layout.shape.count()) / cells, 1.0);
+  };
+  CellBytes bytes;
+  for (const int input : chain.inputs()) bytes.loaded += share(program.graph[chain[input].element].id());
+  for (const Chain::Output& output : chain.outputs) bytes.stored += share(output.buffer);
+  return bytes;
+}
+
+}  // namespace shoal::plan
