@@ -19,6 +19,22 @@ Interval mapped(Interval needed, std::int64_t step, std::int64_t start) {
   return {first, last};
 }
 
+/// `index` modulo `length`. A wrap of a wrapped coordinate is one wrap, so a neighbour's neighbour is the cell itself.
+Value wrapped(ir::Graph& graph, Value index, std::int64_t length) {
+  constexpr std::int64_t modest = std::int64_t{1} << 50U;  // Sums of these can't overflow.
+  const auto is_offset = [&](const ir::Linear& sum) {
+    return sum.terms.size() == 1 && sum.terms[0].factor == 1 && sum.constant > -modest && sum.constant < modest;
+  };
+  const Value period = graph.integer(length);
+  if (const ir::Linear outer = graph.linear(index); is_offset(outer)) {
+    const ir::Node term = graph[outer.terms[0].value];
+    const ir::Linear inner = term.op == Op::mod && term.in[1] == period ? graph.linear(term.in[0]) : ir::Linear();
+    if (is_offset(inner) && graph[inner.terms[0].value].op == Op::variable)
+      index = graph.affine(term.in[0], 1, outer.constant);
+  }
+  return graph.apply(Op::mod, {index, period});
+}
+
 std::string describe(const Node& node) {
   if (node.kind == Node::Kind::read) return as_select(node).buffer->describe();
   const Node* inner = &node;
@@ -224,7 +240,7 @@ Value ElementLowering::boundary(const Node& node, Place place) {
   // These stay even where they change nothing, so that a neighbour's flux has the same form as a cell's own.
   place.needed[axis] = Interval::everything();
   if (node.outside == Outside::periodic) {
-    place.index[axis] = graph_.apply(Op::mod, {index, graph_.integer(length)});
+    place.index[axis] = wrapped(graph_, index, length);
   } else if (node.outside == Outside::clamped) {
     place.index[axis] =
         graph_.apply(Op::min, {graph_.apply(Op::max, {index, ir::Graph::zero}), graph_.integer(length - 1)});
