@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <complex>
+#include <cstring>
 #include <mutex>
 
 #include "grid/fourier.hpp"
@@ -56,36 +57,39 @@ class FftwTransform final : public OpaqueWork {
     }
   };
 
-  /// The transforms along one axis. Along the last, a line is two real rows, as its real and imaginary parts.
+  /// The transforms along one axis, in each of some independent slabs. Along the last axis, a line is two real rows.
   struct Pass {
     std::int64_t length = 0;
-    std::int64_t outer = 0, inner = 0;  ///< The lines before and after the axis; `inner` is 0 for the last.
+    std::int64_t slabs = 0;
+    std::int64_t across = 0;  ///< The rows or columns of a slab.
+    bool along_rows = false;
     std::int64_t lines = 0, pitch = 0;  ///< In the scratch.
     std::unique_ptr<typename Fftw<T>::Plan, Destroy> plan;
 
-    [[nodiscard]] std::int64_t groups() const { return ((inner == 0 ? (outer + 1) / 2 : inner) + lines - 1) / lines; }
-    [[nodiscard]] std::int64_t tasks() const { return groups() * (inner == 0 ? 1 : outer); }
+    /// The rows or columns that fill the scratch.
+    [[nodiscard]] std::int64_t group_size() const { return along_rows ? 2 * lines : lines; }
+    [[nodiscard]] std::int64_t groups() const { return (across + group_size() - 1) / group_size(); }
   };
 
+  /// Passes over the same slabs, and how the threads share them.
   struct Call {
     FftwTransform* transform;
-    const Pass* pass;
+    std::span<const Pass> passes;
+    std::int64_t slabs_per_task;  ///< 0 if a task is one group of one pass.
     T* values;
     Complex* spectrum;
   };
 
  public:
   FftwTransform(const FourierShape& shape, bool forward) : forward_(forward), half_row_(shape.half_row()) {
-    std::int64_t outer = shape.batch * shape.lengths.count(), inner = 0;
-    for (std::size_t axis = shape.lengths.size(); axis-- > 0;) {
-      const std::int64_t length = shape.lengths[axis];
-      outer /= length;
-      // An odd number of cache lines apart, lines don't evict each other.
-      const std::int64_t pitch = ((length + per_cache_line - 1) / per_cache_line | 1) * per_cache_line;
-      const std::int64_t lines = std::min(inner == 0 ? (outer + 1) / 2 : inner, (inner == 0 ? 1 : 2) * per_cache_line);
-      passes_.push_back({length, outer, inner, lines, pitch});
-      scratch_size_ = std::max(scratch_size_, 2 * lines * pitch);
-      inner = inner == 0 ? half_row_ : inner * length;
+    const std::size_t last = shape.lengths.size() - 1;
+    const std::int64_t all_rows = shape.batch * shape.lengths.count() / shape.lengths[last];
+    const std::int64_t plane_rows = last > 0 ? shape.lengths[last - 1] : all_rows;
+    add_pass({shape.lengths[last], all_rows / plane_rows, plane_rows, true});
+    std::int64_t slabs = all_rows, columns = half_row_;
+    for (std::size_t axis = last; axis-- > 0; columns *= shape.lengths[axis]) {
+      slabs /= shape.lengths[axis];
+      add_pass({shape.lengths[axis], slabs, columns});
     }
     if (!forward) std::ranges::reverse(passes_);
     scratch_.resize(static_cast<std::size_t>(runtime::thread_pool().workers() * scratch_size_ / per_cache_line));
@@ -96,17 +100,32 @@ class FftwTransform final : public OpaqueWork {
 
   void run(std::span<void* const> handles) override {
     constexpr std::int64_t worth_threads = 8192;  // Numbers.
-    for (const Pass& pass : passes_) {
-      const Call call{this, &pass, static_cast<T*>(handles[0]), static_cast<Complex*>(handles[1])};
+    runtime::ThreadPool& pool = runtime::thread_pool();
+    for (std::span<const Pass> rest = passes_; !rest.empty();) {
+      // A thread takes both axes of a plane while it is in cache, if there are planes enough.
+      const Pass& pass = rest[0];
+      const bool is_small = pass.slabs * pass.across * pass.length < worth_threads;
+      const bool by_planes = rest.size() > 1 && rest[1].slabs == pass.slabs && pass.slabs >= 4 * pool.workers();
+      const Call call{this, rest.first(by_planes ? 2 : 1), is_small ? pass.slabs : std::int64_t{by_planes},
+                      static_cast<T*>(handles[0]), static_cast<Complex*>(handles[1])};
       const std::uint64_t address = reinterpret_cast<std::uintptr_t>(&call);
-      const bool alone = pass.tasks() * pass.lines * pass.length < worth_threads;
-      runtime::thread_pool().run({alone ? run_all : run_tasks, &address, alone ? 1 : pass.tasks()});
+      pool.run({run_tasks, &address, is_small ? 1 : pass.slabs * (by_planes ? 1 : pass.groups())});
+      rest = rest.subspan(call.passes.size());
     }
     runtime::count_launches();
   }
 
  private:
   Complex* scratch(int worker) { return reinterpret_cast<Complex*>(scratch_.data()) + worker * scratch_size_; }
+
+  void add_pass(Pass pass) {
+    // An odd number of cache lines apart, lines don't evict each other.
+    pass.pitch = ((pass.length + per_cache_line - 1) / per_cache_line | 1) * per_cache_line;
+    pass.lines =
+        pass.along_rows ? std::min((pass.across + 1) / 2, per_cache_line) : std::min(pass.across, 2 * per_cache_line);
+    scratch_size_ = std::max(scratch_size_, 2 * pass.lines * pass.pitch);
+    passes_.push_back(std::move(pass));
+  }
 
   void make_plan(Pass& pass) {
     const fftw_iodim64 line{pass.length, 1, 1}, lines{pass.lines, pass.pitch, pass.pitch};
@@ -117,17 +136,24 @@ class FftwTransform final : public OpaqueWork {
     if (!pass.plan) fail("FFTW could not plan a transform of length {}", pass.length);
   }
 
-  static void run_all(const std::uint64_t* words, std::int64_t /*first*/, std::int64_t /*end*/, int worker) {
-    run_tasks(words, 0, reinterpret_cast<const Call*>(words[0])->pass->tasks(), worker);
-  }
-
   static void run_tasks(const std::uint64_t* words, std::int64_t first, std::int64_t end, int worker) {
-    const auto& [self, pass, values, spectrum] = *reinterpret_cast<const Call*>(words[0]);
-    for (std::int64_t task = first; task < end; ++task) {
-      if (pass->inner == 0) {
-        self->transform_rows(*pass, task, values, spectrum, self->scratch(worker));
-      } else {
-        transform_columns(*pass, task, spectrum, self->scratch(worker));
+    const Call& call = *reinterpret_cast<const Call*>(words[0]);
+    Complex* const lines = call.transform->scratch(worker);
+    const auto run_group = [&](const Pass& pass, std::int64_t slab, std::int64_t group) {
+      const std::int64_t start = group * pass.group_size(), count = std::min(pass.group_size(), pass.across - start);
+      if (!pass.along_rows)
+        return transform_columns(pass, call.spectrum + slab * pass.length * pass.across + start, count, lines);
+      const std::int64_t row = slab * pass.across + start;
+      call.transform->transform_rows(pass, call.values + row * pass.length,
+                                     call.spectrum + row * call.transform->half_row_, count, lines);
+    };
+    const std::int64_t groups = call.passes[0].groups();
+    for (std::int64_t task = first; task < end && call.slabs_per_task == 0; ++task) {
+      run_group(call.passes[0], task / groups, task % groups);
+    }
+    for (std::int64_t slab = first * call.slabs_per_task; slab < end * call.slabs_per_task; ++slab) {
+      for (const Pass& pass : call.passes) {
+        for (std::int64_t group = 0; group < pass.groups(); ++group) run_group(pass, slab, group);
       }
     }
   }
@@ -139,34 +165,34 @@ class FftwTransform final : public OpaqueWork {
     return results;
   }
 
-  static void transform_columns(const Pass& pass, std::int64_t task, Complex* spectrum, Complex* lines) {
-    const std::int64_t length = pass.length, pitch = pass.pitch, inner = pass.inner;
-    const std::int64_t first = task % pass.groups() * pass.lines, count = std::min(pass.lines, inner - first);
-    Complex* const columns = spectrum + task / pass.groups() * length * inner + first;
+  /// Compilers copy a std::complex in two halves.
+  static void copy(Complex& to, const Complex& from) { std::memcpy(&to, &from, sizeof(Complex)); }
+
+  static void transform_columns(const Pass& pass, Complex* columns, std::int64_t count, Complex* lines) {
+    const std::int64_t length = pass.length, pitch = pass.pitch, across = pass.across;
     for (std::int64_t i = 0; i < length; ++i) {
-      const Complex* row = columns + i * inner;
+      const Complex* row = columns + i * across;
       for (std::int64_t next = count; next < 2 * count; next += per_cache_line) __builtin_prefetch(row + next, 1, 2);
-      for (std::int64_t line = 0; line < count; ++line) lines[line * pitch + i] = row[line];
+      for (std::int64_t line = 0; line < count; ++line) copy(lines[line * pitch + i], row[line]);
     }
     const Complex* results = transform(pass, lines);
     for (std::int64_t i = 0; i < length; ++i) {
-      for (std::int64_t line = 0; line < count; ++line) columns[i * inner + line] = results[line * pitch + i];
+      for (std::int64_t line = 0; line < count; ++line) copy(columns[i * across + line], results[line * pitch + i]);
     }
   }
 
-  void transform_rows(const Pass& pass, std::int64_t task, T* values, Complex* spectrum, Complex* lines) const {
-    const std::int64_t n = pass.length, first = 2 * task * pass.lines;
-    const std::int64_t end = std::min(first + 2 * pass.lines, pass.outer);
+  void transform_rows(const Pass& pass, T* values, Complex* spectrum, std::int64_t count, Complex* lines) const {
+    const std::int64_t n = pass.length;
     // A last row without a partner is paired with itself.
-    const auto partner = [&](std::int64_t row) { return std::min(row + 1, end - 1); };
-    for (std::int64_t row = first; row < end; row += 2) {
-      Complex* const line = lines + (row - first) / 2 * pass.pitch;
+    const auto partner = [&](std::int64_t row) { return std::min(row + 1, count - 1); };
+    for (std::int64_t row = 0; row < count; row += 2) {
+      Complex* const line = lines + row / 2 * pass.pitch;
       forward_ ? join_values(n, values + row * n, values + partner(row) * n, line)
                : join_spectra(n, spectrum + row * half_row_, spectrum + partner(row) * half_row_, line);
     }
     const Complex* results = transform(pass, lines);
-    for (std::int64_t row = first; row < end; row += 2) {
-      const Complex* line = results + (row - first) / 2 * pass.pitch;
+    for (std::int64_t row = 0; row < count; row += 2) {
+      const Complex* line = results + row / 2 * pass.pitch;
       forward_ ? split_spectra(n, line, spectrum + row * half_row_, spectrum + partner(row) * half_row_)
                : split_values(n, line, values + row * n, values + partner(row) * n);
     }
