@@ -82,8 +82,12 @@ class SpectralMethod final : public PoissonSolver::Method {
     if (role(0) == Role::line) {
       factorize();
     } else {
-      for (int axis = 0; axis <= last_; ++axis)
-        eigenvalue_ += table(axis, [&](auto at) { return eigenvalue(axis, at); });
+      // With one table for a whole plane, the plane is one long row to the kernel.
+      Shape plane = modes_.shape();
+      plane[0] = 1;
+      const std::vector<double> across = eigenvalues_across();
+      eigenvalue_ = from_vector(std::vector<T>(across.begin(), across.end()), plane, device_);
+      eigenvalue_ += table(0, [&](std::int64_t position) { return eigenvalue(0, position); });
     }
   }
 
@@ -96,7 +100,7 @@ class SpectralMethod final : public PoissonSolver::Method {
     if (role(0) == Role::line) {
       solve_lines();
     } else {
-      modes_ = where(eigenvalue_ > 0, -scale_ * modes_ / eigenvalue_, 0);
+      modes_ *= where(eigenvalue_ > 0, -scale_ / eigenvalue_, 0);
     }
     if (!turns_.empty()) fourier_.spectrum = from_cosines(modes_);
     fourier_.backward();
@@ -200,9 +204,8 @@ class SpectralMethod final : public PoissonSolver::Method {
     return other < 0 || other == line.cells() ? 0 : 2 / (line.width(k) * (line.width(k) + line.width(other)));
   }
 
-  /// Gaussian elimination, in double. A pivot is the upper coupling and an excess, which is built of positive terms
-  /// so that long waves over thin cells lose nothing to cancellation.
-  void factorize() {
+  /// Summed over all axes but the first, for each mode along those.
+  [[nodiscard]] std::vector<double> eigenvalues_across() const {
     std::vector<double> eigenvalues{0};
     for (int axis = 1; axis <= last_; ++axis) {
       std::vector<double> sums;
@@ -212,6 +215,13 @@ class SpectralMethod final : public PoissonSolver::Method {
       }
       eigenvalues = std::move(sums);
     }
+    return eigenvalues;
+  }
+
+  /// Gaussian elimination, in double. A pivot is the upper coupling and an excess, which is built of positive terms
+  /// so that long waves over thin cells lose nothing to cancellation.
+  void factorize() {
+    const std::vector<double> eigenvalues = eigenvalues_across();
     std::vector<double> carried(eigenvalues.size());
     std::vector<T> inverses;
     inverses.reserve(static_cast<std::size_t>(modes_.size()));
@@ -256,7 +266,7 @@ class SpectralMethod final : public PoissonSolver::Method {
   double scale_ = 1;                      // Undoes the factor that a transform and its inverse leave.
   std::vector<Turn> turns_;
   Expr is_real_;
-  Expr eigenvalue_ = 0.0;                         // Without a line.
+  Expr eigenvalue_;                               // Without a line.
   Expr inverse_pivots_, below_, above_, shares_;  // With one.
 };
 

@@ -41,7 +41,7 @@ Expr weno_z5(Cells c) {
   const Expr w1 = (square(contrast) + r1) * (r0 * r2);
   const Expr w2 = (square(contrast) + r2) * (r0 * r1);
   const Expr weighted = w0 * (5.0 / 6 * d1 + -1.0 / 3 * d0) + w1 * (d1 + 2 * d2) + w2 * (2 * d2 + -0.5 * d3);
-  return c[2] + weighted / (w0 + 6 * w1 + 3 * w2);
+  return c[2] + weighted * (1 / (w0 + 6 * w1 + 3 * w2));  // A GPU is slow to divide a zero.
 }
 
 }  // namespace
