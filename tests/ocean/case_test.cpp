@@ -122,7 +122,8 @@ TEST_F(OceanCase, NamesEachMistake) {
 }
 
 TEST(OceanExamples, AreRead) {
-  for (const char* name : {"taylor_green", "cavity", "mixed_layer", "internal_wave", "turbulence_2d", "convection"}) {
+  for (const char* name :
+       {"taylor_green", "cavity", "mixed_layer", "internal_wave", "turbulence_2d", "convection", "free_convection"}) {
     const auto file = models::CaseFile::read(fs::path(SHOAL_SOURCE_DIR) / "examples" / name / "case.toml");
     EXPECT_FALSE(models::read_ocean(file.root(), "reference").shown.empty()) << name;
   }
