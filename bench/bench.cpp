@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "report.hpp"
+#include "studies.hpp"
 
 namespace shoal::bench {
 namespace {
@@ -63,6 +64,7 @@ void print_list() {
                            [](const Entry& entry) { return entry.group == "standard" ? "" : entry.group; });
   fmt::print("{:<12}{:<18}{}\n", "group", "workload", "what");
   for (const Entry& entry : entries) fmt::print("{:<12}{:<18}{}\n", entry.group, entry.name, entry.summary);
+  for (const Study& study : studies) fmt::print("{:<12}{:<18}{}\n", "(alone)", study.name, study.summary);
 }
 
 /// By the faster of plain code and Shoal.
@@ -78,6 +80,8 @@ int run(const Request& request) {
     print_list();
     return 0;
   }
+  if (const Study* study = study_in(request))
+    return study->run(request, request.device.empty() ? Device() : Device(request.device));
   const std::vector<Entry> entries = chosen_entries(request.workloads);
   const Device device = request.device.empty() ? Device() : Device(request.device);
   std::FILE* const table = request.json ? stderr : stdout;

@@ -15,6 +15,8 @@ struct Request {
   bool list = false;
   bool untuned = false;  ///< Time the cost model's own choice too.
   bool small = false;
+  int job_passes = 0;  ///< Of the job that `transfer` weighs moving; 0 for several.
+  int job_operations = 2;
 };
 
 /// Prints each row as soon as it is measured. Returns the exit status: 1 if any workload failed or was wrong.

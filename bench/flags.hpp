@@ -25,6 +25,9 @@ inline void add_flags(CLI::App& command, Request& request) {
   command.add_option("--depth", options.depth, "Force the steps to a pass over memory")->check(count);
   command.add_option("--tile-width", options.tile_width, "Force a tile's cells along the fastest axis")->check(count);
   command.add_option("--tile-height", options.tile_height, "Force a tile's cells along the next axis")->check(count);
+  command.add_option("--job-passes", request.job_passes, "For transfer: a job's passes over its array")->check(count);
+  command.add_option("--job-operations", request.job_operations, "For transfer: its operations on a cell in each pass")
+      ->check(CLI::Range(1, 1000));
   CLI::Option* no_tune = command.add_flag_callback(
       "--no-tune", [&] { options.tune = false; }, "Take the cost model's plan");
   command.add_flag("--untuned", request.untuned, "Time the cost model's plan as well as the tuned one")

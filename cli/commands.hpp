@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -24,11 +25,15 @@ int run_command(const RunOptions& options);
 struct ExplainOptions {
   std::string subject;  ///< A workload's name, or a case file.
   std::string device;
+  std::vector<std::string> settings;
+  std::int64_t steps = 0;  ///< 0 for the subject's own number.
+  std::string plot;
   bool json = false;
 };
 int explain_command(const ExplainOptions& options);
 
 struct DevicesOptions {
+  bool measure = false;  ///< Even if the limits are known.
   bool json = false;
 };
 int devices_command(const DevicesOptions& options);

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
+#include "measure/limits.hpp"
 #include "runtime/cpu/system_compiler.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/system.hpp"
@@ -13,8 +14,8 @@ using Json = nlohmann::ordered_json;
 
 /// One line of a device's description.
 struct Fact {
-  const char* key;
-  const char* label;
+  std::string key;
+  std::string label;
   Json value;
   std::string text;
 };
@@ -50,12 +51,35 @@ std::vector<Fact> gpu_facts(const Target& target) {
   return facts;
 }
 
+Fact time(const char* key, const char* label, double seconds) {
+  return {key, label, seconds, runtime::readable_seconds(seconds)};
+}
+
+Fact arithmetic(const std::string& type, double rate) {
+  return {type + "_operations_per_second", type + " arithmetic", rate, fmt::format("{:.0f} Gop/s", rate / 1e9)};
+}
+
+void add_limits(std::vector<Fact>& facts, const measure::Limits& limits, bool is_gpu) {
+  for (const measure::Level& level : limits.levels) {
+    std::string key = level.name + "_bytes_per_second";
+    key[0] = static_cast<char>(std::tolower(key[0]));
+    facts.push_back({key, level.name + " bandwidth", level.bandwidth, runtime::readable_bytes(level.bandwidth) + "/s"});
+  }
+  facts.push_back(arithmetic("float", limits.float_rate));
+  if (limits.double_rate > 0) facts.push_back(arithmetic("double", limits.double_rate));
+  facts.push_back(time("launch_seconds", "launch", limits.launch_seconds));
+  if (is_gpu) facts.push_back(time("wait_seconds", "launch and wait", limits.wait_seconds));
+  facts.push_back(
+      time("barrier_seconds", is_gpu ? "barrier in a block" : "barrier of all threads", limits.barrier_seconds));
+}
+
 struct Description {
   runtime::DeviceStatus status;
   std::vector<Fact> facts;
+  std::vector<measure::TransferTimes> transfers;
 };
 
-Description describe(const runtime::DeviceStatus& status) {
+Description describe(const runtime::DeviceStatus& status, measure::Recall recall) {
   if (!status.backend) return {status};
   const Target& target = status.backend->target();
   std::vector<Fact> facts;
@@ -66,7 +90,15 @@ Description describe(const runtime::DeviceStatus& status) {
   }
   if (target.is_gpu()) facts = gpu_facts(target);
   facts.insert(facts.begin(), size("memory_bytes", "memory", target.memory_bytes));
-  return {status, facts};
+  Description description{status, facts};
+  if (target.dialect == Dialect::reference) return description;
+  try {
+    add_limits(description.facts, measure::limits_of(*status.backend, recall), target.is_gpu());
+    if (target.is_gpu()) description.transfers = measure::transfers_of(*status.backend, recall);
+  } catch (const Error& error) {
+    runtime::warn_once(fmt::format("can't measure {}: {}", status.name, error.what()));
+  }
+  return description;
 }
 
 /// Empty if SHOAL_DEVICE names a missing one: this command is where its user comes to find out why.
@@ -84,6 +116,15 @@ void print_text(const Description& device, bool is_default) {
   if (!status.backend) return fmt::print("{:<10} missing: {}\n", status.name, status.why_missing);
   fmt::print("{:<10} {}{}\n", status.name, status.backend->target().hardware, is_default ? "  [default]" : "");
   for (const Fact& fact : device.facts) fmt::print("{:<10} {:<26}{}\n", "", fact.label, fact.text);
+  if (device.transfers.empty()) return;
+  constexpr auto row = "{:<10} {:<26}{:<12}{:<12}{:<12}{}\n";
+  fmt::print(row, "", "transfer of", "up", "down", "pinned up", "pinned down");
+  using runtime::readable_seconds;
+  for (const measure::TransferTimes& times : device.transfers) {
+    fmt::print(row, "", "  " + runtime::readable_bytes(times.bytes), readable_seconds(times.pageable_up),
+               readable_seconds(times.pageable_down), readable_seconds(times.pinned_up),
+               readable_seconds(times.pinned_down));
+  }
 }
 
 Json to_json(const Description& device) {
@@ -91,6 +132,13 @@ Json to_json(const Description& device) {
   if (!status.backend) return {{"name", status.name}, {"available", false}, {"reason", status.why_missing}};
   Json entry{{"name", status.name}, {"available", true}, {"hardware", status.backend->target().hardware}};
   for (const Fact& fact : device.facts) entry[fact.key] = fact.value;
+  for (const measure::TransferTimes& times : device.transfers) {
+    entry["transfer_seconds"].push_back({{"bytes", static_cast<std::int64_t>(times.bytes)},
+                                         {"pageable_up", times.pageable_up},
+                                         {"pageable_down", times.pageable_down},
+                                         {"pinned_up", times.pinned_up},
+                                         {"pinned_down", times.pinned_down}});
+  }
   return entry;
 }
 
@@ -100,7 +148,8 @@ int devices_command(const DevicesOptions& options) {
   const std::string chosen = default_name();
   Json report{{"default", chosen.empty() ? Json() : Json(chosen)}, {"devices", Json::array()}};
   for (const runtime::DeviceStatus& status : runtime::survey_devices()) {
-    const Description device = describe(status);
+    const Description device =
+        describe(status, options.measure ? measure::Recall::measure_anew : measure::Recall::if_known);
     if (options.json) {
       report["devices"].push_back(to_json(device));
     } else {

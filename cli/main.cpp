@@ -26,8 +26,14 @@ std::pair<CLI::App&, Options&> add_command(CLI::App& app, Action& action, int (*
   return {command, *options};
 }
 
-inline void add_device(CLI::App& command, std::string& device) {
+void add_device(CLI::App& command, std::string& device) {
   command.add_option("--device", device, "cpu, cuda, cuda:1, opencl...; by default SHOAL_DEVICE, else the fastest");
+}
+
+void add_settings(CLI::App& command, std::vector<std::string>& settings) {
+  command.add_option("--set", settings, "Override a key, as in time.end=\"2 h\"")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
 }
 
 void add_json(CLI::App& command, bool& json) { command.add_flag("--json", json, "Print JSON"); }
@@ -37,9 +43,7 @@ void add_run(CLI::App& app, Action& action) {
   command.add_option("case", options.case_file, "The case file, in TOML")->required();
   add_device(command, options.device);
   command.add_option("--output", options.output, "The folder for the results; by default ./output");
-  command.add_option("--set", options.settings, "Override a key, as in time.end=\"2 h\"")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
+  add_settings(command, options.settings);
   CLI::Option* resume = command.add_flag("--resume", options.resume, "Go on from the last checkpoint");
   command.add_flag("--overwrite", options.overwrite, "Replace earlier results")->excludes(resume);
 }
@@ -49,15 +53,22 @@ void add_bench(CLI::App& app, Action& action) {
   bench::add_flags(command, request);
 }
 
-[[maybe_unused]] inline void add_explain(CLI::App& app, Action& action) {
+void add_explain(CLI::App& app, Action& action) {
   auto [command, options] = add_command(app, action, explain_command, "explain", "Show a plan and what limits it");
   command.add_option("subject", options.subject, "A workload's name, or a case file")->required();
   add_device(command, options.device);
+  add_settings(command, options.settings);
+  command.add_option("--steps", options.steps, "The steps of one run; by default the workload's, or 48 of a case")
+      ->check(CLI::Range(1, 1'000'000'000));
+  command.add_option("--plot", options.plot, "Draw the roofline in this SVG file; by default roofline.svg")
+      ->expected(0, 1)
+      ->default_str("roofline.svg");
   add_json(command, options.json);
 }
 
 void add_devices(CLI::App& app, Action& action) {
   auto [command, options] = add_command(app, action, devices_command, "devices", "List the devices and their limits");
+  command.add_flag("--measure", options.measure, "Measure the limits again, as after a first time on a busy machine");
   add_json(command, options.json);
 }
 
@@ -81,6 +92,7 @@ int parse_and_run(int argc, char** argv) {
   add_devices(app, action);
   add_run(app, action);
   add_info(app, action);
+  add_explain(app, action);
   add_bench(app, action);
   add_cache(app, action);
   try {

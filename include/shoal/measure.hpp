@@ -1,8 +1,17 @@
 #pragma once
 
+#include <functional>
+#include <iosfwd>
+#include <memory>
+#include <optional>
 #include <shoal/program.hpp>
+#include <string>
 
 namespace shoal {
+
+namespace detail {
+struct Diagnosis;
+}
 
 /// Totals since the process started.
 struct Stats {
@@ -14,11 +23,63 @@ struct Stats {
 
 Stats stats();
 
+/// What one run takes, until the device has finished it.
 struct Timing {
-  double median_seconds = 0;
+  double median_seconds = 0;   ///< With warm caches, among runs that follow each other as in a loop.
+  double spread = 0;           ///< The range of the middle half of the samples, over their median.
+  double cold_seconds = 0;     ///< Of a lone run, after the caches were filled with other data.
+  double compile_seconds = 0;  ///< Compiling or loading kernels beforehand; it is in none of the other times.
+  int samples = 0;
+  bool stable = false;  ///< Whether the median settled in the time allowed.
+
+  // Means over the timed runs.
+  double launches = 0;
+  double device_allocations = 0;
+  std::optional<double> host_allocations;  ///< Known if the program includes <shoal/count_allocations.hpp>.
+  double bytes_transferred = 0;
 };
 
-/// Times `program.run(steps)` until the device has finished it. Changes no array.
+/// Times `program.run(steps)` on copies of the arrays that it writes, so it changes none.
 Timing benchmark(const Program& program, std::int64_t steps = 1);
+/// Calls `work` many times, and waits for every device. What `work` changes stays changed.
+Timing benchmark(const std::function<void()>& work);
+
+/// What sets a program's speed.
+enum class Bound : std::uint8_t {
+  memory,    ///< The bandwidth of the device's main memory.
+  cache,     ///< The bandwidth of a cache that holds the data.
+  compute,   ///< Arithmetic.
+  latency,   ///< Waiting: too little runs at once to reach any of the device's limits.
+  launch,    ///< Starting kernels that are too short.
+  transfer,  ///< Copies between host and device.
+};
+
+/// Where a run's time goes, and what could be done about it. The wording may change between versions.
+class Explanation {
+ public:
+  Bound bound = Bound::latency;
+  std::string verdict;
+  double possible_gain = 1;  ///< The speed-up if the same kernels ran at the device's limits, and nothing else ran.
+  std::string advice;        ///< The one change most likely to gain it.
+  Timing timing;
+
+  explicit Explanation(std::shared_ptr<const detail::Diagnosis> diagnosis);
+
+  /// These also have each kernel's statements, schedule, counts and time.
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string json() const;
+  [[nodiscard]] std::string roofline_svg() const;
+
+ private:
+  std::shared_ptr<const detail::Diagnosis> diagnosis_;
+};
+
+/// Runs as benchmark() does. The first call for a device also takes a few seconds to measure its limits.
+Explanation explain(const Program& program, std::int64_t steps = 1);
+Explanation explain(const std::function<void()>& work);
+
+std::ostream& operator<<(std::ostream& out, Bound bound);
+std::ostream& operator<<(std::ostream& out, const Timing& timing);
+std::ostream& operator<<(std::ostream& out, const Explanation& explanation);
 
 }  // namespace shoal

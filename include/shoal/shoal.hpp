@@ -11,3 +11,4 @@
 #include <shoal/measure.hpp>
 #include <shoal/param.hpp>
 #include <shoal/program.hpp>
+#include <shoal/transfer.hpp>

@@ -81,6 +81,9 @@ class AnyView {
   Selection selection_;
 };
 
+/// Readies new host memory for a fast first write.
+void populate(void* block, std::size_t bytes);
+
 }  // namespace detail
 
 template <Element T>
@@ -178,7 +181,10 @@ void scatter_add(const View<T>& target, const Index& positions, const detail::So
 template <class T>
 std::vector<std::remove_const_t<T>> View<T>::to_vector() const {
   const auto count = static_cast<std::size_t>(size());
-  std::vector<std::conditional_t<std::same_as<Value, bool>, unsigned char, Value>> values(count);
+  std::vector<std::conditional_t<std::same_as<Value, bool>, unsigned char, Value>> values;
+  values.reserve(count);
+  detail::populate(values.data(), count * sizeof(Value));
+  values.resize(count);
   read(values.data(), count);
   if constexpr (std::same_as<Value, bool>) {
     return {values.begin(), values.end()};

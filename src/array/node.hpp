@@ -117,6 +117,8 @@ struct Access {
     result.selection_ = selection;
     return result;
   }
+  static void read(const AnyView& view, void* to, std::size_t count) { view.read(to, count); }
+  static void write(const AnyView& view, const void* from, std::size_t count) { view.write(from, count); }
   static DType type(const AnyParam& param) { return param.type_; }
   static const std::shared_ptr<std::uint64_t>& cell(const AnyParam& param) { return param.cell_; }
   static runtime::Backend& backend(const Device& device) { return *device.backend_; }

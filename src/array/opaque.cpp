@@ -2,6 +2,7 @@
 
 #include "array/recording.hpp"
 #include "array/selection.hpp"
+#include "runtime/intercept.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::detail {
@@ -21,8 +22,14 @@ void submit_opaque(const std::shared_ptr<OpaqueWork>& work, std::initializer_lis
   }
   if (is_recording()) return submit(std::move(event));
   // With no plan, since a cached one would keep the work and its memory alive.
-  for (const AnyView& array : arrays) Access::buffer(array)->mark_written();
-  work->run({handles.data(), arrays.size()});
+  runtime::Call call{.kind = runtime::Call::Kind::library, .name = work->name()};
+  for (const AnyView& array : arrays) {
+    Access::buffer(array)->mark_written();
+    call.bytes += Access::buffer(array)->memory.bytes;
+  }
+  runtime::perform_call(Access::buffer(*arrays.begin())->backend, call, [&] {
+    work->run({handles.data(), arrays.size()});
+  });
 }
 
 }  // namespace shoal::detail

@@ -1,10 +1,12 @@
 // Moving elements between the host and arrays, and between devices.
 #include <cstring>
+#include <shoal/transfer.hpp>
 
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "execute/faults.hpp"
 #include "ir/print.hpp"
+#include "runtime/host_backend.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -43,7 +45,19 @@ void check_count(const AnyView& view, std::size_t count) {
        view.size(), count);
 }
 
+/// Where the elements of a view lie, if that is one run of the host's memory; else null.
+std::byte* dense_on_host(const AnyView& view) {
+  const Buffer& buffer = *Access::buffer(view);
+  if (buffer.backend.target().is_gpu() || view.size() == 0) return nullptr;
+  const std::optional<runtime::Rows> rows = as_rows(Access::selection(view), buffer.layout);
+  return rows && rows->count == 1 ? static_cast<std::byte*>(buffer.memory.handle) + rows->offset : nullptr;
+}
+
 }  // namespace
+
+void populate(void* block, std::size_t bytes) { runtime::populate(static_cast<std::byte*>(block), bytes); }
+void upload(const AnyView& to, const void* from, std::size_t count) { Access::write(to, from, count); }
+void download(void* to, std::size_t count, const AnyView& from) { Access::read(from, to, count); }
 
 void AnyView::read(void* to, std::size_t count) const {
   refuse_while_recording("reading a value on the host, by item(), at() or to_vector(),");
@@ -88,10 +102,18 @@ AnyView AnyView::copy_to(const Device& destination) const {
   } else {
     refuse_while_recording("to(device)");
     const auto count = static_cast<std::size_t>(size());
-    const auto staged =
-        std::make_unique_for_overwrite<std::byte[]>(count * static_cast<std::size_t>(ir::size_of(dtype())));
-    read(staged.get(), count);
-    result.write(staged.get(), count);
+    if (std::byte* const to = dense_on_host(result)) {
+      read(to, count);
+    } else if (const std::byte* const from = dense_on_host(*this)) {
+      execute::raise_faults(source.backend);
+      result.write(from, count);
+    } else {
+      const std::size_t bytes = count * static_cast<std::size_t>(ir::size_of(dtype()));
+      const auto staged = std::make_unique_for_overwrite<std::byte[]>(bytes);
+      populate(staged.get(), bytes);
+      read(staged.get(), count);
+      result.write(staged.get(), count);
+    }
   }
   return result;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "execute/faults.hpp"
+#include "runtime/intercept.hpp"
 #include "runtime/reference/interpreter.hpp"
 #include "support/float_mode.hpp"
 
@@ -11,6 +12,16 @@ namespace shoal::execute {
 
 using emit::Word;
 using plan::Action;
+
+namespace {
+
+void call_library(runtime::Backend& backend, const ir::OpaqueCall& opaque, std::span<const runtime::Memory> memories) {
+  runtime::Call call{.kind = runtime::Call::Kind::library, .name = opaque.work->name()};
+  for (const int buffer : opaque.buffers) call.bytes += memories[static_cast<std::size_t>(buffer)].bytes;
+  runtime::perform_call(backend, call, [&] { opaque.run(memories); });
+}
+
+}  // namespace
 
 Executable::Executable(plan::Plan plan, runtime::Backend& backend, const emit::Settings& settings)
     : plan_(std::move(plan)), backend_(backend), flush_subnormals_(settings.options.flush_subnormals) {
@@ -137,7 +148,7 @@ void Executable::perform(const std::vector<Action>& actions) {
   for (const Action& action : actions) {
     switch (action.kind) {
       case Action::Kind::launch: launch(action.kernel); break;
-      case Action::Kind::opaque: action.call.run(memories_); break;
+      case Action::Kind::opaque: call_library(backend_, action.call, memories_); break;
       case Action::Kind::swap:
         std::swap(memories_[static_cast<std::size_t>(action.swapped[0])],
                   memories_[static_cast<std::size_t>(action.swapped[1])]);
@@ -167,7 +178,8 @@ void Executable::launch(std::size_t kernel) {
       case Word::Kind::fault_code: *out++ = static_cast<std::uint64_t>(fault_code_); break;
     }
   }
-  backend_.launch({kernels_[kernel], emitted.tasks, {words_.begin(), out}, handles});
+  backend_.launch(
+      {kernels_[kernel], emitted.tasks, {words_.begin(), out}, handles, {&plan_, kernel, memories_.data()}});
 }
 
 }  // namespace shoal::execute

@@ -1,34 +1,178 @@
-#include <chrono>
+// The public entry points: stats(), benchmark() and explain().
+#include <cstdlib>
+#include <mutex>
+#include <ostream>
 #include <shoal/measure.hpp>
 
 #include "array/recorded.hpp"
 #include "execute/scratch_copy.hpp"
+#include "measure/diagnosis.hpp"
+#include "measure/recorder.hpp"
+#include "measure/timer.hpp"
 #include "support/counters.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
+namespace measure {
+namespace {
+
+/// A prepared program, on copies of the arrays that it writes.
+class Trial {
+ public:
+  Trial(const Program& program, std::int64_t steps, std::string_view caller)
+      : recorded_(detail::Access::recorded(program)), steps_(steps) {
+    detail::refuse_while_recording(caller);
+    if (steps < 1) fail("{} needs at least one step, not {}", caller, steps);
+    runner_ = recorded_.runner();
+    if (is_empty()) return;
+    runner_->prepare(recorded_.bindings(), steps);
+    reset();
+  }
+
+  [[nodiscard]] bool is_empty() const { return runner_ == nullptr; }
+  [[nodiscard]] bool is_interpreted() const { return runner_->backend().target().dialect == Dialect::reference; }
+
+  Subject subject() {
+    return {.run = [this] { runner_->run(copy_->bindings(), steps_); },
+            .wait = [this] { runner_->backend().wait(); },
+            .reset = [this] { reset(); },
+            .devices = [this] { return std::vector{&runner_->backend()}; }};
+  }
+
+ private:
+  void reset() { copy_.emplace(runner_->executable().plan().program, runner_->backend(), recorded_.bindings()); }
+
+  detail::Recorded& recorded_;
+  std::int64_t steps_;
+  execute::Runner* runner_ = nullptr;
+  std::optional<execute::ScratchCopy> copy_;
+};
+
+/// Calls of explain() take turns, since each would see the others' work.
+class Turn {
+ public:
+  Turn() {
+    if (is_mine_) fail("explain() can't be called by the function that it explains");
+    mutex_.lock();
+    is_mine_ = true;
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    is_mine_ = false;
+    mutex_.unlock();
+  }
+
+ private:
+  static inline std::mutex mutex_;
+  static inline thread_local bool is_mine_ = false;
+};
+
+Subject subject_of(const std::function<void()>& work, std::string_view caller) {
+  detail::refuse_while_recording(caller);
+  if (!work) fail("{} was given an empty function", caller);
+  return {.run = std::cref(work), .wait = synchronize, .devices = runtime::open_backends};
+}
+
+Timing timing_of(const Subject& subject, double compiled_before) {
+  Timing timing = time_runs(subject);
+  timing.compile_seconds = compile_seconds() - compiled_before;
+  return timing;
+}
+
+/// Times each piece of a run. Keeps the quickest of a few rounds, which others' use of the machine spoilt least.
+Findings observe(const Subject& subject, const Timing& timing, Observation::Rules rules) {
+  const double seconds = timing.median_seconds;
+  const int runs = runs_in_sample(subject, seconds), rounds = seconds < 0.01 ? 9 : seconds < 0.5 ? 3 : 1;
+  Tally tally;
+  Findings best;
+  for (int round = 0; round < rounds; ++round) {
+    start_afresh(subject, seconds);
+    double observed = 0;
+    {
+      const Observation observation(tally, rules);
+      observed = sample(subject, runs);
+    }
+    Findings findings = tally.take(runs);
+    findings.timing.median_seconds = observed;
+    if (round == 0 || observed < best.timing.median_seconds) best = std::move(findings);
+  }
+  return best;
+}
+
+Explanation explanation_of(Findings findings) {
+  return Explanation(std::make_shared<detail::Diagnosis>(diagnose(std::move(findings))));
+}
+
+}  // namespace
+}  // namespace measure
+
+using measure::Findings;
+
+namespace detail {
+// For <shoal/count_allocations.hpp>, which only a program may include.
+void* counted_block(std::size_t bytes, std::align_val_t alignment) noexcept {
+  counters.host_allocations.fetch_add(1, std::memory_order_relaxed);
+  void* block = nullptr;
+  const std::size_t boundary = std::max(static_cast<std::size_t>(alignment), alignof(std::max_align_t));
+  return ::posix_memalign(&block, boundary, std::max<std::size_t>(bytes, 1)) == 0 ? block : nullptr;
+}
+}  // namespace detail
 
 Stats stats() { return {counters.launches, counters.compilations, counters.allocations, counters.bytes_transferred}; }
 
 Timing benchmark(const Program& program, std::int64_t steps) {
-  constexpr std::size_t samples = 9;
-  detail::refuse_while_recording("benchmark()");
-  if (steps < 1) fail("benchmark needs at least one step, not {}", steps);
-  detail::Recorded& recorded = detail::Access::recorded(program);
-  execute::Runner* runner = recorded.runner();
-  if (runner == nullptr) return {};
-  runner->prepare(recorded.bindings(), steps);
-  const execute::ScratchCopy copy(runner->executable().plan().program, runner->backend(), recorded.bindings());
-  std::vector<double> seconds;
-  while (seconds.size() < samples) {
-    runner->backend().wait();
-    const auto start = std::chrono::steady_clock::now();
-    runner->run(copy.bindings(), steps);
-    runner->backend().wait();
-    seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
-  std::ranges::sort(seconds);
-  return {seconds[samples / 2]};
+  const double compiled = measure::compile_seconds();
+  measure::Trial trial(program, steps, "benchmark()");
+  return trial.is_empty() ? Timing() : measure::timing_of(trial.subject(), compiled);
 }
+
+Timing benchmark(const std::function<void()>& work) {
+  return measure::timing_of(measure::subject_of(work, "benchmark()"), measure::compile_seconds());
+}
+
+Explanation explain(const Program& program, std::int64_t steps) {
+  const measure::Turn turn;
+  const double compiled = measure::compile_seconds();
+  measure::Trial trial(program, steps, "explain()");
+  if (trial.is_empty()) return measure::explanation_of({});
+  const measure::Subject subject = trial.subject();
+  const Timing timing = measure::timing_of(subject, compiled);
+  Findings findings = measure::observe(subject, timing, {.only_this_thread = true});
+  if (std::ranges::any_of(findings.kernels, &measure::KernelRecord::met_subnormals)) {
+    const Findings flushed = measure::observe(subject, timing, {.only_this_thread = true, .flush_subnormals = true});
+    findings.subnormal_slowdown = findings.kernel_seconds() / flushed.kernel_seconds();
+  }
+  findings.steps = steps;
+  findings.is_interpreted = trial.is_interpreted();
+  measure::fit_to(timing, findings);
+  return measure::explanation_of(std::move(findings));
+}
+
+Explanation explain(const std::function<void()>& work) {
+  const measure::Turn turn;
+  const measure::Subject subject = measure::subject_of(work, "explain()");
+  const Timing timing = measure::timing_of(subject, measure::compile_seconds());
+  Findings findings = measure::observe(subject, timing, {});
+  findings.subject = Findings::Subject::callable;
+  measure::fit_to(timing, findings);
+  return measure::explanation_of(std::move(findings));
+}
+
+Explanation::Explanation(std::shared_ptr<const detail::Diagnosis> diagnosis)
+    : bound(diagnosis->whole.bound),
+      verdict(diagnosis->whole.verdict),
+      possible_gain(diagnosis->possible_gain),
+      advice(diagnosis->whole.advice),
+      timing(diagnosis->findings.timing),
+      diagnosis_(std::move(diagnosis)) {}
+
+std::string Explanation::text() const { return measure::text_of(*diagnosis_); }
+std::string Explanation::json() const { return measure::json_of(*diagnosis_); }
+std::string Explanation::roofline_svg() const { return measure::roofline_of(*diagnosis_); }
+
+std::ostream& operator<<(std::ostream& out, Bound bound) { return out << measure::name_of(bound); }
+std::ostream& operator<<(std::ostream& out, const Timing& timing) { return out << measure::text_of(timing); }
+std::ostream& operator<<(std::ostream& out, const Explanation& explanation) { return out << explanation.text(); }
 
 }  // namespace shoal

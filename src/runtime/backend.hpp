@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -10,6 +11,10 @@
 
 #include "support/kernel_source.hpp"
 #include "support/target.hpp"
+
+namespace shoal::plan {
+struct Plan;
+}
 
 namespace shoal::runtime {
 
@@ -38,11 +43,27 @@ struct Kernel {
   int blocks_per_unit = 1;  ///< How many blocks a multiprocessor holds at once; 0 if the kernel can't launch.
 };
 
+/// What a launch is a part of. Only measurements look at it, and only during the call.
+struct Provenance {
+  const plan::Plan* plan = nullptr;
+  std::size_t kernel = 0;
+  const Memory* buffers = nullptr;  ///< In the plan's order.
+  std::int64_t steps = 1;           ///< That a blocked kernel takes in this launch.
+};
+
+/// Asks a CPU kernel whether it meets subnormal numbers.
+struct SubnormalWatch {
+  bool flush = false;  ///< Count them as zero, whatever the kernel's source says.
+  std::atomic<bool> met{false};
+};
+
 struct Launch {
   const Kernel* kernel = nullptr;
   std::int64_t tasks = 0;  ///< GPU blocks, or pieces of work for the CPU's threads; one task wakes no thread.
   std::span<const std::uint64_t> words;
   int handles = 0;  ///< How many of the words are memory handles.
+  Provenance provenance{};
+  SubnormalWatch* subnormals = nullptr;
 };
 
 /// A fixed sequence of kernels that is cheaper to start together than one by one.
@@ -53,7 +74,28 @@ class Batch {
   virtual void run(std::span<const Launch> launches) = 0;
 };
 
+/// Tells when a device reaches places in its queue. For one thread at a time.
+class QueueClock {
+ public:
+  virtual ~QueueClock() = default;
+  /// Puts a mark behind the work queued so far.
+  virtual void mark() = 0;
+  /// Whether the device has passed this many of the marks that are not yet taken.
+  virtual bool has_passed(std::size_t marks) = 0;
+  /// Waits for the oldest mark, and returns the seconds from the one before it; 0 for the first.
+  virtual double take() = 0;
+};
+
+/// A copy that goes on beside the device's queue. Its destructor waits for it.
+class SideCopy {
+ public:
+  virtual ~SideCopy() = default;
+  virtual bool is_done() = 0;
+  virtual void wait() = 0;
+};
+
 /// One device. Work takes effect in the order it is given. Every call is safe from any thread.
+/// A new call must also be passed on in intercept.cpp.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -86,6 +128,18 @@ class Backend {
   /// Null where the device has nothing cheaper than launch().
   virtual std::unique_ptr<Batch> make_batch(std::span<const Launch> /*launches*/) { return nullptr; }
   virtual void wait() = 0;
+
+  /// Host memory that the device's bus reaches directly, with any contents. Throws OutOfMemory.
+  virtual std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes);
+  /// These move a whole block from or to pinned memory, after the work queued so far and beside what is queued next,
+  /// which must leave both alone. Null means that the copy is done already.
+  virtual std::unique_ptr<SideCopy> start_upload(const Memory& to, const void* from);
+  virtual std::unique_ptr<SideCopy> start_download(void* to, const Memory& from);
+
+  /// Null where work is done by the time that its call returns.
+  virtual std::unique_ptr<QueueClock> make_clock() { return nullptr; }
+  /// The same device, out of sight of any Interceptor.
+  virtual Backend& direct() { return *this; }
 };
 
 /// Opens "cpu", "reference", "cuda", "cuda:1", "opencl"... once; the back end then lives until the process ends.

@@ -14,6 +14,8 @@ std::int64_t total_host_bytes();
 std::int64_t available_host_bytes();
 /// Finding that out reads several files, which is worth it for a block of this size or more.
 constexpr std::size_t checked_host_bytes = std::size_t{16} << 20;
+/// Throws OutOfMemory if a block of this size can't be had.
+void require_host_room(std::size_t bytes);
 
 /// The size of one data cache of level 1, 2 or 3; 0 where unknown.
 std::int64_t cache_bytes(int level);

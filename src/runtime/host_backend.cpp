@@ -115,6 +115,16 @@ void gather_rows(std::byte* dense, const std::byte* pitched, const Rows& rows) {
   });
 }
 
+void populate(std::byte* block, std::size_t bytes) {
+  if (bytes < 2 * huge_page) return;
+  const auto address = reinterpret_cast<std::uintptr_t>(block);
+  const std::size_t lead = round_up(address, huge_page) - address;
+  ::madvise(block + lead, (bytes - lead) / huge_page * huge_page, MADV_HUGEPAGE);
+  for_parts(bytes, [&](std::size_t first, std::size_t count) {
+    for (std::size_t at = first; at < first + count; at += page) block[at] = {};
+  });
+}
+
 HostBackend::HostBackend(std::string name, Target target)
     : name_(std::move(name)),
       target_(std::move(target)),

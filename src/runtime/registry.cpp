@@ -4,6 +4,7 @@
 #include <charconv>
 #include <mutex>
 
+#include "runtime/intercept.hpp"
 #include "runtime/openers.hpp"
 #include "runtime/system.hpp"
 #include "support/fail.hpp"
@@ -45,7 +46,7 @@ Backend& open(const Kind& kind, int ordinal) {
     if (backend->name() == name) return *backend;
   if (const int count = kind.devices(); ordinal >= count)
     fail("the last of its kind is {}; \"shoal devices\" lists them", kind.name_of(count - 1));
-  return *opened().backends.emplace_back(kind.open(ordinal).release());
+  return *opened().backends.emplace_back(interceptable(kind.open(ordinal)).release());
 }
 
 /// `origin` says where the name came from, if not from the program.

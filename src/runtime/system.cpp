@@ -88,6 +88,14 @@ std::string readable_bytes(double bytes) {
   return fmt::format("{:.3g} {}", bytes, units[unit]);
 }
 
+std::string readable_seconds(double seconds) {
+  constexpr std::array units{"s", "ms", "us", "ns"};
+  if (seconds >= 999.5) return fmt::format("{:.0f} s", seconds);
+  std::size_t unit = 0;
+  for (; seconds > 0 && seconds < 0.9995 && unit + 1 < units.size(); ++unit) seconds *= 1000;
+  return fmt::format("{:.3g} {}", seconds, units[unit]);
+}
+
 void warn_once(const std::string& message) {
   static std::mutex mutex;
   static auto& said = *new std::set<std::string>;

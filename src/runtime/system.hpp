@@ -24,6 +24,8 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::optional<std::int64_t> first_number(std::string_view text);
 /// "1.5 GB"
 std::string readable_bytes(double bytes);
+/// "67.2 us"
+std::string readable_seconds(double seconds);
 /// Prints to standard error, unless this process has said the same before.
 void warn_once(const std::string& message);
 

@@ -12,6 +12,7 @@ struct Counters {
   std::atomic<std::int64_t> allocations{0};   ///< Requests for array memory, recycled or not.
   std::atomic<std::int64_t> bytes_transferred{0};
   std::atomic<std::int64_t> compile_nanoseconds{0};
+  std::atomic<std::int64_t> host_allocations{0};  ///< Stays 0 without <shoal/count_allocations.hpp>.
 };
 
 inline Counters counters;

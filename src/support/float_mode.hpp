@@ -18,6 +18,20 @@ class FloatMode {
   FloatMode(const FloatMode&) = delete;
   FloatMode& operator=(const FloatMode&) = delete;
 
+  /// Whether this thread has met a subnormal number since the last call.
+  static bool take_subnormal_flags() {
+#if defined(__x86_64__)
+    constexpr Word subnormal_operand_or_underflow = 0x12;
+    const Word word = read();
+    const bool met = (word & subnormal_operand_or_underflow) != 0;
+    if (met) write(word & ~subnormal_operand_or_underflow);
+#else
+    const bool met = std::fetestexcept(FE_UNDERFLOW) != 0;
+    if (met) std::feclearexcept(FE_UNDERFLOW);
+#endif
+    return met;
+  }
+
  private:
 #if defined(__x86_64__)
   using Word = std::uint32_t;  // MXCSR

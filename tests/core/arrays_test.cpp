@@ -138,12 +138,12 @@ TEST_P(Arrays, AColumnOfBorrowedMemory) {
 
 TEST_P(Arrays, BorrowedMemoryMayHaveAnyStrides) {
   Floats memory{0, 1, 2, 3, 4, 5, 6, 7};
+  EXPECT_EQ(wrap(&memory[7], {3}, {-2}, device).to_vector(), (Floats{7, 5, 3}));
   auto columns_first = wrap(memory.data(), {2, 2}, {1, 4}, device);
   EXPECT_EQ(columns_first.to_vector(), (Floats{0, 4, 1, 5}));
   columns_first(0) += 10;
   synchronize();
   EXPECT_EQ(memory, (Floats{10, 1, 2, 3, 14, 5, 6, 7}));
-  EXPECT_EQ(wrap(&memory[7], {3}, {-2}, device).to_vector(), (Floats{7, 5, 3}));
 }
 
 TEST_P(Arrays, UnalignedMemoryIsWrittenAndItsGuardsAreNot) {

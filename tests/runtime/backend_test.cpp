@@ -121,6 +121,34 @@ TEST_P(Memories, RefuseTooMuchWithBothFigures) {
   EXPECT_THROW(backend().allocate(std::numeric_limits<std::size_t>::max()), OutOfMemory);
 }
 
+TEST_P(Kernels, PrecedeCopiesThatRunBesideTheQueue) {
+  const Block x(backend(), std::vector<int>(1000)), y(backend(), iota(1000));
+  const std::shared_ptr<std::byte> pinned = backend().allocate_pinned(x.bytes);
+  backend().launch(Call(add(), x, y, 1000, 7));
+  if (const auto copy = backend().start_download(pinned.get(), x)) copy->wait();
+  if (const auto copy = backend().start_upload(y, pinned.get())) {
+    copy->wait();
+    EXPECT_TRUE(copy->is_done());
+  }
+  EXPECT_EQ(y.read<int>(), iota(1000, 7));
+}
+
+TEST_P(Kernels, AreTimedByTheClockOfAQueue) {
+  const std::unique_ptr<QueueClock> clock = backend().make_clock();
+  ASSERT_EQ(clock != nullptr, backend().target().is_gpu());
+  if (!clock) return;
+  const Block x(backend(), iota(100'000));
+  for (int round = 0; round < 3; ++round) {
+    clock->mark();
+    backend().launch(Call(add(), x, x, 100'000, 1));
+    clock->mark();
+    EXPECT_GE(clock->take(), 0);
+    backend().wait();
+    EXPECT_TRUE(clock->has_passed(1));
+    EXPECT_GT(clock->take(), 0);
+  }
+}
+
 TEST_P(Kernels, RunInOrder) {
   for (const std::size_t count : {0, 1, 33, 100'003}) {
     const Block x(backend(), iota(count)), y(backend(), iota(count));

@@ -4,6 +4,7 @@
 #include "runtime/openers.hpp"
 #include "runtime/tally.hpp"
 #include "runtime/thread_pool.hpp"
+#include "support/float_mode.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -11,6 +12,14 @@ namespace {
 struct CpuKernel final : Kernel {
   ThreadPool::Function function = nullptr;
 };
+
+/// Stands in for the kernel of the Launch that its one word points to. Each thread has its own flags to look at.
+void run_watching_subnormals(const std::uint64_t* words, std::int64_t first_task, std::int64_t end_task, int worker) {
+  const Launch& launch = *reinterpret_cast<const Launch*>(words[0]);
+  FloatMode::take_subnormal_flags();
+  static_cast<const CpuKernel&>(*launch.kernel).function(launch.words.data(), first_task, end_task, worker);
+  if (FloatMode::take_subnormal_flags()) launch.subnormals->met.store(true, std::memory_order_relaxed);
+}
 
 class CpuBackend final : public HostBackend {
  public:
@@ -27,7 +36,13 @@ class CpuBackend final : public HostBackend {
   void launch(const Launch& launch) override {
     if (launch.tasks <= 0) return;
     const auto& kernel = static_cast<const CpuKernel&>(*launch.kernel);
-    thread_pool().run({kernel.function, launch.words.data(), launch.tasks, kernel.source.flush_subnormals});
+    const bool flush = kernel.source.flush_subnormals;
+    if (launch.subnormals == nullptr || flush) {
+      thread_pool().run({kernel.function, launch.words.data(), launch.tasks, flush});
+    } else {
+      const std::uint64_t address = reinterpret_cast<std::uintptr_t>(&launch);
+      thread_pool().run({run_watching_subnormals, &address, launch.tasks, launch.subnormals->flush});
+    }
     count_launches();
   }
 

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/cuda/events.hpp"
 #include "runtime/cuda/kernel.hpp"
 #include "runtime/cuda/mapped_pages.hpp"
 #include "runtime/cuda/staging.hpp"
+#include "runtime/host.hpp"
 #include "runtime/host_backend.hpp"
 #include "runtime/kernel_table.hpp"
 #include "runtime/openers.hpp"
@@ -69,6 +71,8 @@ class CudaBackend final : public Backend {
         compiler_(target_.architecture, driver_major()),
         queue_(open_queue(device)),
         staging_(queue_),
+        up_stream_(open_side_stream(queue_)),
+        down_stream_(open_side_stream(queue_)),
         recycler_(name_, target_.memory_bytes,
                   {[this](std::size_t bytes) { return obtain(bytes); },
                    [this](const Memory& memory) { dispose(memory); }, [this] { return unused_bytes(); }}) {}
@@ -146,6 +150,28 @@ class CudaBackend final : public Backend {
     check(driver().stream_wait(queue_.stream), "finish its work");
   }
 
+  std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) override {
+    require_host_room(bytes);
+    const ContextScope scope(queue_);
+    void* block = nullptr;
+    check(driver().allocate_pinned(&block, std::max<std::size_t>(bytes, 1), pinned_for_every_context),
+          "pin host memory");
+    return {static_cast<std::byte*>(block), [this](std::byte* unused) {
+              const ContextScope inner(queue_);
+              driver().stream_wait(queue_.stream);  // It may have been wrapped.
+              driver().free_pinned(unused);
+            }};
+  }
+
+  std::unique_ptr<SideCopy> start_upload(const Memory& to, const void* from) override {
+    return start_copy(queue_, up_stream_, address_of(to.handle), address_of(from), to.bytes);
+  }
+  std::unique_ptr<SideCopy> start_download(void* to, const Memory& from) override {
+    return start_copy(queue_, down_stream_, address_of(to), address_of(from.handle), from.bytes);
+  }
+
+  std::unique_ptr<QueueClock> make_clock() override { return make_event_clock(queue_); }
+
  private:
   void* obtain(std::size_t bytes) const {
     const ContextScope scope(queue_);
@@ -176,13 +202,15 @@ class CudaBackend final : public Backend {
   Compiler compiler_;
   Queue queue_;
   Staging staging_;
+  Stream up_stream_;  // One for each way, since the bus can serve both at once.
+  Stream down_stream_;
   Recycler recycler_;
   KernelTable kernels_;
 };
 
 }  // namespace
 
-const Queue& queue_of(const Backend& backend) { return dynamic_cast<const CudaBackend&>(backend).queue(); }
+const Queue& queue_of(Backend& backend) { return dynamic_cast<const CudaBackend&>(backend.direct()).queue(); }
 
 }  // namespace cuda
 

@@ -5,11 +5,11 @@
 
 #include "runtime/shared_library.hpp"
 
-/// The part of NVIDIA's driver API that Shoal uses, declared here so that building needs no CUDA headers.
 namespace shoal::runtime {
 class Backend;
 }
 
+/// The part of NVIDIA's driver API that Shoal uses, declared here so that building needs no CUDA headers.
 namespace shoal::runtime::cuda {
 
 using Result = int;
@@ -25,7 +25,10 @@ using GraphExec = struct OpaqueGraphExec*;
 
 constexpr Result success = 0;
 constexpr Result out_of_memory = 2;
-constexpr unsigned event_without_timing = 2;
+constexpr Result not_ready = 600;
+constexpr unsigned event_with_timing = 0, event_without_timing = 2;
+constexpr unsigned stream_apart_from_default = 1;
+constexpr unsigned pinned_for_every_context = 1;
 constexpr unsigned register_portable_and_mapped = 1 | 2;
 
 enum class DeviceAttribute : int {
@@ -94,14 +97,19 @@ struct Driver {
 
   Result (*stream_create)(Stream*, unsigned flags) = library["cuStreamCreate"];
   Result (*stream_wait)(Stream) = library["cuStreamSynchronize"];
+  Result (*stream_wait_for_event)(Stream, Event, unsigned flags) = library["cuStreamWaitEvent"];
   Result (*event_create)(Event*, unsigned flags) = library["cuEventCreate"];
   Result (*event_record)(Event, Stream) = library["cuEventRecord"];
   Result (*event_wait)(Event) = library["cuEventSynchronize"];
+  Result (*event_query)(Event) = library["cuEventQuery"];
+  Result (*event_milliseconds)(float*, Event first, Event last) = library["cuEventElapsedTime"];
+  Result (*event_destroy)(Event) = library["cuEventDestroy_v2"];
 
   Result (*memory_info)(std::size_t* free, std::size_t* total) = library["cuMemGetInfo_v2"];
   Result (*allocate)(Address*, std::size_t) = library["cuMemAlloc_v2"];
   Result (*free)(Address) = library["cuMemFree_v2"];
   Result (*allocate_pinned)(void**, std::size_t, unsigned flags) = library["cuMemHostAlloc"];
+  Result (*free_pinned)(void*) = library["cuMemFreeHost"];
   Result (*register_host)(void*, std::size_t, unsigned flags) = library["cuMemHostRegister_v2"];
   Result (*unregister_host)(void*) = library["cuMemHostUnregister"];
   Result (*mapped_address)(Address*, void*, unsigned flags) = library["cuMemHostGetDevicePointer_v2"];
@@ -110,6 +118,7 @@ struct Driver {
 
   Result (*set_bytes)(Address, unsigned char, std::size_t, Stream) = library["cuMemsetD8Async"];
   Result (*copy)(Address to, Address from, std::size_t, Stream) = library["cuMemcpyAsync"];
+  Result (*copy_up)(Address to, const void* from, std::size_t, Stream) = library["cuMemcpyHtoDAsync_v2"];
   Result (*copy_2d)(const Copy2D*, Stream) = library["cuMemcpy2DAsync_v2"];
 
   Result (*module_load)(Module*, const void* image) = library["cuModuleLoadData"];
@@ -161,7 +170,7 @@ struct Queue {
 };
 
 /// For libraries that queue work of their own on a CUDA back end.
-const Queue& queue_of(const Backend& backend);
+const Queue& queue_of(Backend& backend);
 
 /// Makes a context current on this thread, and afterwards puts back any that the program had there.
 class ContextScope {

@@ -71,6 +71,16 @@ bool transfer_directly(Direction direction, const std::byte* host, Address devic
   return true;
 }
 
+/// The driver reads a little ordinary memory at once, into the queue itself, which spares the device a trip over the
+/// bus.
+bool upload_in_queue(Address to, const Rows& rows, const std::byte* from, Stream stream) {
+  constexpr std::size_t most_bytes = std::size_t{16} << 10;
+  if (rows.count > 1 || rows.bytes > most_bytes || facts_about(address_of(from)).type != MemoryType::unknown)
+    return false;
+  check(driver().copy_up(to, from, rows.bytes, stream), "copy between host and device");
+  return true;
+}
+
 }  // namespace
 
 Staging::Staging(const Queue& queue) : stream_(queue.stream) {
@@ -97,7 +107,7 @@ std::byte* Staging::room_to_upload(std::size_t bytes) {
 }
 
 void Staging::upload(Address to, const Rows& rows, const std::byte* from) {
-  if (transfer_directly(Direction::up, from, to, rows, stream_)) return;
+  if (upload_in_queue(to, rows, from, stream_) || transfer_directly(Direction::up, from, to, rows, stream_)) return;
   const std::lock_guard lock(mutex_);
   const Pieces pieces(rows, slot_bytes);
   for (std::size_t index = 0; index < pieces.size(); ++index) {

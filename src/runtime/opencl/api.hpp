@@ -28,6 +28,7 @@ constexpr Result invalid_buffer_size = -61;
 constexpr Uint blocking = 1, queued = 0;
 constexpr Bits cpu_type = 1 << 1, gpu_type = 1 << 2, any_type = 0xffffffff;
 constexpr Bits read_write = 1 << 0, use_host_pointer = 1 << 3;
+constexpr Bits queue_with_timing = 1 << 1;
 constexpr Bits keeps_subnormals = 1 << 0, rounds_division = 1 << 7;
 
 enum class DeviceInfo : Uint {
@@ -45,6 +46,8 @@ enum class DeviceInfo : Uint {
   extensions = 0x1030,
 };
 enum class ProgramInfo : Uint { binary_sizes = 0x1165, binaries = 0x1166 };
+enum class EventInfo : Uint { status = 0x11D3 };
+enum class EventTime : Uint { end = 0x1283 };
 enum class BuildInfo : Uint { log = 0x1183 };
 enum class FunctionInfo : Uint { max_block_threads = 0x11B0, local_bytes = 0x11B2 };
 
@@ -63,10 +66,13 @@ struct Api {
   Result (*finish)(Queue) = library["clFinish"];
   Result (*wait_for_events)(Uint count, const Event*) = library["clWaitForEvents"];
   Result (*release_event)(Event) = library["clReleaseEvent"];
+  Result (*event_info)(Event, EventInfo, Size room, void*, Size* size) = library["clGetEventInfo"];
+  Result (*event_time)(Event, EventTime, Size room, void*, Size* size) = library["clGetEventProfilingInfo"];
 
   // Each command ends with the events that it waits for, and the one that it makes.
   Buffer (*create_buffer)(Context, Bits flags, Size, void* host, Result*) = library["clCreateBuffer"];
   Result (*release_buffer)(Buffer) = library["clReleaseMemObject"];
+  Result (*mark)(Queue, Uint, const Event*, Event*) = library["clEnqueueMarkerWithWaitList"];
   Result (*fill)(Queue, Buffer, const void* pattern, Size pattern_bytes, Size offset, Size, Uint, const Event*,
                  Event*) = library["clEnqueueFillBuffer"];
   Result (*copy)(Queue, Buffer from, Buffer to, Size from_offset, Size to_offset, Size, Uint, const Event*,

@@ -7,6 +7,7 @@
 #include "runtime/kernel_table.hpp"
 #include "runtime/opencl/borrowed_buffers.hpp"
 #include "runtime/opencl/builder.hpp"
+#include "runtime/opencl/clock.hpp"
 #include "runtime/openers.hpp"
 #include "runtime/recycler.hpp"
 #include "runtime/tally.hpp"
@@ -31,7 +32,7 @@ Context open_context(const Device& device) {
 
 Queue open_queue(const Device& device, Context context) {
   Result result = success;
-  Queue queue = api().create_queue(context, device.id, 0, &result);
+  Queue queue = api().create_queue(context, device.id, queue_with_timing, &result);
   check(result, "make a queue");
   return queue;
 }
@@ -161,6 +162,8 @@ class OpenClBackend final : public Backend {
     }
     check(api().finish(queue_), "finish its work");
   }
+
+  std::unique_ptr<QueueClock> make_clock() override { return make_marker_clock(queue_); }
 
  private:
   /// Where a launch is to put its event, if it is one of those marked. Waits for the last such launch.

@@ -19,6 +19,7 @@
 struct CUctx_st {};
 struct CUevent_st {
   std::size_t position = 0;
+  bool has_timing = false;
 };
 struct CUgraphNode_st {
   std::size_t index = 0;
@@ -143,7 +144,30 @@ CUresult cuStreamSynchronize(CUstream) {
   return in_context([] { return run_until(SIZE_MAX); });
 }
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
-  return in_context([&] { return (*event = &state.events.emplace_back()) && flags == CU_EVENT_DISABLE_TIMING; });
+  return in_context([&] {
+    *event = &state.events.emplace_back(CUevent_st{0, flags == CU_EVENT_DEFAULT});
+    return flags == CU_EVENT_DEFAULT || flags == CU_EVENT_DISABLE_TIMING;
+  });
+}
+CUresult cuEventDestroy(CUevent event) {
+  return in_context([&] { return give(&event->has_timing, false) == CUDA_SUCCESS; });
+}
+CUresult cuEventQuery(CUevent event) {
+  if (!current) return CUDA_ERROR_INVALID_CONTEXT;
+  return in_context([&] { return event->position <= state.done; }) == CUDA_SUCCESS ? CUDA_SUCCESS
+                                                                                   : CUDA_ERROR_NOT_READY;
+}
+#undef cuEventElapsedTime  // Newer headers rename it, but drivers keep the first name.
+/// Each piece of work takes a millisecond.
+extern "C" CUresult cuEventElapsedTime(float* milliseconds, CUevent first, CUevent last) {
+  return in_context([&] {
+    *milliseconds = static_cast<float>(last->position - first->position);
+    return first->has_timing && last->has_timing && last->position <= state.done;
+  });
+}
+/// All streams share one queue, so they wait for each other anyway.
+CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned flags) {
+  return in_context([&] { return flags == CU_EVENT_WAIT_DEFAULT; });
 }
 CUresult cuEventRecord(CUevent event, CUstream) {
   return in_context([&] { return give(&event->position, state.done + state.queue.size()) == CUDA_SUCCESS; });
@@ -164,6 +188,7 @@ CUresult cuMemFree(CUdeviceptr address) {
 CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned) {
   return in_context([&] { return add_block(CUdeviceptr(*address = whole_pages(bytes)), bytes, CU_MEMORYTYPE_HOST); });
 }
+CUresult cuMemFreeHost(void* address) { return cuMemFree(CUdeviceptr(address)); }
 CUresult cuMemHostRegister(void* address, size_t bytes, unsigned flags) {
   if ((CUdeviceptr(address) | bytes) % page != 0 || !(flags & CU_MEMHOSTREGISTER_DEVICEMAP))
     return CUDA_ERROR_INVALID_VALUE;
@@ -196,6 +221,12 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUst
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
   return enqueue([&] { return is_mapped(to, bytes) && is_mapped(from, bytes); },
                  [=] { std::memcpy(at(to), at(from), bytes); });
+}
+/// Ordinary memory is read before the call returns.
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream) {
+  const std::vector<char> staged(at(CUdeviceptr(from)), at(CUdeviceptr(from)) + bytes);
+  return enqueue([&] { return is_mapped(to, bytes) && !is_mapped(CUdeviceptr(from), 1); },
+                 [=] { std::memcpy(at(to), staged.data(), bytes); });
 }
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream) {
   if (copy->srcMemoryType != CU_MEMORYTYPE_UNIFIED || copy->dstMemoryType != CU_MEMORYTYPE_UNIFIED)

@@ -1,0 +1,96 @@
+#!/usr/bin/env python3
+"""Checks Shoal's measuring tools on one device: verdicts, counted bytes, the trace and transfers."""
+
+import argparse
+import csv
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+WORKLOADS = ["dx3d", "scale", "fused", "dot", "hdiff"]
+TOLERANCE = 0.15
+
+
+def output_of(command: list[str], **variables: str) -> str:
+    return subprocess.run(command, env=os.environ | variables, stdout=subprocess.PIPE, text=True, check=False).stdout
+
+
+def say(right: bool, text: str) -> bool:
+    print(f"{'ok' if right else 'WRONG':<6}{text}", flush=True)
+    return right
+
+
+def bytes_by_ncu(explain: list[str], kernel: str) -> float | None:
+    """Of a launch in the midst of others, so that it writes back as much as it leaves in the cache."""
+    if not shutil.which("ncu"):
+        return None
+    options = "--csv --print-units base --cache-control none --clock-control none --launch-skip 4 --launch-count 1"
+    metrics = ["--metrics", "dram__bytes_read.sum,dram__bytes_write.sum"]
+    text = output_of(["ncu", *options.split(), *metrics, "--kill", "yes", "--kernel-name", kernel, *explain])
+    values = [row[-1] for row in csv.reader(text.splitlines()) if any(cell.startswith("dram__bytes") for cell in row)]
+    if not values or "n/a" in values:
+        print("      ncu read no counters:", " ".join(line for line in text.splitlines() if "ERR" in line)[:200])
+        return None
+    return sum(float(value.replace(",", "")) for value in values)
+
+
+def check_bytes(shoal: str, device: str) -> bool:
+    has_counters = device.startswith("cuda")
+    results = []
+    for workload in WORKLOADS:
+        explain = [shoal, "explain", workload, "--device", device, "--json"]
+        report = json.loads(output_of(explain))
+        kernel = report["kernels"][0]
+        counted = kernel["bytes_read"] + kernel["bytes_written"]
+        by_time = kernel["seconds"] * report["devices"][0]["bytes_per_second"]["memory"]
+        by_ncu = bytes_by_ncu(explain, kernel["name"]) if has_counters else None
+        has_counters = by_ncu is not None
+        text = f"{workload}, {kernel['bound']}-bound: {counted / 1e6:.1f} MB counted"
+        text += f", {counted / by_time:.2f} of time x bandwidth" + (f", {counted / by_ncu:.2f} of ncu" if by_ncu else "")
+        can_tell = by_ncu is not None or kernel["bound"] == "memory"
+        results.append(say(not can_tell or abs(counted / (by_ncu or by_time) - 1) <= TOLERANCE, text))
+    return all(results)
+
+
+def check_trace(shoal: str, device: str) -> bool:
+    queue = [shoal, "bench", "queue", "--device", device]
+    print("      " + output_of(queue), end="")
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "trace.json")
+        output_of(queue, SHOAL_TRACE=str(file))
+        events: list[dict[str, Any]] = json.loads(file.read_text())["traceEvents"]
+    times = [event["dur"] for event in events if event.get("cat") == "kernel"][-10_000:]
+    low, *_, high = statistics.quantiles(times, n=100)
+    first, last = statistics.median(times[:200]), statistics.median(times[-200:])
+    stalls = [event["dur"] for event in events if event["name"] == "waiting on a full queue"]
+    text = f"{len(times)} launches: {first:.1f} us at first, {last:.1f} us at last, 98% in {low:.1f} to {high:.1f} us"
+    steady = say(len(times) == 10_000 and abs(last / first - 1) < 0.1, text)
+    text = f"the host waits on a full queue {len(stalls)} times, for {sum(stalls) / sum(times):.0%} of the device's time"
+    return say(sum(stalls) > sum(times) / 2, text) and steady
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--shoal", default="build/shoal", help="the command")
+    parser.add_argument("--device", default="cuda")
+    arguments = parser.parse_args()
+    shoal, device = arguments.shoal, arguments.device
+
+    def study(name: str) -> bool:
+        return subprocess.run([shoal, "bench", name, "--device", device], check=False).returncode == 0
+
+    results = [study("verdicts")]
+    if device != "cpu":
+        results += [study("transfer"), check_trace(shoal, device)]
+    results.append(check_bytes(shoal, device))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

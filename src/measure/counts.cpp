@@ -1,0 +1,170 @@
+#include "measure/counts.hpp"
+
+#include <map>
+#include <set>
+
+#include "measure/footprint.hpp"
+#include "plan/plan.hpp"
+#include "plan/shape_loops.hpp"
+
+namespace shoal::measure {
+namespace {
+
+using ir::Op;
+using ir::Value;
+using plan::Part;
+using plan::Store;
+
+class LoopCounter {
+ public:
+  LoopCounter(const ir::Program& program, const plan::LoopKernel& kernel)
+      : program_(program), graph_(program.graph), kernel_(kernel) {
+    for (const Part& part : kernel.parts) {
+      for (const plan::SerialLoop& loop : part.opens) own_counters_ |= ir::bit(loop.counter);
+    }
+  }
+
+  Counts count() {
+    double cells = 0, vectorized = 0;
+    for (const Part& part : kernel_.parts) {
+      const ir::Box box = box_of_launch(part.box);
+      const double points = points_in(box);
+      cells += points;
+      vectorized += part.vectorizes ? points : 0;
+      count_arithmetic(part, points);
+      count_accesses(part, box, points);
+    }
+    if (kernel_.fold) {
+      const Value result = kernel_.fold->result.element;
+      written_[graph_[result].id()].add(
+          access_of(graph_, result, box_of_launch(kernel_.domain), kernel_.lane_axis()).lattice);
+    }
+    counts_.bytes_read = total(read_, line_bytes);
+    counts_.bytes_written = total(written_, line_bytes);
+    counts_.bytes_used = total(read_, 1) + total(written_, 1);
+    if (cells > 0) counts_.vectorized = vectorized / cells;
+    if (fetched_ > 0) counts_.coalescing = wanted_ / fetched_;
+    counts_.is_recurrence = kernel_.in_order || own_counters_ != 0;
+    return counts_;
+  }
+
+ private:
+  using Footprints = std::map<int, Footprint>;
+
+  /// The host's loops launch the kernel once for each value of their counters.
+  [[nodiscard]] ir::Box box_of_launch(ir::Box box) const {
+    for (const int counter : ir::variables_in(ir::uses_counters & ~own_counters_))
+      box[counter] = {box[counter].first, box[counter].first};
+    return box;
+  }
+
+  [[nodiscard]] static double points_in(const ir::Box& box) {
+    double points = 1;
+    for (int variable = 0; variable < ir::depth_variable; ++variable) {
+      if (variable != ir::chunk_variable) points *= static_cast<double>(box[variable].count());
+    }
+    return points;
+  }
+
+  [[nodiscard]] std::span<const Store> stores_at_each_point(const Part& part) const {
+    return kernel_.fold ? std::span<const Store>() : part.stores;
+  }
+
+  void count_arithmetic(const Part& part, double points) {
+    double slots = 0, longest = 0;
+    const auto add = [&](DType type, double operations, double cost) {
+      counts_.operations += operations * points;
+      (ir::size_of(type) == 8 ? counts_.double_slots : counts_.single_slots) += cost * points;
+      slots += cost;
+    };
+    std::vector<Value> roots{part.term};
+    for (const Store& store : stores_at_each_point(part)) roots.push_back(store.value);
+    std::unordered_map<Value, double> chain_to;
+    for (const Value value : graph_.walk(roots, [&](Value v) { return graph_[v].op == Op::load; })) {
+      const ir::Node& node = graph_[value];
+      const bool varies = (node.uses & (ir::uses_coordinates | own_counters_)) != 0;
+      const bool is_index = !ir::is_float(node.type) && (node.uses & ir::uses_memory) == 0;
+      if (node.op < Op::cast || !varies || is_index) continue;
+      const double cost = plan::operation_cost(node);
+      add(ir::is_comparison(node.op) ? graph_[node.in[0]].type : node.type,
+          node.op == Op::fma                          ? 2
+          : node.op == Op::cast || node.op == Op::neg ? 0
+                                                      : 1,
+          cost);
+      double chain = 0;
+      for (const Value operand : node.operands()) chain = std::max(chain, chain_to[operand]);
+      longest = std::max(longest, chain_to[value] = chain + cost);
+    }
+    if (part.term != ir::no_value) add(graph_[part.term].type, 1, 1);
+    if (&part == &kernel_.largest_part() && slots > 0) counts_.chained = longest / slots;
+  }
+
+  void count_accesses(const Part& part, const ir::Box& box, double points) {
+    const std::span<const Store> stores = stores_at_each_point(part);
+    std::vector<Value> roots{part.term};
+    for (const Store& store : stores) {
+      roots.insert(roots.end(), {store.value, store.condition, graph_[store.element].in[0]});
+      if (store.mode == Store::Mode::add || store.mode == Store::Mode::max) roots.push_back(store.element);
+    }
+    for (const Value load : graph_.loads(roots)) {
+      if (!is_carried(load, stores)) note(read_, load, box, points);
+    }
+    for (const Store& store : stores) {
+      note(written_, store.element, box, points);
+      if (2 * points >= static_cast<double>(program_.buffer_of(store.element).layout.elements))
+        filled_.insert(graph_[store.element].id());
+    }
+  }
+
+  /// Whether the load finds what this kernel has just stored, as a recurrence does.
+  [[nodiscard]] bool is_carried(Value load, std::span<const Store> stores) const {
+    if (filled_.contains(graph_[load].id())) return true;
+    const auto in_buffer = [&](const Store& store) { return graph_[store.element].a == graph_[load].a; };
+    return (graph_[load].uses & own_counters_) != 0 && std::ranges::any_of(stores, in_buffer) &&
+           std::ranges::count(stores, load, &Store::element) == 0;
+  }
+
+  void note(Footprints& footprints, Value load, const ir::Box& box, double points) {
+    constexpr double sector_bytes = 32;
+    Access access = access_of(graph_, load, box, kernel_.lane_axis());
+    const double element = access.lattice.element;
+    if (access.gathers) access.lattice = {element, 0, {{line_bytes, points}}};
+    footprints[graph_[load].id()].add(access.lattice);
+
+    const double fetched = access.gathers ? sector_bytes : std::clamp(access.lane_stride, element, sector_bytes);
+    wanted_ += points * element;
+    fetched_ += points * fetched;
+    if (points * (fetched - element) <= most_waste_) return;
+    most_waste_ = points * (fetched - element);
+    counts_.scattered_array = program_.buffer_of(load).name;
+    counts_.scattered_stride = access.gathers ? 0 : access.lane_stride / element;
+  }
+
+  [[nodiscard]] double total(const Footprints& footprints, double grain) const {
+    double bytes = 0;
+    for (const auto& [buffer, footprint] : footprints) {
+      const auto whole = static_cast<double>(program_.buffer(buffer).layout.bytes());
+      bytes += std::min(footprint.bytes(grain), std::max(whole, grain));
+    }
+    return bytes;
+  }
+
+  const ir::Program& program_;
+  const ir::Graph& graph_;
+  const plan::LoopKernel& kernel_;
+  ir::Uses own_counters_ = 0;
+  Counts counts_;
+  Footprints read_, written_;
+  std::set<int> filled_;
+  double wanted_ = 0, fetched_ = 0, most_waste_ = 0;
+};
+
+}  // namespace
+
+Counts count_work(const plan::Plan& plan, const plan::Kernel& kernel, const Target& /*target*/,
+                  std::int64_t /*steps*/) {
+  const auto* loops = std::get_if<plan::LoopKernel>(&kernel.body);
+  return loops ? LoopCounter(plan.program, *loops).count() : Counts{};
+}
+
+}  // namespace shoal::measure

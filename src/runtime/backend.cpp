@@ -1,0 +1,37 @@
+#include "runtime/backend.hpp"
+
+#include <new>
+
+#include "runtime/host.hpp"
+#include "runtime/system.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::runtime {
+
+void require_host_room(std::size_t bytes) {
+  if (bytes < checked_host_bytes) return;
+  const auto available = static_cast<std::size_t>(available_host_bytes());
+  if (bytes <= available) return;
+  throw OutOfMemory(fmt::format("out of memory on the host: {} asked for, but {} available; move the data in parts",
+                                readable_bytes(static_cast<double>(bytes)),
+                                readable_bytes(static_cast<double>(available))));
+}
+
+std::shared_ptr<std::byte> Backend::allocate_pinned(std::size_t bytes) {
+  static constexpr std::align_val_t page{4096};
+  require_host_room(bytes);
+  return {static_cast<std::byte*>(::operator new(bytes, page)),
+          [](std::byte* block) { ::operator delete(block, page); }};
+}
+
+std::unique_ptr<SideCopy> Backend::start_upload(const Memory& to, const void* from) {
+  upload(to, {.offset = to.offset, .bytes = to.bytes}, from);
+  return nullptr;
+}
+
+std::unique_ptr<SideCopy> Backend::start_download(void* to, const Memory& from) {
+  download(to, from, {.offset = from.offset, .bytes = from.bytes});
+  return nullptr;
+}
+
+}  // namespace shoal::runtime
