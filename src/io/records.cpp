@@ -17,6 +17,8 @@ namespace {
 constexpr Meaning site_name{"|name|gauge|gage|station|site|id|label|gauge name|station name|site name|", Measure::none};
 constexpr Meaning site_number{"|gauge id|station id|site id|gauge no|gaugeno|number|no|", Measure::none};
 constexpr Meaning time_column{"|time|t|seconds|minutes|hours|elapsed|elapsed time|", Measure::time};
+constexpr Meaning water_level{
+    "|elevation|surface elevation|surface|water surface|eta|water level|sea level|level|height|", Measure::length};
 constexpr Meaning reference_point{"|reference|reference point|ref|coordinate specification|", Measure::none};
 constexpr Meaning places[] = {meanings::longitude, meanings::latitude, meanings::x, meanings::y};
 
@@ -93,6 +95,8 @@ std::size_t value_column(const Table& table, const SeriesSource& source, std::si
     const auto key = [](std::string_view name) { return parse_label(name, Measure::length).key; };
     if (i != time && key(table.names()[i]) == key(source.hint)) return i;
   }
+  const auto is_level = [](const std::string& name) { return water_level.fits(name); };
+  if (std::ranges::count_if(table.names(), is_level) == 1) return table.require(water_level);
   fail("{}: it has {} columns ({}); choose one with `column`", table.name(), table.width(), choices);
 }
 

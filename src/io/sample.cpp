@@ -197,14 +197,19 @@ std::vector<OpenSource> open_finest_first(std::span<const RasterSource> sources)
   return opened;
 }
 
+bool could_be_degrees(const OpenSource& open) {
+  const Lattice& own = open.lattice;
+  return open.raster->header().coordinate_unit == 0 && own.y.first > -91 && own.y.last() < 91 && own.x.first > -721 &&
+         own.x.last() < 721;
+}
+
 void check_coordinates(const OpenSource& open, const Lattice& cells) {
   const Lattice& own = open.lattice;
   if (!cells.geographic && own.geographic) {
     fail("{}: its positions are longitude and latitude, but the grid is a plane; give the grid by lon and lat",
          open.name());
   }
-  const bool could_be_degrees = own.y.first > -91 && own.y.last() < 91 && own.x.first > -721 && own.x.last() < 721;
-  if (cells.geographic && (open.raster->header().coordinate_unit > 0 || !could_be_degrees)) {
+  if (cells.geographic && !could_be_degrees(open)) {
     fail(
         "{}: its positions ({}) are not longitude and latitude; give the grid by x and y, or reproject the file with "
         "gdalwarp -t_srs EPSG:4326",
@@ -283,6 +288,16 @@ std::vector<double> sample_raster(const Raster& raster, const Lattice& cells) {
   return Sampler(raster, raster.header().lattice, cells, std::nullopt).run();
 }
 
-Lattice finest_lattice(std::span<const RasterSource> sources) { return open_finest_first(sources).front().lattice; }
+Lattice finest_lattice(std::span<const RasterSource> sources) {
+  const OpenSource finest = std::move(open_finest_first(sources).front());
+  Lattice lattice = finest.lattice;
+  if (lattice.geographic || lattice.x.step >= 1 || !could_be_degrees(finest)) return lattice;
+  // Text grids don't say what their positions are. No basin is ten times as deep as it is wide.
+  const double width = lattice.x.last() - lattice.x.first + lattice.y.last() - lattice.y.first;
+  const double metres = std::abs(value_factor(finest, Measure::length));
+  lattice.geographic = std::ranges::any_of(finest.raster->read({0, lattice.y.count / 2, lattice.x.count, 1}),
+                                           [&](double height) { return std::abs(height) * metres > 10 * width; });
+  return lattice;
+}
 
 }  // namespace shoal::io

@@ -96,6 +96,8 @@ TEST(Series, ColumnsAreChosenOrAskedFor) {
   for (const char* column : {"ch7", "CH7", "ch7(cm)", "3"}) EXPECT_THAT(series(text, column).values, ElementsAre(2));
   EXPECT_THAT(parse_series(text, {.hint = "ch5"}).values, ElementsAre(1));
   EXPECT_THAT(parse_series(text, {.column = "ch5", .units = "mm"}).values, ElementsAre(DoubleEq(0.1)));
+  EXPECT_THAT(series("time,quality,Water level (cm),remarks\n0,1,300,calm\n").values, ElementsAre(3));
+  EXPECT_REFUSAL(series("time,height,eta\n0,1,2\n"), "choose one with `column`");
   EXPECT_REFUSAL(series(text), "choose one with `column`");
   EXPECT_REFUSAL(series(text, "ch9"), "its columns are \"time(s)\", \"ch5(cm)\"");
   EXPECT_REFUSAL(series(text, "1"), "is the time");

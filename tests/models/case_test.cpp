@@ -122,6 +122,23 @@ TEST_F(Case, TheFinestRasterWinsAndAnotherGivesTheSurface) {
   EXPECT_THAT(read(*model, "elevation"), ElementsAre(0, 0, 0, 0, 1, 2, 0, 0, 0, 0));
 }
 
+TEST_F(Case, ATextGridIsInDegreesIfMetresMakeNoSense) {
+  const auto first_coordinate = [&](const std::string& heights) {
+    write("row.asc", "ncols 2\nnrows 2\nxllcorner 4\nyllcorner 3\ncellsize 0.01\n" + heights + heights);
+    return open(row_case)->outputs().fields.coordinates.at(0).name;
+  };
+  EXPECT_EQ(first_coordinate("-300 -20\n"), "lat");
+  EXPECT_EQ(first_coordinate("-0.03 -0.02\n"), "y");
+}
+
+TEST_F(Case, AWaveAlongSidesLeftOpenGetsAWarning) {
+  Settings tank = {"grid.y=[0, 4]", "grid.cells=[10, 4]", "boundary.west.elevation=t / 100"};
+  open(channel, tank);
+  tank.insert(tank.end(), {"boundary.south=wall", "boundary.north=open"});
+  open(channel, tank);
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("south and north")));
+}
+
 TEST_F(Case, GaugesAtTheEdgesOutsideAndOnLand) {
   const std::string three = "gauge=[{name='a', x=0}, {name='b', x=5}, {name='c', x=10}]";
   EXPECT_THAT(open(channel, {three, "initial.elevation=x"})->sample().values, ElementsAre(0.5, 5, 9.5));

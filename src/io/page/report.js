@@ -196,12 +196,22 @@ function drawPlot(parent, plot, height) {
 }
 
 function drawPlots() {
-  const count = series.plots.length, beside = count <= 3 ? Math.min(count, view.height > 600 ? 3 : 1) : 0;
+  const count = series.plots.length;
   if (series.columns > count && count > 0) {
     byId("unplotted").textContent = `These are the first ${count} of ${series.columns} series; ${series.file} has all.`;
   }
-  return series.plots.map((plot, k) =>
-    drawPlot(byId(k < Math.max(beside, 1) ? "plots" : "more-plots"), plot, count === 1 ? 270 : 170));
+  return series.plots.map((plot) => drawPlot(byId("more-plots"), plot, count === 1 ? 330 : count === 3 ? 120 : 170));
+}
+
+/** Moves plots, and then the timings, beside the map while they fit there. A few plots stay together. */
+function fillBoard() {
+  const side = byId("plots"), plots = [...byId("more-plots").children], height = byId("view").offsetHeight;
+  const hasRoom = () => side.offsetHeight < 0.8 * height;
+  for (const plot of plots) {
+    if (plots.length <= 3 || hasRoom()) side.append(plot);
+  }
+  if (hasRoom()) side.append(byId("timing"));
+  byId("board").classList.toggle("filled", side.offsetHeight > 0.7 * height);
 }
 
 function setUpView(cursors) {
@@ -282,4 +292,5 @@ const cursors = drawPlots();
 byId("view").hidden = view.layers.length === 0;
 if (view.layers.length > 0) setUpView(cursors);
 drawTimings();
+fillBoard();
 highlightCase();

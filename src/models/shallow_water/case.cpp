@@ -92,6 +92,21 @@ void read_fields(const Entry& root, ShallowWaterCase& into, const Warn& warn) {
   }
 }
 
+/// Sides are open by default, which is not what a wave that runs along one needs.
+void warn_of_leaks(const Entry& root, const ShallowWaterCase& model, const Warn& warn) {
+  if (model.grid.axes().size() < 2) return;
+  const auto boundary = root.find("boundary");
+  const auto check = [&](bool driven, std::string_view lower, std::string_view upper) {
+    if (!driven || (boundary->find(lower) && boundary->find(upper))) return;
+    warn(
+        fmt::format("the incoming wave drains through the {} and {} sides if they are open, as by default; "
+                    "for a channel or a tank set them to \"wall\"",
+                    lower, upper));
+  };
+  check(model.setup.west.wave || model.setup.east.wave, "south", "north");
+  check(model.setup.south.wave || model.setup.north.wave, "west", "east");
+}
+
 }  // namespace
 
 const Words& shallow_water_keys() {
@@ -119,6 +134,7 @@ ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, 
   model.title = root.find("title") ? root.at("title").text() : file.path().filename().string();
   if (const auto entry = root.find("coriolis")) model.setup.coriolis = read_coriolis(*entry, geometry);
   read_sides(root, model.grid, time.end, model.setup);
+  warn_of_leaks(root, model, warn);
   model.faults = read_faults(root, geometry, warn);
   if (const auto entry = root.find("dtopo")) {
     const std::filesystem::path path = entry->file();

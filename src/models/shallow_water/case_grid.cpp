@@ -46,7 +46,7 @@ class Domain {
       if (const auto y = table.find("y")) extents.push_back(read_extent(*y, measure(), false));
     } else {
       const io::Lattice raster = finest_raster();
-      sphere = raster.geographic;
+      sphere = raster.geographic && raster.y.count > 1;
       extents = {extent_of(raster.x)};
       if (raster.y.count > 1) extents.push_back(extent_of(raster.y));
       if (sphere) extents.back() = {std::max(extents.back().lower, -90.0), std::min(extents.back().upper, 90.0)};

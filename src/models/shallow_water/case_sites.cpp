@@ -21,7 +21,7 @@ ShallowWater::Point read_position(const Entry& table, const Geometry& geometry, 
   const bool sphere = geometry.radius > 0;
   const std::string_view x = sphere ? "lon" : "x", y = sphere ? "lat" : "y";
   if (const auto wrong = table.find(sphere ? "x" : "lon"))
-    wrong->refuse(fmt::format("this grid's positions are {} and {}", x, y));
+    wrong->refuse(fmt::format("this grid's positions are {} and {}; the keys of [grid] choose which", x, y));
   other_keys.insert(other_keys.begin(), {x, y});
   table.allow(other_keys);
   const Measure measure = sphere ? Measure::angle : Measure::length;

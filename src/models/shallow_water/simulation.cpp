@@ -137,14 +137,13 @@ class ShallowWaterSimulation final : public Simulation {
 
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> findings() const override {
     std::vector<std::pair<std::string, std::string>> found;
-    const auto add = [&](const char* name, Quantity quantity) {
-      float highest = std::numeric_limits<float>::quiet_NaN();
-      for (const float value : model_.read<float>(quantity))
-        highest = value > highest || std::isnan(highest) ? value : highest;
-      if (!std::isnan(highest)) found.emplace_back(name, fmt::format("{:.4g} m", highest));
+    const auto add = [&](const char* name, Quantity quantity, double least) {
+      double highest = least;
+      for (const float value : model_.read<float>(quantity)) highest = value > highest ? value : highest;
+      if (highest > least) found.emplace_back(name, fmt::format("{:.4g} m", highest));
     };
-    add("Highest surface", Quantity::max_elevation);
-    if (nonlinear_) add("Run-up", Quantity::runup);
+    add("Highest surface", Quantity::max_elevation, -std::numeric_limits<double>::infinity());
+    if (nonlinear_) add("Run-up", Quantity::runup, outputs_.report.scene.sea_level);
     return found;
   }
 
