@@ -99,7 +99,10 @@ Value ElementLowering::attempt(const Node& node, const Place& place) {
     case Node::Kind::step: return graph_.variable(ir::step_variable);
     case Node::Kind::read:
     case Node::Kind::select: return select(as_select(node), place);
-    case Node::Kind::apply: return node.axis >= 0 && contract_ ? fused(node, place) : apply(node, place);
+    case Node::Kind::apply:
+      if (const auto stage = context_.stage_of(node))
+        return graph_.load(*stage, node.type, indices_in(node.shape, place));
+      return node.axis >= 0 && contract_ ? fused(node, place) : apply(node, place);
     case Node::Kind::shift: return shift(node, place);
     case Node::Kind::boundary: return boundary(node, place);
     case Node::Kind::concatenate: return concatenate(node, place);

@@ -31,6 +31,8 @@ class ElementLowering {
     virtual ir::Value iteration(const Node& loop_index) = 0;
     /// `load`, or the same element of a copy that was made before the array was overwritten.
     virtual ir::Value as_it_was(const SelectNode& read, ir::Value load, const ir::Box& box) = 0;
+    /// The temporary in which an earlier statement has left every element of `node`.
+    virtual std::optional<int> stage_of(const Node& node) = 0;
     /// An element of a reduction, which an earlier statement computes.
     virtual ir::Value reduced(const Node& reduction, std::span<const ir::Value> indices) = 0;
   };

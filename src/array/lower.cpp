@@ -5,6 +5,7 @@
 #include "array/elements.hpp"
 #include "array/independence.hpp"
 #include "array/selection.hpp"
+#include "array/stages.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::detail {
@@ -65,9 +66,21 @@ class Lowering : ElementLowering::Context {
     }
   }
 
-  ir::Program run() && {
+  [[nodiscard]] std::vector<Stage> stages() const {
+    std::vector<std::size_t> positions;
+    for (std::size_t at = 0; at < events_.size(); ++at) {
+      const Event& event = events_[at];
+      if (event.kind == Event::Kind::assign && nests_[at].openings.empty() && event.target->shape.count() > 0)
+        positions.push_back(at);
+    }
+    return choose_stages(events_, positions, contract_);
+  }
+
+  ir::Program run(std::span<const Stage> stages = {}) && {
     for (position_ = 0; position_ < events_.size(); ++position_) {
       const Event& event = events_[position_];
+      for (; !stages.empty() && stages[0].position == position_; stages = stages.subspan(1))
+        lower_stage(*stages[0].node);
       if (event.kind == Event::Kind::opaque) lower_opaque(event);
       if (!event.target || nests_[position_].is_empty) continue;
       event.kind == Event::Kind::swap ? lower_swap(event) : lower_store(event);
@@ -122,6 +135,21 @@ class Lowering : ElementLowering::Context {
     for (const NodePtr& operand : event.operands)
       call.buffers.push_back(survey_.number_of(*as_select(*operand).buffer));
     at_[position_].push_back({.kind = Statement::Kind::opaque, .call = std::move(call)});
+  }
+
+  void lower_stage(const Node& node) {
+    Statement statement{.origin = events_[position_].origin};
+    const Place place = span_axes(node.shape, statement.box, 0);
+    statement.value = ElementLowering(program_, survey_, *this, statement.box, contract_).value(node, place);
+    const int buffer = program_.add_temporary(ir::Layout::owned(node.type, node.shape), "stage");
+    statement.target = graph_.load(buffer, node.type, std::span(place.index).first(node.shape.size()));
+    at_[position_].push_back(statement);
+    staged_[&node] = buffer;
+  }
+
+  std::optional<int> stage_of(const Node& node) override {
+    const auto found = staged_.find(&node);
+    return found == staged_.end() ? std::optional<int>() : found->second;
   }
 
   void lower_store(const Event& event) {
@@ -315,12 +343,21 @@ class Lowering : ElementLowering::Context {
   std::vector<std::vector<Statement>> at_;
   std::map<std::pair<int, std::size_t>, std::size_t> kept_;
   std::map<std::pair<const Node*, std::size_t>, Reduced> reductions_;
+  std::map<const Node*, int> staged_;
 };
 
 }  // namespace
 
 ir::Program lower(std::span<const Event> events, const Survey& survey, bool contract) {
-  return Lowering(events, survey, contract).run();
+  Lowering plain(events, survey, contract);
+  if (const std::vector<Stage> stages = plain.stages(); !stages.empty()) {
+    try {
+      return Lowering(events, survey, contract).run(stages);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // A stage is computed whole, and may read outside an array at cells that no statement asks for.
+    }
+  }
+  return std::move(plain).run();
 }
 
 void validate(const Recording& recording, std::size_t position) {

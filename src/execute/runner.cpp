@@ -86,6 +86,7 @@ std::string Runner::source() {
   const plan::Plan& plan = executable().plan();
   std::string text = "// schedule: " + plan.description + "\n";
   if (!plan.why_not_blocked.empty()) text += "// not blocked in time: " + plan.why_not_blocked + "\n";
+  if (!plan.why_not_tiled.empty()) text += "// not all in tiles: " + plan.why_not_tiled + "\n";
   text += ir::to_string(program_);
   for (const emit::Emitted& kernel : executable_->emitted()) text += "\n" + kernel.source.text;
   return text;

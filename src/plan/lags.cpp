@@ -12,16 +12,14 @@ struct Edge {
   ir::Interval offsets;
 };
 
-/// Moves fields later, or with `backwards` earlier, until every row is made before it is read.
-bool settle(const std::vector<Edge>& edges, std::vector<int>& lag, bool backwards) {
+/// Moves fields later until every row is made before it is read.
+bool settle(const std::vector<Edge>& edges, std::vector<int>& lag) {
   for (std::size_t round = 0; round <= lag.size(); ++round) {
     bool moved = false;
-    for (std::size_t at = 0; at < edges.size(); ++at) {
-      const Edge& edge = edges[backwards ? edges.size() - 1 - at : at];
-      const int early = lag[edge.source] + static_cast<int>(edge.offsets.last) - lag[edge.reader];
-      if (early <= 0) continue;
-      backwards ? lag[edge.source] -= early : lag[edge.reader] += early;
-      moved = true;
+    for (const Edge& edge : edges) {
+      const int earliest = lag[edge.source] + static_cast<int>(edge.offsets.last);
+      moved = moved || earliest > lag[edge.reader];
+      lag[edge.reader] = std::max(lag[edge.reader], earliest);
     }
     if (!moved) return true;
   }
@@ -37,25 +35,60 @@ std::vector<int> windows(const std::vector<Edge>& edges, const std::vector<int>&
   return window;
 }
 
-/// Moves a field, and those that it pushes, for as long as that saves room.
+/// Pipes with capacities between numbered nodes.
+class Network {
+ public:
+  explicit Network(int nodes) : room_(static_cast<std::size_t>(nodes)) {}
+  void add_pipe(int from, int to, int capacity = std::numeric_limits<int>::max() / 2) { room_[from][to] += capacity; }
+
+  /// The nodes on the source's side of a least cut.
+  std::vector<bool> least_cut(int source, int sink) {
+    for (;;) {
+      std::vector<bool> reached(room_.size());
+      if (!push(source, sink, reached)) return reached;
+    }
+  }
+
+ private:
+  bool push(int node, int sink, std::vector<bool>& reached) {
+    reached[node] = true;
+    for (auto& [next, room] : room_[node]) {
+      if (room == 0 || reached[next] || (next != sink && !push(next, sink, reached))) continue;
+      --room;
+      ++room_[next][node];
+      return true;
+    }
+    return false;
+  }
+
+  std::vector<std::map<int, int>> room_;
+};
+
+/// Delays sets of fields for as long as that saves room, which ends at the least there is. Making a field a row later
+/// saves its words, unless its last use must then be later too; so the best set to delay is a least cut.
 void shrink_windows(const Chain& chain, const std::vector<Edge>& edges, std::vector<int>& lag) {
-  const auto bytes_kept = [&](const std::vector<int>& lags) {
-    const std::vector<int> window = windows(edges, lags);
-    int bytes = 0;
-    for (int field = 0; field < chain.size(); ++field) bytes += window[field] * ir::size_of(chain[field].type);
-    return bytes;
-  };
-  int least = bytes_kept(lag);
-  for (int before = least + 1; least < before;) {
-    before = least;
-    for (int field = chain.size(); field-- > 0;) {
-      for (const int move : {1, -1}) {
-        std::vector<int> trial = lag;
-        trial[field] += move;
-        if (!settle(edges, trial, move < 0) || bytes_kept(trial) >= least) continue;
-        least = bytes_kept(trial);
-        lag = trial;
-      }
+  const int fields = chain.size();
+  const int source = 2 * fields;
+  const int sink = source + 1;
+  const auto last_use = [&](int field) { return fields + field; };
+  for (bool moved = true; moved;) {
+    const std::vector<int> window = windows(edges, lag);
+    Network network(sink + 1);
+    for (int field = 0; field < fields; ++field) {
+      const int words = (ir::size_of(chain[field].type) + 3) / 4;
+      network.add_pipe(source, field, words);
+      network.add_pipe(last_use(field), sink, words);
+      if (window[field] == 0) network.add_pipe(field, last_use(field));
+    }
+    for (const auto& [from, reader, offsets] : edges) {
+      if (lag[reader] == lag[from] + offsets.last) network.add_pipe(from, reader);
+      if (lag[reader] - offsets.first == lag[from] + window[from]) network.add_pipe(reader, last_use(from));
+    }
+    const std::vector<bool> delayed = network.least_cut(source, sink);
+    moved = false;
+    for (int field = 0; field < fields; ++field) {
+      lag[field] += delayed[field] ? 1 : 0;
+      moved = moved || delayed[field];
     }
   }
 }
@@ -80,7 +113,7 @@ Lags choose_lags(const ir::Graph& graph, const Chain& chain, int axis, bool repe
         edges.push_back({output != nullptr ? output->field : input, input, {-lags.advance, -lags.advance}});
     }
     lags.lag.assign(chain.fields.size(), 0);
-    if (!settle(edges, lags.lag, false)) continue;
+    if (!settle(edges, lags.lag)) continue;
     shrink_windows(chain, edges, lags.lag);
     lags.window = windows(edges, lags.lag);
     return lags;

@@ -58,6 +58,7 @@ struct Plan {
   std::optional<Pass> pass;
   std::string description = "map";  ///< The schedule, its depth and its tiles.
   std::string why_not_blocked;      ///< If there is no pass.
+  std::string why_not_tiled;        ///< If some stencils of a step could only run as maps.
 };
 
 /// The buffers that a kernel loads from.

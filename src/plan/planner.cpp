@@ -103,7 +103,8 @@ const Planner::Run* Planner::run_of(std::span<const Statement> statements) {
     Builder builder{maps, target_};
     run.map_seconds = estimated_seconds(maps, plan_statements(builder, statements), target_);
     return &entry->second.emplace(std::move(run));
-  } catch (const Unchainable&) {
+  } catch (const Unchainable& refusal) {
+    why_not_tiled_ = refusal.reason;
     return nullptr;
   }
 }
@@ -247,6 +248,7 @@ Plan Planner::make(const Strategy& strategy) {
                            : has_looked_for_loop_    ? "single steps are as fast"
                                                      : "it is run one step at a time";
   }
+  plan.why_not_tiled = why_not_tiled_;
   remove_dead_stores(plan);
   return plan;
 }

@@ -67,6 +67,7 @@ class Planner {
   std::vector<BuiltChain> loops_;  // With shared stages, and perhaps without.
   int last_steps_ = 0;
   std::string why_not_blocked_;
+  std::string why_not_tiled_;
 };
 
 }  // namespace shoal::plan

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "array/recording.hpp"
+
+namespace shoal::detail {
+
+/// A part of an expression that is computed once, into a temporary, just before the first event that needs it.
+struct Stage {
+  const Node* node;
+  std::size_t position;
+};
+
+/// Written out for one cell, operators nested many levels deep repeat their inner ones at every offset. Where that
+/// would multiply the work, this lists the parts to compute once instead, each after those that it needs.
+/// Only the events at `positions` count. The planner keeps such temporaries on the chip where it can.
+std::vector<Stage> choose_stages(std::span<const Event> events, std::span<const std::size_t> positions, bool contract);
+
+}  // namespace shoal::detail
