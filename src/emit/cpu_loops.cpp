@@ -1,4 +1,6 @@
 // A task is a tile of the domain. Each part takes a row of it in aligned vectors, with masked ones at its ends.
+#include <utility>
+
 #include "emit/cpu_values.hpp"
 #include "emit/loops.hpp"
 #include "ir/print.hpp"
@@ -117,10 +119,26 @@ class CpuLoops {
     code_.line("x += count;");
     code_.close();
     code_.open("for (; x + {0} <= end; x += {0})", vectors_.lanes());
+    print_prefetches(values, part);
     print_vector(values, part, "");
     code_.close();
     code_.line("count = end - x;");
     code_.close(2);
+  }
+
+  /// A sum has no stores to keep memory busy, and the processor's own prefetching stops at each page.
+  void print_prefetches(const Values& outer, const Part& part) {
+    constexpr int bytes_ahead = 2048;
+    if (!kernel_.fold || !kernel_.fold->across_lanes) return;
+    VectorValues values(outer, vectors_, axis_, "x");
+    std::set<int> streams;
+    for (const ir::Value load : unit_.graph.loads(part.roots())) {
+      const bool is_large = std::cmp_greater(unit_.program.buffer_of(load).layout.bytes(), unit_.target.l2_bytes);
+      if (is_large && unit_.graph.stride(unit_.graph[load].in[0], axis_) == 1 &&
+          streams.insert(unit_.graph[load].id()).second) {
+        code_.line("__builtin_prefetch((const u8*)({}) + {});", values.address(load, false), bytes_ahead);
+      }
+    }
   }
 
   std::string cells_before_alignment(const Values& values, const Part& part) {

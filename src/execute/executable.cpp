@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "execute/faults.hpp"
+#include "plan/cost.hpp"
 #include "runtime/intercept.hpp"
 #include "runtime/reference/interpreter.hpp"
 #include "support/float_mode.hpp"
@@ -105,7 +106,12 @@ void Executable::run(const Bindings& bindings, std::int64_t steps) {
     }
   };
   try {
-    for (steps -= run_passes(steps); steps > 0; --steps, ++variables_[ir::step_variable]) {
+    steps -= run_passes(steps);
+    for (; batch_ && steps >= batch_->steps(); steps -= batch_->steps()) {
+      gather_batch();
+      batch_->run();
+    }
+    for (; steps > 0; --steps, ++variables_[ir::step_variable]) {
       if (backend_.target().dialect != Dialect::reference) {
         perform(plan_.step);
         continue;
@@ -121,6 +127,47 @@ void Executable::run(const Bindings& bindings, std::int64_t steps) {
     throw;
   }
   hand_back();
+}
+
+void Executable::gather_batch() {
+  batch_->begin();
+  for (std::int64_t step = 0; step < batch_->steps(); ++step, ++variables_[ir::step_variable]) perform(plan_.step);
+}
+
+void Executable::make_batch(std::int64_t steps) {
+  // Swaps bring the memories round in two or three steps, and then a batch runs again just as it is.
+  constexpr std::int64_t period = 6;
+  constexpr std::int64_t enough_launches = 48;
+  constexpr double longest_launch = 12e-6;
+  const Target& target = backend_.target();
+  std::int64_t launches = 0;
+  std::int64_t changing = 0;
+  std::size_t words = 0;
+  for (const Action& action : plan_.step) {
+    if (action.kind == Action::Kind::swap) continue;
+    if (action.kind != Action::Kind::launch) return;
+    ++launches;
+    words += emitted_[action.kernel].words.size();
+    changing += std::ranges::count(emitted_[action.kernel].words, Word{Word::Kind::variable, ir::step_variable});
+  }
+  // Changing a launch's words costs as much as making it.
+  if (!target.is_gpu() || plan_.pass || 2 * changing >= launches ||
+      estimated_seconds(plan_, plan_.step, target) > longest_launch * static_cast<double>(launches)) {
+    return;
+  }
+  const std::int64_t batched = ir::round_up(ir::ceil_div(enough_launches, launches), period);
+  if (batched > steps) return;
+
+  batch_.emplace(batched, batched * launches, batched * words);
+  const std::vector<runtime::Memory> before = memories_;
+  gather_batch();
+  memories_ = before;
+  try {
+    if (!batch_->record(backend_)) batch_.reset();
+  } catch (...) {
+    batch_.reset();
+    throw;
+  }
 }
 
 /// Returns how many steps they took.
@@ -178,8 +225,13 @@ void Executable::launch(std::size_t kernel) {
       case Word::Kind::fault_code: *out++ = static_cast<std::uint64_t>(fault_code_); break;
     }
   }
-  backend_.launch(
-      {kernels_[kernel], emitted.tasks, {words_.begin(), out}, handles, {&plan_, kernel, memories_.data()}});
+  const runtime::Launch launch{kernels_[kernel],
+                               emitted.tasks,
+                               {words_.begin(), out},
+                               handles,
+                               {&plan_, kernel, memories_.data(), variables_[ir::depth_variable]},
+                               subnormals_.flush ? &subnormals_ : nullptr};
+  batch_ && batch_->is_gathering() ? batch_->add(launch) : backend_.launch(launch);
 }
 
 }  // namespace shoal::execute

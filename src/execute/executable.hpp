@@ -3,7 +3,7 @@
 #include <span>
 
 #include "emit/emit.hpp"
-#include "runtime/backend.hpp"
+#include "execute/launch_batch.hpp"
 
 namespace shoal::execute {
 
@@ -35,15 +35,20 @@ class Executable {
   /// Takes the memory of the temporaries and spares, or none of it.
   void allocate();
   void release() noexcept;
+  /// After load(): lets runs of so many steps start their launches in batches, where those are short.
+  void make_batch(std::int64_t steps);
 
   /// After load() and allocate(), this neither compiles nor allocates nor waits.
   void run(const Bindings& bindings, std::int64_t steps);
+  /// For trials: subnormal numbers come and go in a run, and would make a lottery of the times.
+  void ignore_subnormals() { subnormals_.flush = true; }
   /// Launches the kernel of a pass and nothing else, which changes no array.
   void try_pass(const Bindings& bindings, std::int64_t depth);
 
  private:
   void bind(const Bindings& bindings);
   std::int64_t run_passes(std::int64_t steps);
+  void gather_batch();
   void perform(const std::vector<plan::Action>& actions);
   void launch(std::size_t kernel);
   void note_used_buffers();
@@ -55,6 +60,8 @@ class Executable {
   std::vector<const runtime::Kernel*> kernels_;
   std::vector<int> temporaries_;  // Those that something uses.
   bool allocated_ = false;
+  runtime::SubnormalWatch subnormals_;
+  std::optional<LaunchBatch> batch_;
 
   std::vector<runtime::Memory> memories_;
   std::vector<ir::Scalar> arguments_;

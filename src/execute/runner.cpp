@@ -52,6 +52,7 @@ void Runner::replan(const Bindings& bindings, std::int64_t steps, bool tunes) {
   Tuner tuner(planner_, program_, backend_, options_, steps);
   const plan::Strategy strategy = tunes ? tuner.fastest(bindings) : tuner.likeliest();
   adopt(strategy);
+  executable_->make_batch(steps);
   seconds_a_step_ = planner_.seconds(strategy.pass, steps) / static_cast<double>(steps);
   planned_steps_ = steps;
   is_settled_ = tunes || !options_.tune;

@@ -146,6 +146,7 @@ std::vector<Tuner::Timed> Tuner::time_all(std::span<const Strategy> strategies, 
                                 ? strategy.pass->seconds
                                 : estimated_seconds(executable->plan(), executable->plan().step, backend_.target());
     executable->allocate();
+    executable->ignore_subnormals();
     timed.push_back({strategy, time(*executable, bindings, expected)});
     if (asked_for_ == 0) continue;
     const runtime::Kernel& kernel =
@@ -164,7 +165,7 @@ Strategy Tuner::fastest(const Bindings& bindings) {
   const double expected = planner_.seconds(planner_.likeliest(steps_, passes_).pass, steps_);
   if (expected < shortest_tuned_run || target.emulated) return likeliest();
 
-  const int count = asked_for_ > 0 ? asked_for_ : target.is_gpu() ? 8 : 6;
+  const int count = asked_for_ > 0 ? asked_for_ : target.is_gpu() ? 12 : 6;
   const bool must_block =
       !passes_.empty() && (planner_.is_forced() || planner_.seconds({}, steps_) > sure_gain * expected);
   Timed best{{}, planner_.seconds({}, 1)};

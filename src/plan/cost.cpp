@@ -48,17 +48,17 @@ double loop_seconds(const ir::Program& program, const LoopKernel& kernel, const 
 
 }  // namespace
 
-double clock_hertz(const Target& target) { return target.is_gpu() ? 1.7e9 : 3.5e9; }
+double clock_hertz(const Target& target) { return target.is_gpu() ? 1.85e9 : 3.5e9; }
 
 double launch_seconds(const Target& target, std::int64_t tasks) {
-  return target.is_gpu() ? 2.5e-6 : tasks > 1 ? 1e-6 : 3e-8;
+  return target.is_gpu() ? 2.5e-6 : tasks > 1 ? 1.5e-6 : 3e-8;
 }
 
 double memory_seconds(const Target& target, double bytes, double footprint, double units) {
   const auto fits = [&](double cache) { return footprint < 0.6 * cache; };
   double per_cycle = 0;
   if (target.is_gpu()) {
-    per_cycle = std::min<double>(2.5 * units, target.units) * (fits(static_cast<double>(target.l2_bytes)) ? 24 : 12.5);
+    per_cycle = std::min<double>(2.5 * units, target.units) * (fits(static_cast<double>(target.l2_bytes)) ? 22 : 11.8);
   } else if (fits(units * static_cast<double>(target.l2_bytes))) {
     per_cycle = 32 * units;
   } else {

@@ -42,16 +42,21 @@ class CpuTilings {
         add_best_cuts(tiling, tilings);
       }
     }
+    // One tile has no halo, so depth costs it nothing.
+    const auto is_whole = [&](const Tiling& t) { return t.schedule == Schedule::resident && is_unbounded(); };
+    std::erase_if(tilings, [&](const Tiling& t) { return is_whole(t) && t.depth < *depths().rbegin(); });
     return tilings;
   }
 
  private:
+  [[nodiscard]] bool is_unbounded() const {
+    return !roles_.marches() && !chain_.frame.wraps[roles_.lane_axis] && chain_.probes == 0;
+  }
   [[nodiscard]] std::int64_t extent(int axis) const { return chain_.frame.extent[axis]; }
 
   [[nodiscard]] std::set<std::int64_t> depths() const {
     if (request_.most_steps == 1) return {1};
-    const bool is_unbounded = !roles_.marches() && !chain_.frame.wraps[roles_.lane_axis] && chain_.probes == 0;
-    const std::int64_t deepest = is_unbounded ? deepest_resident : deepest_stream;
+    const std::int64_t deepest = is_unbounded() ? deepest_resident : deepest_stream;
     if (request_.options.depth > 0) return {std::min<std::int64_t>(request_.options.depth, deepest)};
     std::set<std::int64_t> depths;
     for (const std::int64_t depth : {2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64})
@@ -135,7 +140,7 @@ class CpuTilings {
     const double spills =
         std::max(tiling.rows * crossings_ + 8 - target_.vector_registers, 0) * (tiling.rows > 1 ? 0.5 : 0);
     const double per_vector = tiling.rows * (operations_ + crossings_) / 3 + spills +
-                              rows_touched * ((in_l1 ? 0.4 : 0.7) + std::min(3 * past_l2, 2.5));
+                              rows_touched * ((in_l1 ? 0.4 : 0.7) + std::min(5 * past_l2, 8.0));
     const double per_row = vectors * per_vector + 25.0 * static_cast<double>(layout.sweeps.size()) + 3 * rows_touched;
     const double cycles = per_row * length(tiling, tiling.row_axis, 0.5) *
                           (length(tiling, tiling.march_axis, 0.5) / tiling.rows) * static_cast<double>(tiling.depth);

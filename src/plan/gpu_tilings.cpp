@@ -202,7 +202,9 @@ class GpuTilings {
   static int registers(const Tiling& tiling, const Profile& known) {
     const double working = std::min(0.5 * std::sqrt(known.operations / tiling.granule()), 12.0) * known.widest_words;
     const double per_cell = known.window_words + known.input_words + working;
-    return static_cast<int>(26 + 2 * known.input_words + per_cell * tiling.cells * tiling.rows);
+    const double cells = tiling.cells * tiling.rows;
+    const double errands = tiling.marches() ? std::ceil(known.input_words * cells / 4 / tiling.groups) : 0;
+    return static_cast<int>(32 + (tiling.groups > 1 ? 8 : 3) * errands + 1.06 * per_cell * cells);
   }
 
   void add(Tiling tiling, const Profile& known) {
@@ -223,7 +225,7 @@ class GpuTilings {
     // Without shuffles, neighbours pass through shared memory too.
     const int shared = layout.bytes + 1024 + (target_.dialect == Dialect::opencl ? threads * 8 * 8 : 0);
     const int warps_by_registers = target_.unit_registers / 4 / (32 * needed_registers) * 4;
-    tiling.blocks_per_unit = std::min({warps_by_registers * 32 / threads, target_.max_unit_threads / threads, 16,
+    tiling.blocks_per_unit = std::min({warps_by_registers * 32 / threads, target_.max_unit_threads / threads, 24,
                                        static_cast<int>(target_.unit_shared_bytes / shared)});
     if (tiling.blocks_per_unit == 0 || shared > target_.block_shared_bytes) return;
 
@@ -267,17 +269,17 @@ class GpuTilings {
     const double moves = tiling.marches() && tiling.unroll <= std::ranges::max(known.lags.window)
                              ? known.window_words * cells / tiling.unroll
                              : 0;
-    const double traffic = tiling.marches() ? 24 + 14.0 * known.input_words * cells / 4 / tiling.groups : 2;
+    const double traffic = tiling.marches() ? 20 + 12.0 * known.input_words * cells / 4 / tiling.groups : 2;
     const double edges = tiling.cuts[tiling.lane_axis].count == 1 || meets || tiling.bands > 1 ? 1.15 : 1;
     const double instructions =
         edges * known.operations * cells + shuffles + (rim_words + slab_words) / 4 + moves + traffic;
-    const double throughput = warps * overlapped(instructions / 3.6, shuffles + rim_words + slab_words);
+    const double throughput = overlapped(instructions / 3.6, 1.3 * (shuffles + rim_words + slab_words));
     const double waits = (tiling.marches() ? 110 : 0) + (layout.rims.empty() ? 0 : 90) +
                          28.0 * (shuffles == 0      ? 0
                                  : tiling.marches() ? tiling.levels
                                                     : std::ssize(known.chain.stages())) +
-                         (meets ? 160.0 / tiling.levels : 0);
-    const double latency = waits + instructions * 1.25;
+                         (meets ? 500.0 / tiling.levels : 0);
+    const double latency = (tiling.marches() || !layout.rims.empty() ? waits : 0.55 * waits) + instructions * 1.1;
 
     double turns = static_cast<double>(tiling.depth);
     double rows_loaded = 1;
@@ -291,7 +293,9 @@ class GpuTilings {
     const auto wave = [&](std::int64_t resident) {
       const double loading =
           tiling.marches() ? 0 : 900 + static_cast<double>(resident) * warps * cells * known.input_words * 16;
-      return resident == 0 ? 0 : loading + turns * overlapped(latency, static_cast<double>(resident) * throughput);
+      // The busiest of the four schedulers sets the pace.
+      const double busy = 4 * std::ceil(static_cast<double>(resident) * warps / 4);
+      return resident == 0 ? 0 : loading + turns * overlapped(latency, busy * throughput);
     };
     const std::int64_t full_waves = per_unit / tiling.blocks_per_unit;
     const double cycles =

@@ -144,7 +144,7 @@ void Planner::find_time_loop() {
       }
       if (chain.outputs.empty()) throw Unchainable{"no step depends on the one before"};
       const bool is_short_line = chain.frame.axes().size() == 1 && operations_per_cell(program_.graph, chain) < 40;
-      loops_.push_back(std::move(loop));
+      if (loops_.empty() || chain.size() != loops_[0].chain.size()) loops_.push_back(std::move(loop));
       if (!target_.is_gpu() || !is_short_line) break;
     }
   } catch (const Unchainable& refusal) {
