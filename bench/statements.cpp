@@ -51,13 +51,15 @@ Result measure_new_statement(const Device& device) {
   const auto a = uniform<float>({cells}, 1, device), b = uniform<float>({cells}, 2, device);
   const auto plain_a = a.to("reference"), plain_b = b.to("reference");
   auto out = zeros<float>({cells}, device);
+  auto expected = zeros<float>({cells}, "reference");
   Result result{.workload = "new_statement", .cells = {cells}, .launches = 1};
   std::random_device entropy;  // So that no earlier run has left the kernel in the disk cache.
   std::vector<double> times(5);
   for (double& time : times) {
     const std::uint32_t recipe = entropy();
     time = time_ms(device, [&] { out = chain(a, b, recipe); });
-    const double error = amax(abs(out.to("reference") - chain(plain_a, plain_b, recipe))).item();
+    expected = chain(plain_a, plain_b, recipe);  // Stored, or its last product would fuse below.
+    const double error = amax(abs(out.to("reference") - expected)).item();
     if (std::isnan(error) || error > result.error) result.error = error;
   }
   result.ms = median(times);

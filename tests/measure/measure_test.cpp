@@ -21,7 +21,7 @@ using testing::HasSubstr;
 /// Of the first kernel, which is planned but never compiled.
 measure::Counts counts_of(const std::function<void()>& step) {
   const Program program = compile(step, {.schedule = Schedule::map});
-  const execute::Runner& runner = *detail::Access::recorded(program).runner();
+  execute::Runner& runner = *detail::Access::recorded(program).runner();
   const plan::Plan& plan = runner.executable().plan();
   return measure::count_work(plan, plan.kernels.at(0), runner.backend().target(), 1);
 }
