@@ -197,10 +197,11 @@ function drawPlot(parent, plot, height) {
 
 function drawPlots() {
   const count = series.plots.length;
+  const height = count === 1 ? Math.max(250, view.ground ? view.height / 2 : 0) : count === 3 ? 120 : 170;
   if (series.columns > count && count > 0) {
     byId("unplotted").textContent = `These are the first ${count} of ${series.columns} series; ${series.file} has all.`;
   }
-  return series.plots.map((plot) => drawPlot(byId("more-plots"), plot, count === 1 ? 330 : count === 3 ? 120 : 170));
+  return series.plots.map((plot) => drawPlot(byId("more-plots"), plot, height));
 }
 
 /** Moves plots, and then the timings, beside the map while they fit there. A few plots stay together. */
