@@ -30,7 +30,8 @@ struct Timing {
   double cold_seconds = 0;     ///< Of a lone run, after the caches were filled with other data.
   double compile_seconds = 0;  ///< Compiling or loading kernels beforehand; it is in none of the other times.
   int samples = 0;
-  bool stable = false;  ///< Whether the median settled in the time allowed.
+  bool stable = false;   ///< Whether the median settled in the time allowed.
+  bool crowded = false;  ///< Whether the thread had to wait for a core, which makes the times too long.
 
   // Means over the timed runs.
   double launches = 0;

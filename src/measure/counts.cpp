@@ -15,6 +15,28 @@ using ir::Value;
 using plan::Part;
 using plan::Store;
 
+/// Adds the arithmetic that `roots` take at `points` cells, leaving out indices and what varies with none of `varying`.
+/// Returns the share of it that lies on its longest chain of dependences.
+double add_arithmetic(Counts& counts, const ir::Graph& graph, std::span<const Value> roots, ir::Uses varying,
+                      double points) {
+  double slots = 0, longest = 0;
+  std::unordered_map<Value, double> chain_to;
+  for (const Value value : graph.walk(roots, [&](Value v) { return graph[v].op == Op::load; })) {
+    const ir::Node& node = graph[value];
+    const bool is_index = !ir::is_float(node.type) && (node.uses & ir::uses_memory) == 0;
+    if (node.op < Op::cast || (node.uses & varying) == 0 || is_index) continue;
+    const double cost = plan::operation_cost(node);
+    const bool is_wide = ir::size_of(ir::is_comparison(node.op) ? graph[node.in[0]].type : node.type) == 8;
+    (is_wide ? counts.double_slots : counts.single_slots) += cost * points;
+    if (node.op != Op::cast && node.op != Op::neg) counts.operations += (node.op == Op::fma ? 2 : 1) * points;
+    slots += cost;
+    double chain = 0;
+    for (const Value operand : node.operands()) chain = std::max(chain, chain_to[operand]);
+    longest = std::max(longest, chain_to[value] = chain + cost);
+  }
+  return slots > 0 ? longest / slots : 0;
+}
+
 class LoopCounter {
  public:
   LoopCounter(const ir::Program& program, const plan::LoopKernel& kernel)
@@ -71,32 +93,13 @@ class LoopCounter {
   }
 
   void count_arithmetic(const Part& part, double points) {
-    double slots = 0, longest = 0;
-    const auto add = [&](DType type, double operations, double cost) {
-      counts_.operations += operations * points;
-      (ir::size_of(type) == 8 ? counts_.double_slots : counts_.single_slots) += cost * points;
-      slots += cost;
-    };
     std::vector<Value> roots{part.term};
     for (const Store& store : stores_at_each_point(part)) roots.push_back(store.value);
-    std::unordered_map<Value, double> chain_to;
-    for (const Value value : graph_.walk(roots, [&](Value v) { return graph_[v].op == Op::load; })) {
-      const ir::Node& node = graph_[value];
-      const bool varies = (node.uses & (ir::uses_coordinates | own_counters_)) != 0;
-      const bool is_index = !ir::is_float(node.type) && (node.uses & ir::uses_memory) == 0;
-      if (node.op < Op::cast || !varies || is_index) continue;
-      const double cost = plan::operation_cost(node);
-      add(ir::is_comparison(node.op) ? graph_[node.in[0]].type : node.type,
-          node.op == Op::fma                          ? 2
-          : node.op == Op::cast || node.op == Op::neg ? 0
-                                                      : 1,
-          cost);
-      double chain = 0;
-      for (const Value operand : node.operands()) chain = std::max(chain, chain_to[operand]);
-      longest = std::max(longest, chain_to[value] = chain + cost);
-    }
-    if (part.term != ir::no_value) add(graph_[part.term].type, 1, 1);
-    if (&part == &kernel_.largest_part() && slots > 0) counts_.chained = longest / slots;
+    const double chained = add_arithmetic(counts_, graph_, roots, ir::uses_coordinates | own_counters_, points);
+    if (&part == &kernel_.largest_part()) counts_.chained = chained;
+    if (part.term == ir::no_value) return;
+    counts_.operations += points;
+    (ir::size_of(graph_[part.term].type) == 8 ? counts_.double_slots : counts_.single_slots) += points;
   }
 
   void count_accesses(const Part& part, const ir::Box& box, double points) {
@@ -159,12 +162,49 @@ class LoopCounter {
   double wanted_ = 0, fetched_ = 0, most_waste_ = 0;
 };
 
+/// The cells that tiles compute for each one that they own. A GPU's tile keeps its width and height, halo and all;
+/// elsewhere the halo shrinks with each step.
+double overlap_of(const ir::Graph& graph, const plan::TiledKernel& kernel, const Target& target, double repeats) {
+  const plan::Tiling& tiling = kernel.tiling;
+  const plan::Frame& frame = kernel.chain.frame;
+  const ir::Box reach = kernel.chain.reach(graph);
+  double overlap = 1;
+  for (const int axis : frame.axes()) {
+    const auto tiles = static_cast<double>(tiling.cuts[axis].count), extent = static_cast<double>(frame.extent[axis]);
+    if (target.is_gpu() && (axis == tiling.lane_axis || axis == tiling.row_axis)) {
+      overlap *= tiles * (axis == tiling.lane_axis ? tiling.width() : tiling.height()) / extent;
+    } else {
+      const double seams = frame.wraps[axis] ? tiles : tiles - 1;
+      overlap *= 1 + seams * (repeats - 1) / 2 * static_cast<double>(reach[axis].count() - 1) / extent;
+    }
+  }
+  return std::max(overlap, 1.0);
+}
+
+Counts count_tiles(const ir::Program& program, const plan::TiledKernel& kernel, const Target& target,
+                   std::int64_t steps) {
+  const plan::Chain& chain = kernel.chain;
+  const auto cells = static_cast<double>(chain.frame.cells());
+  const double repeats = static_cast<double>(steps) / kernel.tiling.granule();
+  const plan::CellBytes bytes = plan::cell_bytes(program, chain);
+  Counts counts{.bytes_read = bytes.loaded * cells,
+                .bytes_written = bytes.stored * cells,
+                .bytes_used = (bytes.loaded + bytes.stored) * cells,
+                .overlap = overlap_of(program.graph, kernel, target, repeats),
+                .steps = steps};
+  ir::Graph graph = program.graph;  // Deciding the tests of position adds to it.
+  for (const int stage : chain.stages()) {
+    const Value inside = chain.frame.as_usual(graph, chain[stage].value);
+    add_arithmetic(counts, graph, {&inside, 1}, ir::bit(kernel.tiling.lane_axis), cells * repeats);
+  }
+  return counts;
+}
+
 }  // namespace
 
-Counts count_work(const plan::Plan& plan, const plan::Kernel& kernel, const Target& /*target*/,
-                  std::int64_t /*steps*/) {
-  const auto* loops = std::get_if<plan::LoopKernel>(&kernel.body);
-  return loops ? LoopCounter(plan.program, *loops).count() : Counts{};
+Counts count_work(const plan::Plan& plan, const plan::Kernel& kernel, const Target& target, std::int64_t steps) {
+  if (const auto* loops = std::get_if<plan::LoopKernel>(&kernel.body)) return LoopCounter(plan.program, *loops).count();
+  return count_tiles(plan.program, std::get<plan::TiledKernel>(kernel.body), target, steps);
 }
 
 }  // namespace shoal::measure

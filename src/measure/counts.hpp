@@ -21,6 +21,7 @@ struct Counts {
   /// The same work in the time of multiply-adds, of which a division takes several.
   double single_slots = 0, double_slots = 0;
   double chained = 0;  ///< The share of a cell's arithmetic that lies on its longest chain of dependences.
+  double overlap = 1;  ///< Tiles repeat their neighbours' work, and so do this many times the arithmetic above.
 
   double vectorized = 1;  ///< The share of the cells that are done in vectors.
   double coalescing = 1;  ///< The share of the bytes that a row of lanes fetches, which it wants.

@@ -23,6 +23,7 @@ struct KernelRecord {
   std::vector<std::string> statements;  ///< "eta at model.cpp:12"
   std::string schedule;
   std::string why_not_blocked;
+  bool evolves = false;  ///< It reads an array that its step writes, so steps might share a pass over memory.
   Counts counts;
   double working_set = 0;   ///< The bytes that the device touches before it comes back to this kernel's data.
   bool is_library = false;  ///< Its arithmetic is unknown, and it may pass over its data several times.

@@ -74,7 +74,7 @@ class KernelJudge {
 
     const double double_rate = limits_.double_rate > 0 ? limits_.double_rate : limits_.float_rate;
     const double arithmetic = 2 * (counts_.single_slots / limits_.float_rate + counts_.double_slots / double_rate);
-    result_.arithmetic_share = arithmetic / device_share / result_.seconds;
+    result_.arithmetic_share = counts_.overlap * arithmetic / device_share / result_.seconds;
     const bool is_counted = counts_.bytes() > 0 && !kernel_.is_library;
     result_.least_seconds =
         is_counted ? std::min(std::max(arithmetic, counts_.bytes_used / level().bandwidth), result_.seconds)
@@ -138,9 +138,11 @@ class KernelJudge {
     if (2 * result_.units <= target_.units) return because(use_of_units(), widen);
     const auto threads = static_cast<double>(kernel_.tasks * kernel_.block_threads);
     if (threads > 0 && !target_.emulated && 8 * threads < target_.units * target_.max_unit_threads &&
-        share() < far_from_limit)
+        share() < far_from_limit && counts_.steps == 1)
       return because(fmt::format("has {:.0f} threads, too few to hide the wait for memory", threads), widen);
     if (share() >= far_from_limit || is_uncoalesced(counts_) || target_.emulated) return {};
+    if (counts_.steps > 1 && kernel_.spilled_bytes == 0)
+      return because("waits at the barriers between its steps", widen);
     if (kernel_.spilled_bytes > 0 || (result_.occupancy > 0 && result_.occupancy < 0.25)) {
       return because(fmt::format("needs {} registers and spills {} bytes, so too few threads run at once",
                                  kernel_.registers, kernel_.spilled_bytes),
@@ -161,7 +163,11 @@ class KernelJudge {
           "Divisions and functions take most of the time: compute those that don't change once, into an array.";
     } else if (result_.arithmetic_share < at_limit && counts_.chained > 0.8) {
       result_.advice = "Each operation waits for the one before: split the chain into independent parts.";
-    } else if (is_mostly_double()) {
+    } else if (counts_.overlap > 1.5) {
+      result_.advice = fmt::format(
+          "Its tiles compute {:.2g} times their own cells: a larger grid or a narrower stencil wastes less.",
+          counts_.overlap);
+    } else if (is_mostly_double() && limits_.double_rate > 0) {
       result_.advice = fmt::format("Use float, if it is exact enough: its arithmetic is {:.2g} times as fast here.",
                                    limits_.float_rate / limits_.double_rate);
     } else {

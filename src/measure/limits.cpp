@@ -8,31 +8,38 @@
 #include <mutex>
 #include <sstream>
 
+#include "measure/crowding.hpp"
 #include "runtime/tuning_store.hpp"
 
 namespace shoal::measure {
 namespace {
 
 std::string key_for(std::string_view what, const runtime::Backend& device) {
-  constexpr int version = 1;
+  constexpr int version = 2;
   const Target& target = device.target();
   return fmt::format("{} {}: {} {}, {} units, {} {} {} {} bytes", what, version, device.name(), target.hardware,
                      target.units, target.vector_bytes, target.l2_bytes, target.l3_bytes, target.memory_bytes);
 }
 
 /// The text under `key`, from this process, the disk or `measure`. One probe runs at a time.
+/// What was found on a crowded machine is kept only until a process finds the machine quiet.
 template <class Measure>
 std::istringstream known(const std::string& key, Recall recall, const Measure& measure) {
   static std::mutex mutex;
   static auto& texts = *new std::map<std::string, std::string>;
   const std::lock_guard lock(mutex);
   std::string& text = texts[key];
-  if (text.empty()) text = runtime::recall(key).value_or("");
+  if (text.empty()) {
+    text = runtime::recall(key).value_or("");
+    if (text.starts_with("crowded") && !is_machine_crowded()) text.clear();
+  }
   if (text.empty() || recall == Recall::measure_anew) {
+    const CrowdWatch watch;
     text = measure();
+    text.insert(0, watch.was_crowded() ? "crowded\n" : "quiet\n");
     runtime::remember(key, text);
   }
-  std::istringstream stream(text);
+  std::istringstream stream(text.substr(text.find('\n') + 1));
   stream.imbue(std::locale::classic());
   return stream;
 }

@@ -76,6 +76,14 @@ std::string text_of(const KernelRecord& kernel, const KernelDiagnosis& diagnosis
                               counts.operations, counts.operations / counts.bytes(),
                               counts.operations / diagnosis.seconds / 1e9, 100 * diagnosis.arithmetic_share));
   }
+  if (counts.steps > 1) {
+    const auto steps = static_cast<double>(counts.steps);
+    text += field(
+        "  blocking",
+        fmt::format(
+            "{} steps to a pass, which single steps would match at {}/s; tiles compute {:.2f} times their own cells",
+            counts.steps, readable_bytes(steps * counts.bytes() / diagnosis.seconds), counts.overlap));
+  }
   if (!kernel.statements.empty()) text += field("  accesses", accesses(counts, machine.target));
   return text + field("  runs as", resources(kernel, diagnosis, machine.target));
 }
@@ -154,6 +162,7 @@ std::string json_of(const KernelRecord& kernel, const KernelDiagnosis& diagnosis
       .number("bytes_read", counts.bytes_read)
       .number("bytes_written", counts.bytes_written)
       .number("operations", counts.operations)
+      .number("overlap", counts.overlap)
       .text("level", machine.limits.levels[diagnosis.level].name)
       .number("bandwidth_share", diagnosis.bandwidth_share)
       .number("arithmetic_share", diagnosis.arithmetic_share)
@@ -175,6 +184,7 @@ std::string json_of(const Timing& timing) {
       .number("compile_seconds", timing.compile_seconds)
       .number("samples", timing.samples)
       .flag("stable", timing.stable)
+      .flag("crowded", timing.crowded)
       .number("launches", timing.launches)
       .number("device_allocations", timing.device_allocations)
       .number("host_allocations", timing.host_allocations.value_or(NAN))
@@ -189,6 +199,7 @@ std::string text_of(const Timing& timing) {
       field("time", fmt::format("{}, with a spread of {:.1f}% in {} samples{}; {} from cold caches",
                                 readable_seconds(timing.median_seconds), 100 * timing.spread, timing.samples,
                                 timing.stable ? "" : " (not settled)", readable_seconds(timing.cold_seconds)));
+  if (timing.crowded) text += field("beware", "other work competed for the processor, so these times are too long");
   if (timing.compile_seconds > 0) text += field("compiling", readable_seconds(timing.compile_seconds) + " besides");
   const std::string on_host =
       timing.host_allocations ? fmt::format(" and {:.6g} on the host", *timing.host_allocations) : "";

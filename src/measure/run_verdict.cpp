@@ -132,8 +132,11 @@ class RunJudge {
     if (findings_.subject != Subject::program && count_launches(findings_) > 1) {
       judgement.advice =
           "Put the statements in one compile(), and run many steps at a call, so that they share passes over memory.";
-    } else if (findings_.steps > 1 && !kernel.why_not_blocked.empty()) {
-      judgement.advice = fmt::format("Steps could share a pass over memory, but for this: {}.", kernel.why_not_blocked);
+    } else if (kernel.evolves && findings_.steps == 1) {
+      judgement.advice = "Run many steps at a call, so that they can share a pass over memory.";
+    } else if (kernel.evolves && !kernel.why_not_blocked.empty()) {
+      judgement.advice =
+          fmt::format("Let several steps share a pass over memory. They don't, since {}.", kernel.why_not_blocked);
     }
   }
 

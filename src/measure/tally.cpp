@@ -17,10 +17,22 @@ std::string describe(const plan::Kernel::Source& source) {
   return fmt::format("{} at {}:{}", source.target, path.substr(path.rfind('/') + 1), source.origin.line);
 }
 
-/// The word after "shoal_" in a kernel's name.
-std::string schedule_in(const std::string& name) {
-  const std::size_t first = name.find('_') + 1;
-  return name.substr(first, name.find('_', first) - first);
+std::string schedule_of(const plan::Kernel& kernel, const Target& target) {
+  if (const auto* tiled = std::get_if<plan::TiledKernel>(&kernel.body)) return plan::describe(tiled->tiling, target);
+  const std::size_t first = kernel.name.find('_') + 1;  // It follows "shoal_".
+  return kernel.name.substr(first, kernel.name.find('_', first) - first);
+}
+
+std::string why_not_blocked(const plan::Plan& plan, std::size_t kernel) {
+  if (!plan.pass) return plan.why_not_blocked;
+  return kernel < plan.pass->actions[0].kernel ? "it takes the steps that are left over from the passes" : "";
+}
+
+bool reads_what_a_step_writes(const plan::Plan& plan, const plan::Kernel& kernel) {
+  const std::vector<bool> written = plan.program.written();
+  return std::ranges::any_of(plan::buffers_read(plan.program.graph, kernel), [&](int buffer) {
+    return !plan.program.buffer(buffer).temporary && written[static_cast<std::size_t>(buffer)];
+  });
 }
 
 KernelRecord describe(const runtime::Launch& launch, const Target& target) {
@@ -35,7 +47,9 @@ KernelRecord describe(const runtime::Launch& launch, const Target& target) {
   if (from.plan == nullptr) return record;
   const plan::Kernel& kernel = from.plan->kernels[from.kernel];
   for (const plan::Kernel::Source& source : kernel.sources) record.statements.push_back(describe(source));
-  record.schedule = schedule_in(kernel.name);
+  record.schedule = schedule_of(kernel, target);
+  record.why_not_blocked = why_not_blocked(*from.plan, from.kernel);
+  record.evolves = reads_what_a_step_writes(*from.plan, kernel);
   record.counts = count_work(*from.plan, kernel, target, from.steps);
   return record;
 }

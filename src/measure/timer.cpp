@@ -4,6 +4,7 @@
 #include <cmath>
 #include <list>
 
+#include "measure/crowding.hpp"
 #include "measure/limits.hpp"
 #include "measure/stopwatch.hpp"
 #include "runtime/thread_pool.hpp"
@@ -119,6 +120,7 @@ Timing time_runs(const Subject& subject) {
   Timing timing;
   double host_allocations = 0;
   std::vector<double> sorted;
+  const CrowdWatch watch;
   for (const double start = now();;) {
     start_afresh(subject, estimate);
     const Stats before = stats();
@@ -136,6 +138,7 @@ Timing time_runs(const Subject& subject) {
     if (timing.stable && sorted.size() >= enough_samples && spent >= least_seconds) break;
     if (sorted.size() >= fewest_samples && spent >= most_seconds) break;
   }
+  timing.crowded = watch.was_crowded();
   const double all_runs = static_cast<double>(timing.samples) * runs;
   for (double* total : {&timing.launches, &timing.device_allocations, &timing.bytes_transferred}) *total /= all_runs;
   if (counters.host_allocations > 0) timing.host_allocations = host_allocations / all_runs;

@@ -93,6 +93,19 @@ TEST_F(Counts, AGatherOfCellsIsScatteredButOneOfRowsIsNot) {
   EXPECT_EQ(rows.coalescing, 1);
 }
 
+TEST_F(Counts, APassOfManyStepsMovesTheBytesOfOne) {
+  const Program heat =
+      compile([&] { interior(a) = 0.25 * (a(in, upto(-2)) + a(in, from(2)) + a(upto(-2), in) + a(from(2), in)); },
+              {.schedule = Schedule::stream, .depth = 8, .tile_width = 128, .tile_height = n});
+  execute::Runner& runner = *detail::Access::recorded(heat).runner();
+  const plan::Plan& plan = runner.executable().plan();
+  ASSERT_TRUE(plan.pass);
+  const auto pass = measure::count_work(plan, plan.kernels[plan.pass->actions[0].kernel], runner.backend().target(), 8);
+  expect_bytes(pass, whole, whole);
+  EXPECT_EQ(pass.operations, 8 * 4.0 * n * n);
+  EXPECT_DOUBLE_EQ(pass.overlap, 1 + 3 * 7.0 / n);  // Three seams, with a mean halo of 3.5 cells on each side.
+}
+
 class Measuring : public CoreTest {};
 
 TEST_P(Measuring, ABenchmarkCountsWhatEachCallDoes) {
@@ -130,6 +143,18 @@ TEST_P(Measuring, AnExplanationNamesItsStatementsAndChangesNothing) {
   EXPECT_EQ(report["verdict"], found.verdict);
   EXPECT_THAT(found.text(), HasSubstr(report["bound"].get<std::string>() + "-bound"));
   EXPECT_THAT(found.roofline_svg(), testing::AllOf(HasSubstr("<circle"), Not(testing::ContainsRegex("nan|inf"))));
+}
+
+TEST_P(Measuring, AnExplanationSaysHowStepsShareAPassOrWhyTheyDoNot) {
+  auto u = counting({1000});
+  const auto step = [&] { interior(u) = 0.5 * (u(upto(-2)) + u(from(2))); };
+  const json blocked = json::parse(
+      explain(compile(step, {.schedule = Schedule::stream, .depth = 4, .tune = false}), 8).json())["kernels"][0];
+  EXPECT_THAT(blocked["schedule"].get<std::string>(), HasSubstr("stream, depth 4"));
+  EXPECT_EQ(blocked["launches"], 2);
+  EXPECT_EQ(blocked["steps_per_launch"], 4);
+  EXPECT_EQ(blocked["operations"], 4 * 2000);
+  EXPECT_THAT(explain(compile(step, {.schedule = Schedule::map}), 8).text(), HasSubstr("map schedule was asked for"));
 }
 
 SHOAL_TEST_ON(Measuring, "cpu", "opencl", "cuda");

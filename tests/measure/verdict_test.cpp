@@ -71,6 +71,21 @@ TEST(Verdicts, APolynomialIsComputeBoundEvenWhereItsChainHoldsItBack) {
   EXPECT_THAT(judge(run_of(two_cores, horner)).advice, HasSubstr("chain"));
 }
 
+TEST(Verdicts, BlockingInTimeIsAdvisedUntilItIsDone) {
+  KernelRecord heat = kernel(537e6, 335e6, 180e-6);
+  heat.evolves = true, heat.why_not_blocked = "a sum feeds the next step";
+  Findings single = run_of(h100, heat);
+  EXPECT_THAT(judge(single).advice, HasSubstr("many steps at a call"));
+  single.steps = 100;
+  EXPECT_THAT(judge(single).advice, HasSubstr("a sum feeds the next step"));
+
+  KernelRecord pass = kernel(537e6, 24 * 670e6, 620e-6);
+  pass.counts.steps = 24, pass.counts.overlap = 1.2;
+  const Diagnosis blocked = diagnose(run_of(h100, pass));
+  EXPECT_EQ(blocked.whole.bound, Bound::compute);
+  EXPECT_NEAR(blocked.possible_gain, 1.2 / blocked.kernels[0].arithmetic_share, 1e-9);
+}
+
 TEST(Verdicts, TinyStatementsAreLaunchBound) {
   for (const auto& [machine, kernel_seconds] : {std::pair(h100, 3e-6), std::pair(two_cores, 40e-9)}) {
     KernelRecord tiny = kernel(512, 64, 2000 * kernel_seconds, 1);
