@@ -149,8 +149,7 @@ std::vector<Tuner::Timed> Tuner::time_all(std::span<const Strategy> strategies, 
     executable->ignore_subnormals();
     timed.push_back({strategy, time(*executable, bindings, expected)});
     if (asked_for_ == 0) continue;
-    const runtime::Kernel& kernel =
-        *executable->kernels()[strategy.pass ? executable->plan().pass->actions[0].kernel : 0];
+    const runtime::Kernel& kernel = *std::ranges::max(executable->kernels(), {}, &runtime::Kernel::registers);
     const double depth = strategy.pass ? static_cast<double>(strategy.pass->depth) : 1;
     fmt::print(stderr, "shoal: {:9.3f} us a step ({:9.3f} expected), {:3} registers, {:3} B spilled, {:2} blocks: {}\n",
                1e6 * timed.back().seconds / depth, 1e6 * expected / depth, kernel.registers, kernel.spilled_bytes,
@@ -171,7 +170,8 @@ Strategy Tuner::fastest(const Bindings& bindings) {
   Timed best{{}, planner_.seconds({}, 1)};
   try {
     std::vector<Strategy> singles;
-    for (const int choice : must_block ? std::vector<int>() : planner_.step_choices(asked_for_ > 0 ? count : count / 2))
+    for (const int choice :
+         must_block ? std::vector<int>() : planner_.step_choices(asked_for_ > 0 || target.is_gpu() ? count : count / 2))
       singles.push_back({choice});
     if (singles.size() > 1 || (!must_block && !passes_.empty())) {
       const ScratchCopy copy(program_, backend_, bindings);

@@ -204,7 +204,8 @@ class GpuTilings {
     const double per_cell = known.window_words + known.input_words + working;
     const double cells = tiling.cells * tiling.rows;
     const double errands = tiling.marches() ? std::ceil(known.input_words * cells / 4 / tiling.groups) : 0;
-    return static_cast<int>(32 + (tiling.groups > 1 ? 8 : 3) * errands + 1.06 * per_cell * cells);
+    return static_cast<int>(32 +
+                            (tiling.groups > 1 ? 8 * errands + 1.06 * per_cell * cells : errands + per_cell * cells));
   }
 
   void add(Tiling tiling, const Profile& known) {
@@ -305,7 +306,10 @@ class GpuTilings {
     const auto frame_cells = static_cast<double>(frame_.cells());
     const double loaded =
         std::max(static_cast<double>(tiling.tiles()) * rows_loaded * tiling.width() * tiling.height(), frame_cells);
-    const double bytes = bytes_.loaded * (0.4 * frame_cells + 0.6 * loaded) + bytes_.stored * frame_cells;
+    // A thread that stores several packets of a row itself leaves gaps in each store.
+    const double gaps = tiling.groups == 1 ? std::max(tiling.cells * known.widest_words / 4.0, 1.0) : 1;
+    const double bytes =
+        bytes_.loaded * (0.4 * frame_cells + 0.6 * loaded) + bytes_.stored * frame_cells * std::sqrt(gaps);
     double memory = memory_seconds(target_, bytes, footprint(), static_cast<double>(blocks));
     if (tiling.marches()) {
       // Memory answers late, so it only streams at full speed with enough on its way.
