@@ -209,7 +209,10 @@ class GpuTilings {
   }
 
   void add(Tiling tiling, const Profile& known) {
-    const int needed_registers = static_cast<int>(ir::round_up(registers(tiling, known), 8));
+    int needed_registers = static_cast<int>(ir::round_up(registers(tiling, known), 8));
+    // A plane gains so much from its size that it is worth letting the compiler try.
+    if (tiling.bands > 1 && needed_registers <= most_registers + 17)
+      needed_registers = std::min(needed_registers, most_registers + 1);
     const int threads = tiling.threads();
     if (needed_registers > most_registers + 1 || threads > target_.max_block_threads) return;
     const bool meets = !tiling.marches() && tiling.groups > 1;

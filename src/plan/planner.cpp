@@ -216,7 +216,7 @@ Pass Planner::plan_pass(Builder& builder, const Tiling& tiling) {
   const BuiltChain& loop = loops_[tiling.shares_stages ? 0 : 1];
   Pass pass = outline(tiling);
   pass.actions = plan_tiled(builder, loop.chain, tiling, statements_);
-  if (!loop.recorders.empty()) pass.actions.push_back(plan_recorders(builder, loop, tiling.depth));
+  std::ranges::move(plan_recorders(builder, loop, tiling.depth), std::back_inserter(pass.actions));
   return pass;
 }
 

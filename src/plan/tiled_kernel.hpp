@@ -12,6 +12,6 @@ std::vector<Action> plan_tiled(Builder& builder, const Chain& chain, const Tilin
                                std::span<const ir::Statement> statements);
 
 /// Runs the recorders for each step of a pass, on the samples that it left.
-Action plan_recorders(Builder& builder, const BuiltChain& loop, std::int64_t depth);
+std::vector<Action> plan_recorders(Builder& builder, const BuiltChain& loop, std::int64_t depth);
 
 }  // namespace shoal::plan
