@@ -30,14 +30,16 @@ def bytes_by_ncu(explain: list[str], kernel: str) -> float | None:
     """Of a launch in the midst of others, so that it writes back as much as it leaves in the cache."""
     if not shutil.which("ncu"):
         return None
-    options = "--csv --print-units base --cache-control none --clock-control none --launch-skip 4 --launch-count 1"
+    options = "--csv --print-units base --cache-control none --clock-control none --launch-skip 4 --launch-count 2"
     metrics = ["--metrics", "dram__bytes_read.sum,dram__bytes_write.sum"]
     text = output_of(["ncu", *options.split(), *metrics, "--kill", "yes", "--kernel-name", kernel, *explain])
     values = [row[-1] for row in csv.reader(text.splitlines()) if any(cell.startswith("dram__bytes") for cell in row)]
     if not values or "n/a" in values:
         print("      ncu read no counters:", " ".join(line for line in text.splitlines() if "ERR" in line)[:200])
         return None
-    return sum(float(value.replace(",", "")) for value in values)
+    numbers = [float(value.replace(",", "")) for value in values]
+    # A reduction's short second kernel has the name of its first.
+    return max(read + written for read, written in zip(numbers[::2], numbers[1::2], strict=True))
 
 
 def check_bytes(shoal: str, device: str) -> bool:
@@ -52,7 +54,8 @@ def check_bytes(shoal: str, device: str) -> bool:
         by_ncu = bytes_by_ncu(explain, kernel["name"]) if has_counters else None
         has_counters = by_ncu is not None
         text = f"{workload}, {kernel['bound']}-bound: {counted / 1e6:.1f} MB counted"
-        text += f", {counted / by_time:.2f} of time x bandwidth" + (f", {counted / by_ncu:.2f} of ncu" if by_ncu else "")
+        text += f", {counted / by_time:.2f} of time x bandwidth"
+        text += f", {counted / by_ncu:.2f} of ncu" if by_ncu else ""
         can_tell = by_ncu is not None or kernel["bound"] == "memory"
         results.append(say(not can_tell or abs(counted / (by_ncu or by_time) - 1) <= TOLERANCE, text))
     return all(results)
@@ -71,7 +74,7 @@ def check_trace(shoal: str, device: str) -> bool:
     stalls = [event["dur"] for event in events if event["name"] == "waiting on a full queue"]
     text = f"{len(times)} launches: {first:.1f} us at first, {last:.1f} us at last, 98% in {low:.1f} to {high:.1f} us"
     steady = say(len(times) == 10_000 and abs(last / first - 1) < 0.1, text)
-    text = f"the host waits on a full queue {len(stalls)} times, for {sum(stalls) / sum(times):.0%} of the device's time"
+    text = f"the host waits on a full queue {len(stalls)} times, for {sum(stalls) / sum(times):.0%} of the run"
     return say(sum(stalls) > sum(times) / 2, text) and steady
 
 

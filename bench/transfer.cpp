@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "measure.hpp"
+#include "measure/stopwatch.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/system.hpp"
 #include "studies.hpp"
@@ -18,20 +19,24 @@ struct PlainCopies {
   runtime::SharedLibrary library{"libcuda.so.1", "install NVIDIA's driver"};
   int (*up)(void* to, const void* from, std::size_t) = library["cuMemcpyHtoD_v2"];
   int (*down)(void* to, const void* from, std::size_t) = library["cuMemcpyDtoH_v2"];
+  int (*wait)() = library["cuCtxSynchronize"];
 };
 
 std::string readable(double ms) { return runtime::readable_seconds(ms / 1e3); }
 std::string readable(std::int64_t bytes) { return runtime::readable_bytes(static_cast<double>(bytes)); }
 
-/// The median of each, timed by turns.
+/// The median of each, timed by turns from an idle device until the call returns.
 std::vector<double> medians_ms(const Device& device, const std::vector<Work>& works) {
   constexpr double budget_ms = 100;
-  constexpr int fewest = 3, most = 301;
+  constexpr int fewest = 5, most = 301;
   for (const Work& work : works) work();
   std::vector<std::vector<double>> times(works.size());
   double spent = 0;
   for (int round = 0; round < fewest || (round < most && spent < budget_ms); ++round) {
-    for (std::size_t at = 0; at < works.size(); ++at) spent += times[at].emplace_back(time_ms(device, works[at]));
+    for (std::size_t at = 0; at < works.size(); ++at) {
+      device.synchronize();
+      spent += times[at].emplace_back(1e3 * shoal::measure::seconds_of(works[at]));
+    }
   }
   std::vector<double> medians(works.size());
   std::ranges::transform(times, medians.begin(), median);
@@ -48,13 +53,17 @@ bool print_row(const Device& device, std::int64_t bytes, const std::optional<Pla
   Pinned<bool> pinned(size, device);
   std::ranges::copy(sent, pinned.begin());
 
-  std::vector<Work> works{[&] { upload(on_device, sent); }, [&] { download(received, on_device); },
-                          [&] { upload(on_device, pinned); }, [&] { download(pinned, on_device); }};
+  std::vector<Work> works{
+      [&] { upload(on_device, sent), device.synchronize(); }, [&] { download(received, on_device); },
+      [&] { upload(on_device, pinned), device.synchronize(); }, [&] { download(pinned, on_device); }};
   works[0](), works[1]();
   const bool intact = std::ranges::equal(sent, received);
   if (plain) {
     bool* const address = on_device.data();
-    works.emplace_back([&, address] { runtime::cuda::check(plain->up(address, sent.data(), size), "upload"); });
+    works.emplace_back([&, address] {
+      runtime::cuda::check(plain->up(address, sent.data(), size), "upload");
+      runtime::cuda::check(plain->wait(), "upload");  // The call returns once the data is on its way.
+    });
     works.emplace_back([&, address] { runtime::cuda::check(plain->down(received.data(), address, size), "download"); });
   }
   const std::vector<double> ms = medians_ms(device, works);
@@ -72,18 +81,19 @@ void print_other_ways(const Device& device, std::int64_t cells) {
   auto a = uniform<float>({cells}, 1, device), b = uniform<float>({cells}, 2, device);
   Pinned<float> pinned(static_cast<std::size_t>(cells), device);
   const Work pass = [&] { b = 0.5 * b + 0.25; }, copy = [&] { download(pinned, a); };
-  const std::vector<double> alone = medians_ms(device, {pass, copy});
+  const std::vector<double> alone = medians_ms(device, {[&] { pass(), device.synchronize(); }, copy});
   const int passes = std::clamp(static_cast<int>(alone[1] / alone[0]), 1, 200);
   const Work kernels = [&] {
     for (int done = 0; done < passes; ++done) pass();
   };
   const std::vector<double> ms =
       medians_ms(device, {[&] { static_cast<void>(a.to_vector()); }, [&] { static_cast<void>(a.to("cpu")); },
-                          [&] { copy(), kernels(); },
+                          [&] { copy(), kernels(), device.synchronize(); },
                           [&] {
                             Transfer transfer = pinned.start_download(a);
                             kernels();
                             transfer.wait();
+                            device.synchronize();
                           }});
   fmt::print("\nDown into new memory, {}: to_vector() {}, to(\"cpu\") {}.\n", readable(4 * cells), readable(ms[0]),
              readable(ms[1]));
@@ -100,6 +110,7 @@ double pass_ms(const View<float>& a, int operations) {
   constexpr int batch = 4;
   const Work passes = [&] {
     for (int done = 0; done < batch; ++done) a = polynomial(a, (operations + 1) / 2);
+    a.device().synchronize();
   };
   return medians_ms(a.device(), {passes})[0] / batch;
 }

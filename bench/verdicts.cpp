@@ -100,7 +100,7 @@ int study_verdicts(const Request& /*request*/, const Device& device) {
     const bool right =
         found.bound == entry.bound.value_or(found.bound) && found.verdict.find(entry.words) != std::string::npos;
     all_right = all_right && right;
-    fmt::print("{:<6}{}, {}\n      {}\n      Gain at most {:.3g}. {}\n", right ? "ok" : "WRONG", entry.name,
+    fmt::print("{:<6}{}, {}\n      {}\n      Gain at most {:.2f}. {}\n", right ? "ok" : "WRONG", entry.name,
                runtime::readable_seconds(found.timing.median_seconds), found.verdict, found.possible_gain,
                found.advice);
     std::fflush(stdout);

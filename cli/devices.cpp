@@ -56,7 +56,7 @@ Fact time(const char* key, const char* label, double seconds) {
 }
 
 Fact arithmetic(const std::string& type, double rate) {
-  return {type + "_operations_per_second", type + " arithmetic", rate, fmt::format("{:.0f} Gop/s", rate / 1e9)};
+  return {type + "_operations_per_second", type + " arithmetic", rate, runtime::readable_rate(rate)};
 }
 
 void add_limits(std::vector<Fact>& facts, const measure::Limits& limits, bool is_gpu) {

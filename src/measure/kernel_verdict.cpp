@@ -43,7 +43,7 @@ class KernelJudge {
     } else if (const std::string cause = cause_of_waiting(); !cause.empty()) {
       result_.bound = Bound::latency;
       result_.verdict = fmt::format("{}, and reaches only {:.0f}% of any limit.", cause, 100 * share());
-    } else if (result_.arithmetic_share * scalar_slowdown() > result_.bandwidth_share) {
+    } else if (is_compute_bound()) {
       blame_arithmetic();
     } else {
       blame_bandwidth();
@@ -95,8 +95,15 @@ class KernelJudge {
   }
 
   [[nodiscard]] bool is_launch_bound() const {
-    return share() < near_limit && result_.seconds < 4 * cost_of_launch() &&
-           share() * result_.seconds < cost_of_launch();
+    constexpr double first_misses_seconds = 0.5e-6;  // An empty kernel fetches neither code nor data.
+    const double cost = std::max(cost_of_launch(), share() < 0.1 ? first_misses_seconds : 0);
+    return share() < near_limit && result_.seconds < 4 * cost && share() * result_.seconds < cost;
+  }
+
+  // Between the passes of a blocked kernel over memory lies work on the chip, which the operations count only in part.
+  [[nodiscard]] bool is_compute_bound() const {
+    if (counts_.steps > 1 && result_.bandwidth_share < near_limit) return true;
+    return result_.arithmetic_share * scalar_slowdown() > result_.bandwidth_share;
   }
 
   [[nodiscard]] std::string use_of_units() const {
@@ -153,8 +160,9 @@ class KernelJudge {
 
   void blame_arithmetic() {
     result_.bound = Bound::compute;
-    result_.verdict = fmt::format("does {:.3g} Gop/s, which keeps the arithmetic units {:.0f}% busy.",
-                                  counts_.operations / result_.seconds / 1e9, 100 * result_.arithmetic_share);
+    result_.verdict =
+        fmt::format("does {}, which keeps the arithmetic units {:.0f}% busy.",
+                    runtime::readable_rate(counts_.operations / result_.seconds), 100 * result_.arithmetic_share);
     const double slots = counts_.single_slots + counts_.double_slots;
     if (is_scalar()) {
       result_.advice = "It runs without vectors: write and read adjacent elements along the last axis.";
@@ -185,6 +193,8 @@ class KernelJudge {
       result_.advice = "It runs without vectors: write and read adjacent elements along the last axis.";
     } else if (is_mostly_double()) {
       result_.advice = "Move fewer bytes: use float, if it is exact enough.";
+    } else if (counts_.steps > 1) {
+      result_.advice = "Move fewer bytes: keep fewer arrays, or try a greater Options::depth.";
     } else {
       result_.advice = "Move fewer bytes: do the next statement in the same pass, or keep fewer arrays.";
     }

@@ -18,9 +18,10 @@ constexpr double sample_seconds = 1e-3;
 
 template <class Work>
 double best_seconds(const Work& work, double budget = 0.08) {
-  constexpr int fewest = 3, most = 200;
+  constexpr int most = 200;
   const double start = now();
   double best = seconds_of(work);
+  const int fewest = best > 0.05 ? 2 : 3;
   for (int done = 1; done < fewest || (done < most && now() - start < budget); ++done)
     best = std::min(best, seconds_of(work));
   return best;

@@ -41,7 +41,8 @@ class Recorder final : public runtime::Interceptor {
  public:
   void launch(Backend& device, const runtime::Launch& launch) override {
     if (launch.tasks <= 0) return;
-    runtime::SubnormalWatch watch{.flush = flushes_subnormals()};
+    runtime::SubnormalWatch watch{.flush = (launch.subnormals != nullptr && launch.subnormals->flush) ||
+                                           flushes_subnormals()};
     runtime::Launch watched = launch;
     watched.subnormals = &watch;
     const auto book = [&](Tally& tally) {

@@ -71,10 +71,10 @@ std::string text_of(const KernelRecord& kernel, const KernelDiagnosis& diagnosis
                                         100 * diagnosis.bandwidth_share, level.name));
   }
   if (counts.operations > 0) {
-    text += field("  arithmetic",
-                  fmt::format("{:.3g} operations, {:.3g} for each byte: {:.3g} Gop/s, {:.0f}% of the limit",
-                              counts.operations, counts.operations / counts.bytes(),
-                              counts.operations / diagnosis.seconds / 1e9, 100 * diagnosis.arithmetic_share));
+    text += field("  arithmetic", fmt::format("{:.3g} operations, {:.3g} for each byte: {}, {:.0f}% of the limit",
+                                              counts.operations, counts.operations / counts.bytes(),
+                                              runtime::readable_rate(counts.operations / diagnosis.seconds),
+                                              100 * diagnosis.arithmetic_share));
   }
   if (counts.steps > 1) {
     const auto steps = static_cast<double>(counts.steps);

@@ -1,6 +1,9 @@
 #include "runtime/host_backend.hpp"
 
 #include <sys/mman.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -113,6 +116,19 @@ void gather_rows(std::byte* dense, const std::byte* pitched, const Rows& rows) {
   for_runs(rows, [&](std::size_t to, std::size_t from, std::size_t bytes) {
     std::memcpy(dense + to, pitched + from, bytes);
   });
+}
+
+void copy_past_caches(std::byte* to, const std::byte* from, std::size_t bytes) {
+  std::size_t done = 0;
+#ifdef __SSE2__
+  done = std::min(-reinterpret_cast<std::uintptr_t>(to) % line, bytes);
+  std::memcpy(to, from, done);
+  for (const std::size_t end = bytes - (bytes - done) % line; done < end; done += sizeof(__m128i))
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
+  _mm_sfence();
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
 }
 
 void populate(std::byte* block, std::size_t bytes) {

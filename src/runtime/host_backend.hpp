@@ -10,6 +10,8 @@ void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes);
 /// The same between dense rows and rows `rows.pitch` apart. Ignores `rows.offset`.
 void scatter_rows(std::byte* pitched, const std::byte* dense, const Rows& rows);
 void gather_rows(std::byte* dense, const std::byte* pitched, const Rows& rows);
+/// On this thread, and without first fetching the lines that it is about to overwrite.
+void copy_past_caches(std::byte* to, const std::byte* from, std::size_t bytes);
 /// Has several threads fetch the pages of a new block, which is most of the cost of filling it. Spoils its contents.
 void populate(std::byte* block, std::size_t bytes);
 

@@ -96,6 +96,11 @@ std::string readable_seconds(double seconds) {
   return fmt::format("{:.3g} {}", seconds, units[unit]);
 }
 
+std::string readable_rate(double operations_per_second) {
+  const bool is_tera = operations_per_second >= 999.5e9;
+  return fmt::format("{:.3g} {}op/s", operations_per_second / (is_tera ? 1e12 : 1e9), is_tera ? 'T' : 'G');
+}
+
 void warn_once(const std::string& message) {
   static std::mutex mutex;
   static auto& said = *new std::set<std::string>;

@@ -26,6 +26,8 @@ std::optional<std::int64_t> first_number(std::string_view text);
 std::string readable_bytes(double bytes);
 /// "67.2 us"
 std::string readable_seconds(double seconds);
+/// "64.4 Top/s"
+std::string readable_rate(double operations_per_second);
 /// Prints to standard error, unless this process has said the same before.
 void warn_once(const std::string& message);
 

@@ -1,15 +1,25 @@
 #include "runtime/cuda/staging.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <limits>
+#include <optional>
 
 #include "runtime/host_backend.hpp"
+#include "runtime/thread_pool.hpp"
 
 namespace shoal::runtime::cuda {
 namespace {
 
-/// Long enough on the bus to hide the cost of starting it, and short enough that the pool's threads stay awake.
-constexpr std::size_t slot_bytes = std::size_t{8} << 20;
+/// Long enough on the bus to hide the cost of starting it.
+constexpr std::size_t slot_bytes = std::size_t{2} << 20;
+/// A smaller transfer is cut finer, so that the host's copies and the bus's still overlap.
+constexpr std::size_t least_piece_bytes = std::size_t{256} << 10;
+/// Enough to fill any bus.
+constexpr std::size_t most_lanes = 16;
+/// The caller would not find a larger download in cache anyway.
+constexpr std::size_t cached_bytes = std::size_t{32} << 20;
 constexpr std::size_t longest_pitch = std::numeric_limits<int>::max();
 
 /// As much of a transfer as one call moves: whole rows, or a part of one.
@@ -20,9 +30,9 @@ struct Piece {
 };
 
 /// A transfer, cut into pieces of at most `limit` bytes.
-class Pieces {
+class Cut {
  public:
-  Pieces(const Rows& rows, std::size_t limit)
+  Cut(const Rows& rows, std::size_t limit)
       : rows_(rows.pitch == rows.bytes ? Rows{.bytes = rows.bytes * rows.count} : rows),
         width_(std::min(rows_.bytes, limit)),
         across_((rows_.bytes + width_ - 1) / width_),
@@ -59,12 +69,12 @@ void enqueue(Direction direction, const std::byte* pinned, Address device, const
 /// Does a large transfer whose host side is pinned already, and says whether it was one.
 bool transfer_directly(Direction direction, const std::byte* host, Address device, const Rows& rows, Stream stream) {
   const std::size_t bytes = rows.bytes * rows.count;
-  if (bytes < slot_bytes / 16) return false;
+  if (bytes <= least_piece_bytes) return false;
   const PointerFacts first = facts_about(address_of(host));
   if (first.type != MemoryType::host || first.buffer == 0 ||
       facts_about(address_of(host + bytes - 1)).buffer != first.buffer)
     return false;
-  const Pieces pieces(rows, bytes);
+  const Cut pieces(rows, bytes);
   for (std::size_t index = 0; index < pieces.size(); ++index)
     enqueue(direction, host + pieces[index].host_offset, device, pieces[index].rows, stream);
   check(driver().stream_wait(stream), "finish a copy");
@@ -74,7 +84,7 @@ bool transfer_directly(Direction direction, const std::byte* host, Address devic
 /// The driver reads a little ordinary memory at once, into the queue itself, which spares the device a trip over the
 /// bus.
 bool upload_in_queue(Address to, const Rows& rows, const std::byte* from, Stream stream) {
-  constexpr std::size_t most_bytes = std::size_t{16} << 10;
+  constexpr std::size_t most_bytes = std::size_t{64} << 10;
   if (rows.count > 1 || rows.bytes > most_bytes || facts_about(address_of(from)).type != MemoryType::unknown)
     return false;
   check(driver().copy_up(to, from, rows.bytes, stream), "copy between host and device");
@@ -83,8 +93,24 @@ bool upload_in_queue(Address to, const Rows& rows, const std::byte* from, Stream
 
 }  // namespace
 
-Staging::Staging(const Queue& queue) : stream_(queue.stream) {
-  const ContextScope scope(queue);
+/// Hands out the pieces of a transfer to any thread.
+class Staging::Pieces {
+ public:
+  Pieces(const Rows& rows, std::size_t limit) : cut_(rows, limit), bytes_(rows.bytes * rows.count) {}
+
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  std::optional<Piece> take() {
+    const std::size_t index = next_.fetch_add(1, std::memory_order_relaxed);
+    return index < cut_.size() ? std::optional(cut_[index]) : std::nullopt;
+  }
+
+ private:
+  Cut cut_;
+  std::size_t bytes_;
+  std::atomic<std::size_t> next_{0};
+};
+
+Staging::Lane::Lane(Stream stream) : stream_(stream) {
   void* pinned = nullptr;
   check(driver().allocate_pinned(&pinned, slots_.size() * slot_bytes, 0), "pin host memory");
   for (std::size_t index = 0; index < slots_.size(); ++index) {
@@ -93,11 +119,11 @@ Staging::Staging(const Queue& queue) : stream_(queue.stream) {
   }
 }
 
-std::byte* Staging::room_to_upload(std::size_t bytes) {
+std::byte* Staging::Lane::room_to_upload(std::size_t bytes) {
   constexpr std::size_t alignment = 256;
   if (filled_ + bytes > slot_bytes) {
     check(driver().event_record(slots_[current_].done, stream_), "record an event");
-    current_ = (current_ + 1) % slots_.size();
+    current_ = 1 - current_;
     filled_ = 0;
     check(driver().event_wait(slots_[current_].done), "finish its work");
   }
@@ -106,35 +132,82 @@ std::byte* Staging::room_to_upload(std::size_t bytes) {
   return room;
 }
 
-void Staging::upload(Address to, const Rows& rows, const std::byte* from) {
-  if (upload_in_queue(to, rows, from, stream_) || transfer_directly(Direction::up, from, to, rows, stream_)) return;
-  const std::lock_guard lock(mutex_);
-  const Pieces pieces(rows, slot_bytes);
-  for (std::size_t index = 0; index < pieces.size(); ++index) {
-    const Piece piece = pieces[index];
-    std::byte* const room = room_to_upload(piece.bytes());
-    copy_bytes(room, from + piece.host_offset, piece.bytes());
-    enqueue(Direction::up, room, to, piece.rows, stream_);
+void Staging::Lane::upload(Address to, Pieces& pieces, const std::byte* from) {
+  while (const std::optional<Piece> piece = pieces.take()) {
+    std::byte* const room = room_to_upload(piece->bytes());
+    std::memcpy(room, from + piece->host_offset, piece->bytes());
+    enqueue(Direction::up, room, to, piece->rows, stream_);
   }
 }
 
-void Staging::download(std::byte* to, Address from, const Rows& rows) {
-  if (transfer_directly(Direction::down, to, from, rows, stream_)) return;
-  const std::lock_guard lock(mutex_);
-  // Any slot may be the target: the stream finishes the uploads from it first.
-  const Pieces pieces(rows, slot_bytes);
-  const bool pipelined = pieces.size() > 1;
-  for (std::size_t index = 0, requested = 0; index < pieces.size(); ++index) {
-    for (; requested < std::min(pieces.size(), index + slots_.size()); ++requested) {
-      const Slot& slot = slots_[requested % slots_.size()];
-      enqueue(Direction::down, slot.bytes, from, pieces[requested].rows, stream_);
-      if (pipelined) check(driver().event_record(slot.done, stream_), "record an event");
+// Either slot may be the target: the stream finishes the uploads from it first.
+void Staging::Lane::download(std::byte* to, Address from, Pieces& pieces) {
+  const auto request = [&](const Slot& slot) {
+    const std::optional<Piece> piece = pieces.take();
+    if (!piece) return piece;
+    enqueue(Direction::down, slot.bytes, from, piece->rows, stream_);
+    if (piece->bytes() < pieces.bytes()) check(driver().event_record(slot.done, stream_), "record an event");
+    return piece;
+  };
+  std::size_t turn = 0;
+  for (std::optional<Piece> piece = request(slots_[0]), next; piece; piece = next, turn = 1 - turn) {
+    next = request(slots_[1 - turn]);
+    const bool is_whole = piece->bytes() == pieces.bytes();
+    check(is_whole ? driver().stream_wait(stream_) : driver().event_wait(slots_[turn].done), "finish its work");
+    filled_ = 0;
+    if (pieces.bytes() > cached_bytes) {
+      copy_past_caches(to + piece->host_offset, slots_[turn].bytes, piece->bytes());
+    } else {
+      std::memcpy(to + piece->host_offset, slots_[turn].bytes, piece->bytes());
     }
-    const Slot& slot = slots_[index % slots_.size()];
-    check(pipelined ? driver().event_wait(slot.done) : driver().stream_wait(stream_), "finish its work");
-    copy_bytes(to + pieces[index].host_offset, slot.bytes, pieces[index].bytes());
   }
-  filled_ = 0;
+}
+
+Staging::Staging(const Queue& queue) : queue_(queue) {
+  const ContextScope scope(queue);
+  lanes_.emplace_back(queue.stream);
+}
+
+template <class Work>
+void Staging::share_out(const Rows& rows, const Work& work) {
+  const std::lock_guard lock(mutex_);
+  const std::size_t bytes = rows.bytes * rows.count;
+  if (bytes <= slot_bytes) {
+    Pieces pieces(rows, least_piece_bytes);
+    return work(lanes_[0], pieces);
+  }
+  const std::size_t lanes =
+      std::min({static_cast<std::size_t>(thread_pool().workers()), most_lanes, bytes / (2 * least_piece_bytes)});
+  while (lanes_.size() < lanes) lanes_.emplace_back(queue_.stream);
+  // The pool's threads must not all spin behind long kernels.
+  check(driver().stream_wait(queue_.stream), "finish its work");
+
+  constexpr std::size_t pieces_in_lane = 4;
+  Pieces pieces(rows, std::clamp(std::bit_floor(bytes / lanes / pieces_in_lane), least_piece_bytes, slot_bytes));
+  std::array<std::exception_ptr, most_lanes> failures;
+  thread_pool().for_ranges(static_cast<std::int64_t>(lanes), [&](std::int64_t first, std::int64_t /*end*/) {
+    const auto lane = static_cast<std::size_t>(first);
+    try {
+      const ContextScope scope(queue_);
+      work(lanes_[lane], pieces);
+    } catch (...) {
+      failures[lane] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
+
+void Staging::upload(Address to, const Rows& rows, const std::byte* from) {
+  if (upload_in_queue(to, rows, from, queue_.stream) || transfer_directly(Direction::up, from, to, rows, queue_.stream))
+    return;
+  share_out(rows, [&](Lane& lane, Pieces& pieces) { lane.upload(to, pieces, from); });
+}
+
+void Staging::download(std::byte* to, Address from, const Rows& rows) {
+  if (transfer_directly(Direction::down, to, from, rows, queue_.stream)) return;
+  share_out(rows, [&](Lane& lane, Pieces& pieces) { lane.download(to, from, pieces); });
 }
 
 }  // namespace shoal::runtime::cuda
