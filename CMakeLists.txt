@@ -3,6 +3,7 @@ project(shoal VERSION 0.1.0 DESCRIPTION "Stencils written once, fast on CPUs and
 
 option(SHOAL_MODELS "Build the grids, files, models and the shoal command" ON)
 option(SHOAL_BENCH "Build the benchmarks even without the shoal command" OFF)
+option(SHOAL_PYTHON "Build the Python package" OFF)
 option(SHOAL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(SHOAL_WERROR "Treat warnings as errors" OFF)
 
@@ -30,8 +31,14 @@ endif()
 if(SHOAL_MODELS)
   add_subdirectory(cli)
 endif()
+if(SHOAL_PYTHON)
+  add_subdirectory(python)
+endif()
 
-include(cmake/install.cmake)
+# A wheel has a layout of its own, which python/ gives.
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
 
 if(SHOAL_TESTS)
   enable_testing()

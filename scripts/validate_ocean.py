@@ -108,7 +108,7 @@ def convection(judge: Judge, left: Axes, right: Axes) -> None:
         late = series["time"] > 1
         rates.append(np.polyfit(series["time"][late], np.log(series["kinetic_energy"][late]), 1)[0] / 2)
         left.semilogy(series["time"][20:], series["kinetic_energy"][20:], label=f"Ra = {number}")
-    onset = np.polyval(np.polyfit(rates, numbers, 2), 0)
+    onset = float(np.polyval(np.polyfit(rates, numbers, 2), 0))
     judge.expect("Rayleigh number of onset", onset, 0.99 * 1707.76, 1.01 * 1707.76)
     left.set(xlabel="t", ylabel="Kinetic energy")
     show_map(right, fields["x"], fields["z"], fields["w"][-1], f"w at Ra = {numbers[-1]}")

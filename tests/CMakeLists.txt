@@ -42,6 +42,12 @@ if(SHOAL_MODELS)
   add_dependencies(test_models shoal_cli)
 endif()
 
+if(SHOAL_PYTHON AND SHOAL_MODELS)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -ra WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python LABELS unsanitized)
+endif()
+
 add_subdirectory(docs)
 find_package(nlohmann_json REQUIRED)
 shoal_test_program(measure shoal nlohmann_json::nlohmann_json)

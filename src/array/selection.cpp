@@ -26,7 +26,12 @@ class Narrowing {
 
   void take(std::size_t axis, const Subscript& subscript) {
     const auto found = std::ranges::find(base_.picks, static_cast<int>(axis), &Pick::axis);
-    Pick& pick = result_.picks[static_cast<std::size_t>(found - base_.picks.begin())];
+    const bool is_new_axis = found == base_.picks.end();
+    if (is_new_axis && subscript.kind == Subscript::Kind::symbolic) {
+      fail("axis {} of {} was added by None, so it takes only a number or a slice", axis, subject(base_, buffer_));
+    }
+    Pick unused;
+    Pick& pick = is_new_axis ? unused : result_.picks[static_cast<std::size_t>(found - base_.picks.begin())];
     pick.axis = -1;
     switch (subscript.kind) {
       case Subscript::Kind::range: return take_range(axis, subscript.range, pick);
@@ -153,6 +158,17 @@ Selection transposed(const Selection& base) {
     result.shape[axis] = base.shape[base.shape.size() - 1 - axis];
   for (Pick& pick : result.picks) {
     if (pick.axis >= 0) pick.axis = base.shape.rank() - 1 - pick.axis;
+  }
+  return result;
+}
+
+Selection with_new_axis(const Selection& base, int axis) {
+  Selection result = base;
+  std::vector<std::int64_t> lengths(base.shape.begin(), base.shape.end());
+  lengths.insert(lengths.begin() + axis, 1);
+  result.shape = lengths;
+  for (Pick& pick : result.picks) {
+    if (pick.axis >= axis) ++pick.axis;
   }
   return result;
 }

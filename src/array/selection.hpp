@@ -12,6 +12,8 @@ Selection select_all(const Shape& shape);
 Selection subscripted(const Selection& base, std::span<const Subscript> subscripts, const Buffer* buffer);
 Selection interior_of(const Selection& base, std::int64_t width, const Buffer* buffer);
 Selection transposed(const Selection& base);
+/// With an axis of length 1 before `axis`, as NumPy's None adds. `base` has no arrays of positions.
+Selection with_new_axis(const Selection& base, int axis);
 
 /// Whether the selection is all of `shape`, in order.
 bool is_whole(const Selection& selection, const Shape& shape);

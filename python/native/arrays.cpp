@@ -1,0 +1,211 @@
+// Expressions, views and statements.
+#include <algorithm>
+#include <set>
+
+#include "array/recording.hpp"
+#include "array/selection.hpp"
+#include "native.hpp"
+
+namespace shoal::python {
+
+Range range_of(nb::handle positions) {
+  const auto count = static_cast<std::int64_t>(nb::len(positions));
+  if (count == 0) return range(0, 0);
+  const auto first = nb::cast<std::int64_t>(positions[0]), last = nb::cast<std::int64_t>(positions[count - 1]);
+  const auto [low, high] = std::minmax(first, last);
+  const std::int64_t step = count == 1 ? 1 : std::abs(nb::cast<std::int64_t>(positions.attr("step")));
+  return {low, high + 1, step, last < first};
+}
+
+namespace {
+
+using detail::Access;
+using detail::Selection;
+
+template <class Function>
+struct Named {
+  const char* name;
+  Function* function;
+};
+
+template <class Function>
+void define_each(nb::module_& module, std::initializer_list<Named<Function>> functions) {
+  for (const auto& [name, function] : functions) module.def(name, function);
+}
+
+void bind_operations(nb::module_& module) {
+  // clang-format off
+  define_each<Expr(const Expr&)>(module, {
+      {"negative", operator- }, {"invert", operator~}, {"logical_not", operator!}, {"abs", abs}, {"square", square},
+      {"sqrt", sqrt}, {"floor", floor}, {"ceil", ceil}, {"isnan", isnan}, {"isfinite", isfinite}, {"exp", exp},
+      {"log", log}, {"sin", sin}, {"cos", cos}, {"tan", tan}, {"asin", asin}, {"acos", acos}, {"atan", atan},
+      {"sinh", sinh}, {"cosh", cosh}, {"tanh", tanh}, {"transpose", transpose},
+      {"sum", sum}, {"mean", mean}, {"amin", amin}, {"amax", amax}});
+  define_each<Expr(const Expr&, const Expr&)>(module, {
+      {"add", operator+}, {"subtract", operator- }, {"multiply", operator*}, {"divide", operator/},
+      {"remainder", operator%}, {"floor_divide", floor_div}, {"pow", pow}, {"atan2", atan2},
+      {"equal", operator==}, {"not_equal", operator!=}, {"less", operator<}, {"less_equal", operator<=},
+      {"greater", operator>}, {"greater_equal", operator>=}, {"logical_and", operator&&}, {"logical_or", operator||},
+      {"bitwise_and", operator&}, {"bitwise_or", operator|}, {"bitwise_xor", operator^},
+      {"minimum", min}, {"maximum", max}});
+  define_each<Expr(const Expr&, const Expr&, const Expr&)>(module, {{"where", where}, {"fma", fma}});
+  define_each<Expr(const Expr&, int)>(module, {
+      {"sum", sum}, {"mean", mean}, {"amin", amin}, {"amax", amax},
+      {"periodic", periodic}, {"clamped", clamped}, {"mirrored", mirrored}});
+  // clang-format on
+  module.def("padded", nb::overload_cast<const Expr&, const Expr&, int>(padded));
+  module.def("shift", shift);
+  module.def("concatenate", concatenate);
+  module.def("step_index", [] { return Expr(step_index()); });
+}
+
+/// `key` has a number, a range or an Expr for each axis, the new ones included.
+Selection subscripted(Selection base, const std::vector<int>& new_axes, const nb::list& key,
+                      const detail::Buffer* buffer) {
+  for (const int axis : new_axes) base = detail::with_new_axis(base, axis);
+  std::vector<detail::Subscript> subscripts;
+  for (const nb::handle item : key) {
+    if (nb::isinstance<Expr>(item)) {
+      subscripts.emplace_back(nb::cast<const Expr&>(item));
+    } else if (nb::isinstance<nb::int_>(item)) {
+      subscripts.emplace_back(nb::cast<std::int64_t>(item));
+    } else {
+      subscripts.emplace_back(range_of(item));
+    }
+  }
+  return detail::subscripted(base, subscripts, buffer);
+}
+
+template <class T>
+void bind_param(nb::module_& module, const char* name) {
+  nb::class_<Param<T>>(module, name)
+      .def(nb::init<T>())
+      .def_prop_rw("value", &Param<T>::value, [](Param<T>& param, T value) { param = value; })
+      .def("expr", [](const Param<T>& param) { return Expr(param); });
+}
+
+void bind_expressions(nb::module_& module) {
+  nb::class_<Expr>(module, "Expr")
+      .def_static("of_bool", [](bool value) { return Expr(value); })
+      .def_static("of_int", [](std::int64_t value) { return Expr(value); })
+      .def_static("of_float", [](double value) { return Expr(value); })
+      .def_prop_ro("shape", [](const Expr& a) { return tuple_of(a.shape()); })
+      .def_prop_ro("dtype", &Expr::dtype)
+      .def_prop_ro("device",
+                   [](const Expr& a) -> std::optional<Device> {
+                     runtime::Backend* backend = Access::node(a)->backend;
+                     return backend != nullptr ? std::optional(Access::device(*backend)) : std::nullopt;
+                   })
+      .def_prop_ro("open_axes", [](const Expr& a) { return Access::node(a)->open_axes; })
+      .def("cast", [](const Expr& a, DType type) { return cast(a, type); })
+      .def("select", [](const Expr& a, const std::vector<int>& new_axes, const nb::list& key) {
+        const Selection selection = subscripted(detail::select_all(a.shape()), new_axes, key, nullptr);
+        return Access::expr(detail::make_select(Access::node(a), selection));
+      });
+  bind_param<bool>(module, "BoolParam");
+  bind_param<std::int64_t>(module, "IntParam");
+  bind_param<double>(module, "FloatParam");
+}
+
+/// Statements keep the name of their file by address.
+const char* lasting(const std::string& file) {
+  static auto& files = *new std::set<std::string>;
+  return files.insert(file).first->c_str();
+}
+
+void store(const RuntimeView& target, const Expr& value, bool adds, const std::string& file, int line) {
+  raise_if_loop_was_left();
+  const detail::Source source(value, lasting(file), line);
+  const nb::gil_scoped_release released;
+  adds ? target.accumulate(source) : target.assign(source.value, source.file, source.line);
+}
+
+bool is_same(const RuntimeView& a, const RuntimeView& b) {
+  const auto same_pick = [](const detail::Pick& p, const detail::Pick& q) {
+    return p.start == q.start && p.step == q.step && p.axis == q.axis && p.subscript == q.subscript;
+  };
+  return Access::buffer(a) == Access::buffer(b) && a.shape() == b.shape() &&
+         std::ranges::equal(Access::selection(a).picks, Access::selection(b).picks, same_pick);
+}
+
+/// An array whose rows are not padded.
+RuntimeView allocate_dense(DType type, const Lengths& shape, const Device& device) {
+  runtime::Backend& backend = Access::backend(device);
+  const auto layout = ir::Layout::dense(type, shape);
+  return Access::view(std::make_shared<detail::Buffer>(backend, layout, backend.allocate(layout.bytes())),
+                      detail::select_all(shape));
+}
+
+/// Uploads at once, even while statements are being recorded.
+RuntimeView constant(nb::handle values, DType type, const Lengths& shape, const Device& device) {
+  const HostBytes bytes(values, false);
+  RuntimeView result = allocate_dense(type, shape, device);
+  const detail::Buffer& buffer = *Access::buffer(result);
+  if (bytes.size() > 0) buffer.backend.upload(buffer.memory, {0, bytes.size(), 1, bytes.size()}, bytes.data());
+  return result;
+}
+
+std::size_t count_in(const HostBytes& bytes, const RuntimeView& view) {
+  return bytes.size() / static_cast<std::size_t>(ir::size_of(view.dtype()));
+}
+
+void read(const RuntimeView& view, nb::handle into) {
+  raise_if_loop_was_left();
+  const HostBytes bytes(into, true);
+  const nb::gil_scoped_release released;
+  view.read(bytes.data(), count_in(bytes, view));
+}
+
+void write(const RuntimeView& view, nb::handle from) {
+  const HostBytes bytes(from, false);
+  const nb::gil_scoped_release released;
+  view.write(bytes.data(), count_in(bytes, view));
+}
+
+void bind_views(nb::module_& module) {
+  using View = RuntimeView;
+  nb::class_<View>(module, "View")
+      .def_static("allocate", [](DType type, const Lengths& shape,
+                                 const Device& device) { return View(View::allocate(type, shape, device)); })
+      .def_static("allocate_dense", allocate_dense)
+      .def_static("constant", constant)
+      .def_prop_ro("shape", [](const View& view) { return tuple_of(view.shape()); })
+      .def_prop_ro("strides", [](const View& view) { return tuple_of(view.strides()); })
+      .def_prop_ro("dtype", &View::dtype)
+      .def_prop_ro("device", &View::device)
+      .def("rename", &View::rename)
+      .def("expr", [](const View& view) { return Expr(view); })
+      .def("select",
+           [](const View& view, const std::vector<int>& new_axes, const nb::list& key) {
+             const auto& buffer = Access::buffer(view);
+             return View(Access::view(buffer, subscripted(Access::selection(view), new_axes, key, buffer.get())));
+           })
+      .def("transposed", [](const View& view) { return View(view.transposed()); })
+      .def("is_same", is_same)
+      .def("store", store)
+      .def("read", read)
+      .def("write", write)
+      .def("fill_zero", &View::fill_zero, ReleaseGil())
+      .def("fill_uniform", &View::fill_uniform, ReleaseGil())
+      .def(
+          "exchange", [](const View& a, const View& b) { a.exchange(b); }, ReleaseGil())
+      .def(
+          "copy_to", [](const View& view, const Device& device) { return View(view.copy_to(device)); }, ReleaseGil());
+}
+
+}  // namespace
+
+void bind_arrays(nb::module_& module) {
+  nb::enum_<DType>(module, "DType")
+      .value("bool", DType::boolean)
+      .value("int32", DType::int32)
+      .value("int64", DType::int64)
+      .value("float32", DType::float32)
+      .value("float64", DType::float64);
+  bind_expressions(module);
+  bind_operations(module);
+  bind_views(module);
+  module.def("is_recording", detail::is_recording);
+}
+
+}  // namespace shoal::python

@@ -1,0 +1,176 @@
+// Loops, programs and measurements.
+#include <algorithm>
+#include <sstream>
+#include <utility>
+
+#include "native.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::python {
+namespace {
+
+/// This thread's loops, the outermost first. Python may drop its iterators in any order, or never, so they own none.
+struct OpenLoop {
+  const void* iterator;
+  detail::LoopScope* scope;
+};
+thread_local std::vector<OpenLoop> open_loops;
+thread_local bool loop_was_left = false;
+
+/// Forgets all but the outermost `kept` loops, with their statements.
+void abandon_loops(std::size_t kept) {
+  for (; open_loops.size() > kept; open_loops.pop_back()) {
+    try {
+      delete open_loops.back().scope;
+    } catch (const Error&) {  // It complains of being left early, which is for the caller to judge.
+    }
+  }
+}
+
+class Loop {
+ public:
+  Loop() = default;
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+  ~Loop() {
+    // An exception that ends the loop is still set while Python drops the iterator.
+    if (abandon() && PyErr_Occurred() == nullptr) loop_was_left = true;
+  }
+
+  std::vector<Expr> open(bool is_serial, const nb::list& ranges) {
+    std::vector<detail::LoopAxis> axes;
+    for (const nb::handle positions : ranges) axes.emplace_back(range_of(positions));
+    std::vector<Index> indices(axes.size());
+    open_loops.push_back({this, new detail::LoopScope});
+    try {
+      open_loops.back().scope->open(is_serial, axes.data(), indices.data(), static_cast<int>(axes.size()));
+    } catch (...) {
+      abandon();
+      throw;
+    }
+    return {indices.begin(), indices.end()};
+  }
+
+  void close() {
+    if (open_loops.empty() || open_loops.back().iterator != this || loop_was_left) {
+      abandon();
+      raise_if_loop_was_left();
+      fail("parallel and serial loops must end in the reverse order of their starts; use each in a `for` of its own");
+    }
+    const std::unique_ptr<detail::LoopScope> scope(open_loops.back().scope);
+    open_loops.pop_back();
+    const nb::gil_scoped_release released;
+    scope->close();
+  }
+
+  /// Whether it was open.
+  bool abandon() {
+    const auto found = std::ranges::find(open_loops, this, &OpenLoop::iterator);
+    if (found == open_loops.end()) return false;
+    abandon_loops(static_cast<std::size_t>(found - open_loops.begin()));
+    return true;
+  }
+};
+
+Program record(const nb::callable& step, const Options& options) {
+  raise_if_loop_was_left();
+  const auto body = [&] {
+    try {
+      step();
+    } catch (...) {
+      abandon_loops(0);
+      loop_was_left = false;
+      throw;
+    }
+    if (!open_loops.empty()) loop_was_left = true;
+    abandon_loops(0);
+    raise_if_loop_was_left();
+  };
+  return compile(body, options);
+}
+
+void bind_options(nb::module_& module) {
+  nb::enum_<Schedule>(module, "Schedule")
+      .value("automatic", Schedule::automatic)
+      .value("map", Schedule::map)
+      .value("stream", Schedule::stream)
+      .value("resident", Schedule::resident);
+  nb::class_<Options>(module, "Options")
+      .def(nb::init<>())
+      .def_rw("contract", &Options::contract)
+      .def_rw("flush_subnormals", &Options::flush_subnormals)
+      .def_rw("fast_math", &Options::fast_math)
+      .def_rw("schedule", &Options::schedule)
+      .def_rw("depth", &Options::depth)
+      .def_rw("tile_width", &Options::tile_width)
+      .def_rw("tile_height", &Options::tile_height)
+      .def_rw("tune", &Options::tune);
+}
+
+/// The keywords of shoal.Timing.
+nb::dict describe(const Timing& timing) {
+  nb::dict fields;
+  fields["median_seconds"] = timing.median_seconds;
+  fields["spread"] = timing.spread;
+  fields["cold_seconds"] = timing.cold_seconds;
+  fields["compile_seconds"] = timing.compile_seconds;
+  fields["samples"] = timing.samples;
+  fields["stable"] = timing.stable;
+  fields["launches"] = timing.launches;
+  fields["device_allocations"] = timing.device_allocations;
+  fields["bytes_transferred"] = timing.bytes_transferred;
+  return fields;
+}
+
+void bind_measurements(nb::module_& module) {
+  module.def("stats", [] {
+    const Stats totals = stats();
+    return nb::make_tuple(totals.launches, totals.compilations, totals.allocations, totals.bytes_transferred);
+  });
+  nb::class_<Timing>(module, "Timing").def("fields", describe);
+  nb::class_<Explanation>(module, "Explanation")
+      .def_prop_ro("bound", [](const Explanation& report) { return (std::ostringstream() << report.bound).str(); })
+      .def_ro("verdict", &Explanation::verdict)
+      .def_ro("possible_gain", &Explanation::possible_gain)
+      .def_ro("advice", &Explanation::advice)
+      .def_ro("timing", &Explanation::timing)
+      .def("text", &Explanation::text)
+      .def("json", &Explanation::json)
+      .def("roofline_svg", &Explanation::roofline_svg);
+  module.def("benchmark", nb::overload_cast<const Program&, std::int64_t>(benchmark), ReleaseGil());
+  module.def("explain", nb::overload_cast<const Program&, std::int64_t>(explain), ReleaseGil());
+  module.def("benchmark_calls", [](const nb::callable& work) { return benchmark([&] { work(); }); });
+  module.def("explain_calls", [](const nb::callable& work) { return explain([&] { work(); }); });
+}
+
+}  // namespace
+
+void raise_if_loop_was_left() {
+  if (!std::exchange(loop_was_left, false)) return;
+  fail(
+      "a parallel or serial loop was left early, by break or return. Its body runs once, on symbols, so nothing of it "
+      "was run; shorten its range, or use where()");
+}
+
+void bind_programs(nb::module_& module) {
+  nb::class_<Loop>(module, "Loop")
+      .def(nb::init<>())
+      .def("open", &Loop::open)
+      .def("close", &Loop::close)
+      .def("abandon", &Loop::abandon);
+  bind_options(module);
+  nb::class_<Program>(module, "Program")
+      .def("run",
+           [](Program& program, std::int64_t steps) {
+             raise_if_loop_was_left();
+             const nb::gil_scoped_release released;
+             program.run(steps);
+           })
+      .def("prepare", &Program::prepare, ReleaseGil())
+      .def("source", &Program::source, ReleaseGil())
+      .def_prop_rw("steps_run", &Program::steps_run, &Program::set_steps_run);
+  module.def("compile", record);
+  bind_measurements(module);
+}
+
+}  // namespace shoal::python

@@ -1,0 +1,69 @@
+"""Write a stencil once, as the maths reads, and run it on CPUs and GPUs.
+
+Arrays index and assign as NumPy's do. `compile` records a step, and `Program.run` runs many steps of it to each pass
+over memory.
+"""
+
+from . import _native
+from ._array import Array, Expr, Param
+from ._cases import open_results, run_case
+from ._creation import asarray, ascontiguousarray, full, uniform, zeros
+from ._device import Device, synchronize
+from ._grid import Grid
+from ._loops import parallel, serial
+from ._math import (
+    abs,
+    acos,
+    amax,
+    amin,
+    asin,
+    atan,
+    atan2,
+    ceil,
+    clamped,
+    concatenate,
+    cos,
+    cosh,
+    exp,
+    floor,
+    fma,
+    interior,
+    isfinite,
+    isnan,
+    log,
+    maximum,
+    mean,
+    minimum,
+    mirrored,
+    padded,
+    periodic,
+    scatter_add,
+    shift,
+    sin,
+    sinh,
+    sqrt,
+    square,
+    sum,
+    swap,
+    tan,
+    tanh,
+    where,
+)
+from ._measure import Explanation, Stats, Timing, benchmark, explain, stats
+from ._native import Diverged, Error
+from ._ocean import Ocean, Place
+from ._program import Options, Program, compile, step_index
+from ._shallow_water import ShallowWater
+
+__version__: str = _native.version
+
+# fmt: off
+__all__ = [
+    "Array", "Device", "Diverged", "Error", "Explanation", "Expr", "Grid", "Ocean", "Options", "Param", "Place",
+    "Program", "ShallowWater", "Stats", "Timing", "abs", "acos", "amax", "amin", "asarray", "ascontiguousarray", "asin",
+    "atan", "atan2", "benchmark", "ceil", "clamped", "compile", "concatenate", "cos", "cosh", "exp", "explain", "floor",
+    "fma", "full", "interior", "isfinite", "isnan", "log", "maximum", "mean", "minimum", "mirrored", "open_results",
+    "padded", "parallel", "periodic", "run_case", "scatter_add", "serial", "shift", "sin", "sinh", "sqrt", "square",
+    "stats", "step_index", "sum", "swap", "synchronize", "tan", "tanh", "uniform", "where", "zeros",
+]
+# fmt: on

@@ -1,0 +1,458 @@
+"""Expressions, arrays and parameters."""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from types import FrameType
+from typing import Any, NoReturn, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from . import _dlpack, _native, _subscripts
+from ._device import Device, DeviceLike, native_device, stream_order
+from ._dtypes import NATIVE_TYPES, NUMPY_TYPES, native_type
+from ._native import Error
+
+Operand: TypeAlias = "Expr | ArrayLike"
+Axes: TypeAlias = int | tuple[int, ...] | None
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+_MOST_PRINTED = 1000
+
+
+def _operator(operation: Callable[..., _native.Expr], reflected: bool = False) -> Callable[[Expr, Operand], Expr]:
+    def method(self: Expr, other: Operand) -> Expr:
+        if not (isinstance(other, (Expr, int, float, np.generic, list, tuple)) or hasattr(other, "__dlpack__")):
+            return NotImplemented
+        return apply(operation, other, self) if reflected else apply(operation, self, other)
+
+    return method
+
+
+def _in_place(operation: Callable[[Any, Any], Expr]) -> Callable[[Array, Operand], Array]:
+    def method(self: Array, other: Operand) -> Array:
+        result = operation(self, other)
+        if result is not NotImplemented:
+            self._update(result)
+        return result if result is NotImplemented else self
+
+    return method
+
+
+class Expr:
+    """A lazy array of values, made by arithmetic on arrays. It costs nothing until it is assigned or read.
+
+    It means the values that its arrays had when it was built. Operands broadcast and promote as in NumPy, and most of
+    NumPy's element-wise functions give an Expr too. `numpy.asarray`, `float` and `item` compute it.
+    """
+
+    __slots__ = ("_handle",)
+    _handle: Any
+
+    def __init__(self) -> None:
+        raise TypeError("make an array with shoal.zeros or shoal.asarray, and an expression by arithmetic on it")
+
+    @classmethod
+    def _of(cls, native: _native.Expr | _native.View) -> Self:
+        made = object.__new__(cls)
+        made._handle = native
+        return made
+
+    def _now(self) -> _native.Expr:
+        return self._handle
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
+        return self._handle.shape
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes, from 0 to 5."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """float32, float64, int32, int64 or bool."""
+        return NUMPY_TYPES[self._handle.dtype]
+
+    @property
+    def device(self) -> Device:
+        """That of its arrays; the default device if it has none."""
+        home = self._handle.device
+        return Device(home.name if home else None)
+
+    @property
+    def T(self) -> Expr:
+        """The axes in reverse order."""
+        return apply(_native.transpose, self)
+
+    def astype(self, dtype: DTypeLike) -> Expr:
+        """The values in another type. From floating point to an integer it truncates and saturates."""
+        return Expr._of(self._now().cast(native_type(dtype)))
+
+    def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Expr:
+        """The sum of all the elements, or along axes."""
+        return self._reduce(_native.sum, axis, keepdims)
+
+    def mean(self, axis: Axes = None, *, keepdims: bool = False) -> Expr:
+        """The mean of all the elements, or along axes."""
+        return self._reduce(_native.mean, axis, keepdims)
+
+    def min(self, axis: Axes = None, *, keepdims: bool = False) -> Expr:
+        """The least of all the elements, or along axes. NaN is passed on."""
+        return self._reduce(_native.amin, axis, keepdims)
+
+    def max(self, axis: Axes = None, *, keepdims: bool = False) -> Expr:
+        """The greatest of all the elements, or along axes. NaN is passed on."""
+        return self._reduce(_native.amax, axis, keepdims)
+
+    def _reduce(self, reduction: Callable[..., _native.Expr], axis: Axes, keepdims: bool) -> Expr:
+        axes = axes_of(axis, self.ndim)
+        value = self._now()
+        if len(axes) == self.ndim:
+            value = reduction(value)
+        else:
+            for each in sorted(axes, reverse=True):
+                value = reduction(value, each)
+        result = Expr._of(value)
+        return result[tuple(None if each in axes else slice(None) for each in range(self.ndim))] if keepdims else result
+
+    def copy(self) -> Array:
+        """A new array of these values."""
+        result = Array._of(_native.View.allocate(self._handle.dtype, self.shape, self.device._handle))
+        result._store(self._now())
+        return result
+
+    def item(self) -> Any:
+        """The only element as a Python number, once the device has computed it."""
+        if self.size != 1:
+            raise Error(f"item() needs exactly one element, but the shape is {self.shape}; use numpy.asarray")
+        return self.__array__().item()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        _refuse_while_recording("reading values on the host")
+        if copy is False:
+            raise ValueError("the values of an Expr are in no memory yet, so they can't be had without a copy")
+        return self.copy().__array__(dtype)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        from ._numpy import call_ufunc
+
+        return call_ufunc(ufunc, method, inputs, keywords)
+
+    def __array_function__(self, function: Callable[..., Any], types: Any, inputs: Any, keywords: Any) -> Any:
+        from ._numpy import call_function
+
+        return call_function(function, inputs, keywords)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "an Expr has no truth value, since it is computed later: choose with shoal.where(condition, a, b), "
+            "combine with & and |, or fetch one value with item()"
+        )
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __format__(self, specification: str) -> str:
+        return format(self.item(), specification) if specification else str(self)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(shape={self.shape}, dtype={self.dtype})"
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array of no axes has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def _parse(self, key: Any, open_axes: int = 0) -> _subscripts.Subscripts:
+        return _subscripts.parse(key, self.shape, open_axes, lambda item: lower(item, self)[0])
+
+    def __getitem__(self, key: Any) -> Expr:
+        value = self._now()
+        new_axes, items, _ = self._parse(key, value.open_axes)
+        return Expr._of(value.select(new_axes, items))
+
+    def __setitem__(self, key: Any, value: Operand) -> None:
+        raise TypeError("an Expr is in no memory, so it can't be written; make an array of it with copy()")
+
+    def __pos__(self) -> Expr:
+        return Expr._of(self._now())
+
+    def __neg__(self) -> Expr:
+        return apply(_native.negative, self)
+
+    def __invert__(self) -> Expr:
+        return apply(_native.invert, self)
+
+    def __abs__(self) -> Expr:
+        return apply(_native.abs, self)
+
+    def __pow__(self, exponent: Operand) -> Expr:
+        # As in NumPy, these two are exact and quick.
+        if type(exponent) in (int, float) and exponent in (2, 0.5) and self.dtype.kind == "f":
+            return apply(_native.square if exponent == 2 else _native.sqrt, self)
+        return apply(_native.pow, self, exponent)
+
+    __rpow__ = _operator(_native.pow, reflected=True)
+    __add__, __radd__ = _operator(_native.add), _operator(_native.add, reflected=True)
+    __sub__, __rsub__ = _operator(_native.subtract), _operator(_native.subtract, reflected=True)
+    __mul__, __rmul__ = _operator(_native.multiply), _operator(_native.multiply, reflected=True)
+    __truediv__, __rtruediv__ = _operator(_native.divide), _operator(_native.divide, reflected=True)
+    __floordiv__, __rfloordiv__ = _operator(_native.floor_divide), _operator(_native.floor_divide, reflected=True)
+    __mod__, __rmod__ = _operator(_native.remainder), _operator(_native.remainder, reflected=True)
+    __and__ = __rand__ = _operator(_native.bitwise_and)
+    __or__ = __ror__ = _operator(_native.bitwise_or)
+    __xor__ = __rxor__ = _operator(_native.bitwise_xor)
+    __lt__, __le__ = _operator(_native.less), _operator(_native.less_equal)
+    __gt__, __ge__ = _operator(_native.greater), _operator(_native.greater_equal)
+    __eq__, __ne__ = _operator(_native.equal), _operator(_native.not_equal)  # type: ignore[assignment]
+
+
+class Array(Expr):
+    """Elements in the memory of one device, or a live view of some of them. It indexes and assigns as NumPy's do.
+
+    `numpy.asarray(a)` copies the values to the host. `from_dlpack(a)` of NumPy, PyTorch, CuPy or JAX shares the memory.
+    """
+
+    __slots__ = ("_writable",)
+    _handle: _native.View
+    _writable: bool
+
+    @classmethod
+    def _of(cls, native: _native.Expr | _native.View, writable: bool = True) -> Self:
+        made = super()._of(native)
+        made._writable = writable
+        return made
+
+    def _now(self) -> _native.Expr:
+        return self._handle.expr()
+
+    @property
+    def writable(self) -> bool:
+        """False if the memory was lent as read-only, as JAX's always is."""
+        return self._writable
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes in reverse order."""
+        return Array._of(self._handle.transposed(), self._writable)
+
+    def named(self, name: str) -> Self:
+        """Set what messages and reports call the array, and return it."""
+        self._handle.rename(name)
+        return self
+
+    def to(self, device: DeviceLike) -> Array:
+        """A copy on that device."""
+        with stream_order:
+            return Array._of(self._handle.copy_to(native_device(device)))
+
+    def copy(self) -> Array:
+        """A new array of the same elements."""
+        return self.to(self.device)
+
+    def __copy__(self) -> Array:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
+
+    def __getitem__(self, key: Any) -> Any:
+        """An Array where NumPy gives a view, and an Expr where it gives a copy or a scalar."""
+        new_axes, items, gives_view = self._parse(key)
+        view = self._handle.select(new_axes, items)
+        return Array._of(view, self._writable) if gives_view else Expr._of(view.expr())
+
+    def __setitem__(self, key: Any, value: Operand) -> None:
+        if getattr(key, "dtype", None) == np.bool_ and key.shape == self.shape and np.ndim(value) == 0:
+            mask, number = lower(key, value, self)[:2]
+            return self._store(_native.where(mask, number.cast(self._handle.dtype), self._now()))
+        target = self._target(key)
+        # `a[key] += b` ends by assigning the view to itself.
+        if not (isinstance(value, Array) and self._writable and target._handle.is_same(value._handle)):
+            target._store(lower(value, self)[0])
+
+    def _target(self, key: Any) -> Array:
+        new_axes, items, _ = self._parse(key)
+        return Array._of(self._handle.select(new_axes, items), self._writable)
+
+    def _require_writable(self) -> None:
+        if not self._writable:
+            raise Error(f"the {self.dtype} array of shape {self.shape} was lent as read-only; write to a copy() of it")
+
+    def _store(self, value: _native.Expr, adds: bool = False) -> None:
+        self._require_writable()
+        caller = _calling_frame()
+        with stream_order:
+            self._handle.store(value, adds, caller.f_code.co_filename, caller.f_lineno or 0)
+
+    def _update(self, result: Expr) -> None:
+        if not np.can_cast(result.dtype, self.dtype, "same_kind"):
+            raise TypeError(f"a result of {result.dtype} can't be stored in place in {self.dtype}; use astype")
+        self._store(result._now())
+
+    __iadd__, __isub__, __imul__ = _in_place(Expr.__add__), _in_place(Expr.__sub__), _in_place(Expr.__mul__)
+    __itruediv__, __ifloordiv__ = _in_place(Expr.__truediv__), _in_place(Expr.__floordiv__)
+    __imod__, __ipow__ = _in_place(Expr.__mod__), _in_place(Expr.__pow__)
+    __iand__, __ixor__ = _in_place(Expr.__and__), _in_place(Expr.__xor__)
+    __ior__ = _in_place(_operator(_native.bitwise_or))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        _refuse_while_recording("reading values on the host")
+        if copy is False:
+            if self.__dlpack_device__()[0] != _dlpack.HOST:
+                raise ValueError(f"the array is on {self.device.name}, so NumPy can't have it without a copy")
+            return np.asarray(np.from_dlpack(self), dtype, copy=False)
+        values = np.empty(self.shape, self.dtype)
+        with stream_order:
+            self._handle.read(values)
+        return np.asarray(values, dtype)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _dlpack.place_of(self._handle.device)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        _refuse_while_recording("lending an array to another library")
+        lent, place = self, self.__dlpack_device__()
+        if dl_device is not None and tuple(dl_device) != place:
+            if copy is False or dl_device[0] != _dlpack.HOST:
+                raise BufferError(f"the array is on {self.device.name}; move it with to(device) first")
+            lent = self.to("cpu")
+        elif place[0] == _dlpack.OPENCL:
+            raise BufferError('OpenCL memory has no address to lend; use numpy.asarray, or to("cpu")')
+        elif copy:
+            lent = dense_copy(self)
+        versioned = max_version is not None and max_version[0] >= 1
+        with stream_order:
+            return _dlpack.lend(lent._handle, stream, versioned, lent._writable, lent is not self)
+
+    def __repr__(self) -> str:
+        is_shown = self.size <= _MOST_PRINTED and not _native.is_recording()
+        values = np.array2string(self.__array__(), separator=", ", prefix="Array(") if is_shown else None
+        return f"Array({values or f'shape={self.shape}'}, dtype={self.dtype}, device={self.device.name!r})"
+
+
+class Param(Expr):
+    """A number that may change between runs of a Program without compiling again: set its `value`.
+
+    It is a bool, an int or a float, as its first value is, and meets arrays as a plain number does.
+    """
+
+    __slots__ = ("_cell",)
+
+    def __init__(self, value: float) -> None:
+        kinds = {"b": _native.BoolParam, "i": _native.IntParam, "u": _native.IntParam, "f": _native.FloatParam}
+        number = np.asarray(value)
+        if number.ndim > 0 or number.dtype.kind not in kinds:
+            raise TypeError(f"a Param holds one bool, int or float, not {value!r}")
+        self._cell: Any = kinds[number.dtype.kind](number.item())
+        self._handle = self._cell.expr()
+
+    @property
+    def value(self) -> Any:
+        """What the next statement, or the next `Program.run`, takes."""
+        return self._cell.value
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        kind = type(self._cell.value)
+        if isinstance(value, Expr):
+            value = value.item()
+        if not isinstance(value, (int, float, np.generic)) or (kind is not float and kind(value) != value):
+            raise TypeError(f"this Param holds one {kind.__name__}, as its first value did, and can't take {value!r}")
+        self._cell.value = kind(value)
+
+    def _refuse_in_place(self, other: Any) -> NoReturn:
+        raise TypeError("change a Param through its value, as in dt.value *= 2")
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = _refuse_in_place
+
+    def __repr__(self) -> str:
+        return f"Param({self.value!r})"
+
+
+def axes_of(axis: Axes, rank: int) -> Sequence[int]:
+    return range(rank) if axis is None else np.lib.array_utils.normalize_axis_tuple(axis, rank)
+
+
+def dense_copy(array: Array) -> Array:
+    result = Array._of(_native.View.allocate_dense(array._handle.dtype, array.shape, array._handle.device))
+    result._store(array._now())
+    return result
+
+
+def apply(operation: Callable[..., _native.Expr], *operands: Operand) -> Expr:
+    return Expr._of(operation(*lower(*operands)))
+
+
+def lower(*operands: Operand) -> list[_native.Expr]:
+    """The operands as they are now. Those that are not Shoal's are copied to the device of the others."""
+    return [each._now() if isinstance(each, Expr) else _lower_foreign(each, operands) for each in operands]
+
+
+def _lower_foreign(operand: Any, beside: Sequence[Operand]) -> _native.Expr:
+    if isinstance(operand, (np.generic, np.ndarray)) and operand.ndim == 0 and operand.dtype.kind in "biuf":
+        number = _lower_foreign(operand.item(), ())
+        return number.cast(NATIVE_TYPES[operand.dtype]) if operand.dtype in NATIVE_TYPES else number
+    if isinstance(operand, bool):
+        return _native.Expr.of_bool(operand)
+    if isinstance(operand, int) and -(2**63) <= operand < 2**63:
+        return _native.Expr.of_int(operand)
+    if isinstance(operand, (int, float)):
+        return _native.Expr.of_float(float(operand))
+
+    if not isinstance(operand, (list, tuple)):
+        if not (hasattr(operand, "__dlpack__") or hasattr(operand, "__array__")):
+            raise TypeError(f"an operand is a number or an array, not {type(operand).__name__}")
+        if _native.is_recording() and np.size(operand) > 0:
+            raise Error(
+                f"a recorded statement uses a {type(operand).__name__} of shape {tuple(operand.shape)} that Shoal "
+                "doesn't know, so it would miss any later change to it; wrap it with shoal.asarray first"
+            )
+    homes = (each._handle.device for each in beside if isinstance(each, Expr))
+    device = next(filter(None, homes), None) or _native.Device()
+    if hasattr(operand, "__dlpack__") and not isinstance(operand, np.ndarray):
+        view, _ = _dlpack.borrow(operand, _dlpack.home_of(operand, device))
+        return Array._of(view).to(device.name)._now()
+    values = np.asarray(operand, order="C")
+    with stream_order:
+        return _native.View.constant(values, native_type(values.dtype), values.shape, device).expr()
+
+
+def _refuse_while_recording(what: str) -> None:
+    if _native.is_recording():
+        raise Error(
+            f"{what} can't be done in a compiled step or a loop, which records statements and runs none; move it "
+            "outside, or use Shoal's arrays and functions alone"
+        )
+
+
+def _calling_frame() -> FrameType:
+    frame = sys._getframe(1)
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return frame

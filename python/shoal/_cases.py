@@ -1,0 +1,84 @@
+"""Case files, as `shoal run` takes them."""
+
+from __future__ import annotations
+
+import csv
+import json
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _native
+from ._device import DeviceLike, native_device
+from ._grid import require_models
+from ._model import TIME_UNITS
+from ._shallow_water import add_gauges
+
+if TYPE_CHECKING:
+    import xarray
+
+
+def run_case(
+    case: str | os.PathLike[str],
+    output: str | os.PathLike[str] = "output",
+    *,
+    settings: Mapping[str, Any] | None = None,
+    device: DeviceLike = None,
+    overwrite: bool = False,
+    resume: bool = False,
+) -> xarray.Dataset:
+    """Run a case file as `shoal run` does, and return `open_results(output)`.
+
+    `settings` replace values of the case, as in {"time.end": "3 h"}. Earlier results in `output` are refused, unless
+    they are to be overwritten or resumed. Ctrl-C writes a checkpoint to resume from.
+    """
+    require_models()
+    if overwrite and resume:
+        raise ValueError("earlier results can be overwritten or resumed, but not both")
+    statements = [f"{key}={_toml(value)}" for key, value in (settings or {}).items()]
+
+    def warn(message: str) -> None:
+        warnings.warn(message, stacklevel=3)
+
+    _native.run_case(os.fspath(case), statements, os.fspath(output), native_device(device), overwrite, resume, warn)
+    return open_results(output)
+
+
+def open_results(output: str | os.PathLike[str]) -> xarray.Dataset:
+    """The results in a case's output folder, with times in seconds. The fields are read when they are first used.
+
+    The gauges are `gauge_elevation` over `gauge_time`, and the series of the ocean are over `series_time`.
+    """
+    import xarray
+
+    folder = Path(output)
+    results = xarray.open_dataset(folder / "fields.nc", decode_times=False, decode_timedelta=False)
+    results["time"].attrs.update(TIME_UNITS)
+    is_shallow_water = "bathymetry" in results and "arrival_time" in results
+    if is_shallow_water and "gauge" not in results.sizes:
+        return results
+    with open(folder / ("gauges.csv" if is_shallow_water else "series.csv"), newline="", encoding="utf-8") as file:
+        _, *headings = next(csv.reader(file))
+        rows = np.loadtxt(file, delimiter=",", ndmin=2)
+    names = [heading.removeprefix("'") for heading in headings]  # It keeps spreadsheets from running a name.
+    if is_shallow_water:
+        add_gauges(results, names, rows[:, 0], rows[:, 1:])
+        return results.drop_vars("gauge_name")
+    results.coords["series_time"] = ("series_time", rows[:, 0], TIME_UNITS)
+    # A field or a profile of the same name keeps it.
+    series = {f"series_{name}" if name in results else name: rows[:, at] for at, name in enumerate(names, 1)}
+    return results.assign({name: ("series_time", values) for name, values in series.items()})
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, (np.ndarray, np.generic)):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, (list, tuple)):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(os.fspath(value) if isinstance(value, os.PathLike) else value, ensure_ascii=False)

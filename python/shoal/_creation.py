@@ -1,0 +1,108 @@
+"""Making arrays, and borrowing those of other libraries."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from . import _dlpack, _native
+from ._array import Array, Expr, Operand, dense_copy
+from ._device import DeviceLike, native_device, stream_order
+from ._dtypes import native_type
+
+ShapeLike = int | Sequence[int]
+
+
+def _allocate(shape: ShapeLike, dtype: DTypeLike, device: _native.Device) -> Array:
+    lengths = [operator.index(length) for length in (shape if isinstance(shape, Sequence) else np.atleast_1d(shape))]
+    return Array._of(_native.View.allocate(native_type(dtype), lengths, device))
+
+
+def zeros(shape: ShapeLike, dtype: DTypeLike = np.float64, device: DeviceLike = None) -> Array:
+    """A new array of zeros."""
+    result = _allocate(shape, dtype, native_device(device))
+    with stream_order:
+        result._handle.fill_zero()
+    return result
+
+
+def full(shape: ShapeLike, value: Operand, dtype: DTypeLike | None = None, device: DeviceLike = None) -> Array:
+    """A new array filled with `value`, and by default of its type."""
+    if dtype is None:
+        dtype = value.dtype if isinstance(value, Expr) else np.asarray(value).dtype
+    result = _allocate(shape, dtype, native_device(device))
+    result[...] = value
+    return result
+
+
+def uniform(shape: ShapeLike, seed: int, dtype: DTypeLike = np.float64, device: DeviceLike = None) -> Array:
+    """A new array of random numbers in [0, 1), the same on every device."""
+    if np.dtype(dtype).kind != "f":
+        raise TypeError(f"uniform gives float32 or float64, not {np.dtype(dtype)}")
+    result = _allocate(shape, dtype, native_device(device))
+    with stream_order:
+        result._handle.fill_uniform(operator.index(seed) % 2**64)
+    return result
+
+
+def asarray(x: Any, device: DeviceLike = None, *, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+    """An Array on the memory of `x`, which is an array of NumPy, PyTorch, CuPy, JAX or any library with DLPack.
+
+    The result keeps that memory alive, and by default is on the device where it lies. Another `device` or `dtype`
+    takes a copy: `copy=False` raises ValueError instead, and `copy=True` always takes one. Numbers and lists are
+    copied to the default device, and an Expr is computed.
+    """
+    wanted = None if device is None else native_device(device)
+    if isinstance(x, Expr):
+        source = x
+    elif hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
+        source = Array._of(*_dlpack.borrow(x, _dlpack.home_of(x, wanted)))
+    else:
+        return _from_host(x, wanted, dtype, copy)
+
+    converts = dtype is not None and np.dtype(dtype) != source.dtype
+    moves = wanted is not None and wanted.name != source.device.name
+    if isinstance(source, Array) and not (copy or converts or moves):
+        return source
+    _allow_copy(copy)
+    if converts and dtype is not None:
+        source = source.astype(dtype)
+    if isinstance(source, Array) and moves:
+        return source.to(device)
+    return source.copy().to(device) if moves else source.copy()
+
+
+def _from_host(x: Any, wanted: _native.Device | None, dtype: DTypeLike | None, copy: bool | None) -> Array:
+    has_memory = hasattr(x, "__array__") and not isinstance(x, np.generic)
+    values = np.asarray(x, None if has_memory else dtype)
+    dtype = values.dtype if dtype is None else np.dtype(dtype)
+    home = _dlpack.home_of(values, wanted) if has_memory else None
+    device = wanted or home or _native.Device()
+    native_type(dtype)
+    if home is not None and home.name == device.name and dtype == values.dtype and not copy:
+        return Array._of(*_dlpack.borrow(values, home))
+    _allow_copy(copy)
+    result = _allocate(values.shape, dtype, device)
+    with stream_order:
+        result._handle.write(np.asarray(values, dtype, order="C"))
+    return result
+
+
+def _allow_copy(copy: bool | None) -> None:
+    if copy is False:
+        raise ValueError("this can't be made an array of that device and type without a copy")
+
+
+def ascontiguousarray(a: Array) -> Array:
+    """`a` if its elements lie side by side in row-major order, and else a copy in which they do.
+
+    Shoal pads long rows of its own arrays, and JAX takes no array with gaps.
+    """
+    dense_stride = 1
+    for length, stride in zip(reversed(a.shape), reversed(a._handle.strides), strict=True):
+        if length > 1 and stride != dense_stride:
+            return dense_copy(a)
+        dense_stride *= length
+    return a

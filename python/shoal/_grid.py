@@ -1,0 +1,108 @@
+"""The grids of the models."""
+
+import operator
+from collections.abc import Collection
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _native
+from ._device import Device, DeviceLike
+from ._dtypes import native_type
+from ._native import Error
+
+Extent: TypeAlias = tuple[float, float, int] | NDArray[Any] | None
+
+_EARTH_RADIUS = 6371e3
+_UNITS = {"lon": "degrees_east", "lat": "degrees_north"}
+
+
+def require_models() -> None:
+    if not hasattr(_native, "Grid"):
+        raise Error("this Shoal was built without the models; install it again with SHOAL_MODELS on")
+
+
+class Grid:
+    """Cells along x, y and z in metres, or along lon and lat in degrees on a sphere of `radius`.
+
+    An axis is a tuple (lower, upper, cells), or an array of its faces in ascending order if the cells are uneven.
+    Nothing varies along an axis that is left out. Those named in `periodic` wrap round, and the others are bounded.
+    """
+
+    def __init__(
+        self,
+        *,
+        x: Extent = None,
+        y: Extent = None,
+        z: Extent = None,
+        lon: Extent = None,
+        lat: Extent = None,
+        periodic: Collection[str] = (),
+        radius: float = _EARTH_RADIUS,
+        dtype: DTypeLike = np.float32,
+        device: DeviceLike = None,
+    ) -> None:
+        require_models()
+        is_sphere = lon is not None or lat is not None
+        if is_sphere and (x is not None or y is not None):
+            raise ValueError("a grid has x and y, or lon and lat, but not both")
+        extents = {"lon": lon, "lat": lat, "z": z} if is_sphere else {"x": x, "y": y, "z": z}
+        self._periodic = {periodic} if isinstance(periodic, str) else set(periodic)
+        for name in self._periodic:
+            if not isinstance(extents.get(name), tuple):
+                raise ValueError(f"{name!r} can't be periodic: it is not an axis of even cells of this grid")
+
+        axes = {name: _axis(name, extent, name in self._periodic) for name, extent in extents.items()}
+        self._dtype, self._device = np.dtype(dtype), device if isinstance(device, Device) else Device(device)
+        self._handle = _native.Grid.make(
+            *axes.values(), radius if is_sphere else 0, native_type(dtype), self._device._handle
+        )
+        self._names = tuple(extents)
+        # In the order of an array's axes.
+        self._faces = {name: np.frombuffer(axes[name].faces()) for name in reversed(axes) if extents[name] is not None}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of an array of the cells, which is ordered z, y, x."""
+        return tuple(len(faces) - 1 for faces in self._faces.values())
+
+    @property
+    def centers(self) -> tuple[NDArray[np.float64], ...]:
+        """The positions of the cells along each axis, x first, as arrays that broadcast: `x, y = grid.centers`."""
+        return np.ix_(*(self._points(name, on_faces=False) for name in self._faces))[::-1]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The precision of a model on this grid."""
+        return self._dtype
+
+    @property
+    def device(self) -> Device:
+        """Where a model on this grid runs."""
+        return self._device
+
+    def _points(self, name: str, on_faces: bool) -> NDArray[np.float64]:
+        faces = self._faces[name]
+        if on_faces:
+            return faces[:-1] if name in self._periodic else faces
+        return (faces[:-1] + faces[1:]) / 2
+
+    def _coordinates(self, face_axes: int = 0) -> dict[str, Any]:
+        """For xarray. `face_axes` has a bit for each of x, y and z along which the points are on faces."""
+        coordinates = {}
+        for name in self._faces:
+            on_faces = bool(face_axes >> self._names.index(name) & 1)
+            dimension = f"{name}_face" if on_faces else name
+            coordinates[dimension] = (dimension, self._points(name, on_faces).copy(), {"units": _UNITS.get(name, "m")})
+        return coordinates
+
+
+def _axis(name: str, extent: Extent, periodic: bool) -> _native.GridAxis:
+    if extent is None:
+        return _native.GridAxis()
+    if isinstance(extent, np.ndarray) and extent.ndim == 1:
+        return _native.GridAxis.stretched(np.ascontiguousarray(extent, np.float64))
+    if not isinstance(extent, tuple) or len(extent) != 3:
+        raise TypeError(f"{name} is a tuple (lower, upper, cells) or a NumPy array of faces, not {extent!r}")
+    return _native.GridAxis.even(float(extent[0]), float(extent[1]), operator.index(extent[2]), periodic)

@@ -1,0 +1,164 @@
+"""Recording a step, and running it."""
+
+import contextlib
+import functools
+import inspect
+import operator
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Literal, TypedDict, Unpack, overload
+
+from . import _native
+from ._array import Expr
+from ._device import stream_order
+from ._native import Error
+
+
+class Options(TypedDict, total=False):
+    """The keywords that `compile` and the models take. Only the first three can change a result."""
+
+    contract: bool
+    """True by default: a product fuses with the + or - applied directly to it. False gives NumPy's bits."""
+    flush_subnormals: bool
+    """Subnormal numbers count as zero. Some processors are slow on them."""
+    fast_math: bool
+    """Allows faster, less exact arithmetic, which may differ between devices and schedules."""
+    schedule: Literal["automatic", "map", "stream", "resident"]
+    """A program that can't take a forced schedule runs as a map."""
+    depth: int
+    """Steps to a pass over memory; 0 lets Shoal choose."""
+    tile_width: int
+    """Cells of a tile along the fastest axis; 0 lets Shoal choose."""
+    tile_height: int
+    """Cells of a tile along the next axis; 0 lets Shoal choose."""
+    tune: bool
+    """True by default: time a few plans, at `prepare` or after a second of running, and keep the fastest."""
+
+
+def native_options(options: Options) -> _native.Options:
+    result = _native.Options()
+    for name, value in options.items():
+        if name not in Options.__annotations__:
+            raise TypeError(f"there is no option {name!r}; the options are {', '.join(Options.__annotations__)}")
+        if name == "schedule":
+            if value not in _native.Schedule.__members__:
+                raise ValueError(f"the schedule is one of {', '.join(_native.Schedule.__members__)}, not {value!r}")
+            value = _native.Schedule[str(value)]
+        try:
+            setattr(result, name, value)
+        except TypeError:
+            kind = Options.__annotations__[name].__name__
+            raise TypeError(f"the option {name} takes {kind}, not {value!r}") from None
+    return result
+
+
+class Pace:
+    """Cuts a long run into batches, between which Python can answer Ctrl-C, that are too long to cost any speed."""
+
+    _SECONDS = 0.2
+
+    def __init__(self, fewest: int) -> None:
+        self.steps = self._fewest = fewest
+
+    @contextlib.contextmanager
+    def batch(self) -> Iterator[int]:
+        start = time.perf_counter()
+        yield self.steps
+        growth = min(self._SECONDS / (time.perf_counter() - start + 1e-9), 16)
+        self.steps = min(max(round(self.steps * growth / self._fewest), 1), 2**30) * self._fewest
+
+
+class Program:
+    """A recorded step, made by `compile`. It keeps its arrays alive."""
+
+    _BLOCKED_STEPS = 64  # A run of this many steps gets the plan of any longer one.
+
+    def __init__(self, recorded: _native.Program) -> None:
+        self._handle = recorded
+        self._lock = threading.RLock()
+        self._pace = Pace(self._BLOCKED_STEPS)
+
+    def run(self, steps: int = 1) -> None:
+        """Run the steps, with the Params' values as they are now. On a GPU the last of them may still be queued.
+
+        Other Python threads run meanwhile. Ctrl-C stops it after a whole number of steps, which `steps_run` counts.
+        """
+        steps = operator.index(steps)
+        with self._lock, stream_order:
+            while steps >= 2 * self._pace.steps:
+                with self._pace.batch() as batch:
+                    self._handle.run(batch)
+                    _native.synchronize()
+                steps -= batch
+            self._handle.run(steps)
+
+    def prepare(self, steps: int = 1) -> None:
+        """Compile, tune and allocate, so that a run of up to `steps` steps does none of these. No array changes."""
+        with self._lock, stream_order:
+            self._handle.prepare(steps)
+
+    def source(self) -> str:
+        """The statements, the plan and the generated code, as text. Its layout may change between versions."""
+        with self._lock:
+            return self._handle.source()
+
+    @property
+    def steps_run(self) -> int:
+        """The value of `step_index()` in the next step. Set it to resume from saved arrays."""
+        return self._handle.steps_run
+
+    @steps_run.setter
+    def steps_run(self, steps: int) -> None:
+        with self._lock:
+            self._handle.steps_run = steps
+
+
+Step = Callable[[], object]
+
+
+@overload
+def compile(step: Step, /, **options: Unpack[Options]) -> Program: ...
+@overload
+def compile(**options: Unpack[Options]) -> Callable[[Step], Program]: ...
+def compile(step: Step | None = None, /, **options: Unpack[Options]) -> Program | Callable[[Step], Program]:
+    """Call `step` once and record its statements, without running them. It also serves as a decorator.
+
+    Plain numbers, and all that Python itself decides, are fixed now. Use a Param for a number that changes.
+    """
+    chosen = native_options(options)
+    if step is None:
+        return functools.partial(compile, **options)
+
+    def record() -> None:
+        before = _outer_arrays(step)
+        if isinstance(step(), Expr):
+            raise Error("the step returns an expression, which would be lost; assign it, as in u[...] = ...")
+        after = _outer_arrays(step)
+        for name, array in before.items():
+            if after.get(name) is not array:
+                raise Error(
+                    f"the step binds the name `{name}` to something else, which would happen once and not in every "
+                    f"step; write `{name}[...] = ...`, or shoal.swap(a, b)"
+                )
+
+    return Program(_native.compile(record, chosen))
+
+
+def _outer_arrays(step: Step) -> dict[str, Expr]:
+    """The arrays and expressions that `step` can reach by a name that outlives the call."""
+    while isinstance(step, functools.partial):
+        step = step.func
+    names = {f"self.{key}": value for key, value in getattr(getattr(step, "__self__", None), "__dict__", {}).items()}
+    function = inspect.unwrap(getattr(step, "__func__", step))
+    if inspect.isfunction(function):
+        names.update(function.__globals__)
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # The cell is still empty.
+                names[name] = cell.cell_contents
+    return {name: value for name, value in names.items() if isinstance(value, Expr)}
+
+
+def step_index() -> Expr:
+    """In a compiled step: how many steps the program has run before this one."""
+    return Expr._of(_native.step_index())
