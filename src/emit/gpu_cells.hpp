@@ -24,6 +24,8 @@ class GpuCells {
   /// Given the tile's place: declares the thread's first `x` and `y`, and its windows.
   void print_registers();
   [[nodiscard]] int shared_bytes() const;
+  /// Whether regions may have code of their own. PoCL 3 miscompiles barriers that lie under a branch within a loop.
+  [[nodiscard]] bool can_branch() const { return !unit_.target.emulated; }
   /// Whether the tile needs Region::side; empty if none does.
   std::string is_at_side();
 

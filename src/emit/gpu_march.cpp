@@ -99,6 +99,11 @@ class GpuMarch {
   }
 
   void print_march() {
+    if (!cells_.can_branch()) {
+      code_.open("for (int front = start; front < stop;)");
+      print_turn(Region::general);
+      return code_.close();
+    }
     const auto [least, most] = std::ranges::minmax(lags_.lag);
     const int behind = (tiling_.groups - 1) * (lags_.advance + 1) + most;
     const std::string special = tiles_.is_special();

@@ -30,20 +30,7 @@ class GpuStill {
     }
     values_.hoist(tiles_.regions.values(Region::general), ir::uses_coordinates | ir::bit(ir::step_variable));
 
-    const std::string special = tiles_.is_special();
-    const std::string at_side = cells_.is_at_side();
-    if (!special.empty()) {
-      code_.open("if ({})", special);
-      print_steps(Region::general);
-      code_.otherwise();
-    }
-    if (!at_side.empty() && at_side != "true") {
-      code_.open("if (!({}))", at_side);
-      print_steps(Region::inner);
-      code_.otherwise();
-    }
-    print_steps(Region::side);
-    code_.close_to(1);
+    cells_.can_branch() ? print_steps_by_region() : print_steps(Region::general);
     for (std::size_t number = 0; number < chain_.outputs.size(); ++number)
       print_own_stores(tiles_, number, state_of(chain_.outputs[number]), "0");
     return unit_.finish(name, tiles_.tasks(!meets_), tiling_.threads(), cells_.shared_bytes(), tiling_.blocks_per_unit);
@@ -90,6 +77,23 @@ class GpuStill {
       const GpuCells::Names made = cells_.own(output.field);
       for (std::size_t at = 0; at < made.size(); ++at) code_.line("{} = {};", state_of(output)[at], made[at]);
     }
+  }
+
+  void print_steps_by_region() {
+    const std::string special = tiles_.is_special();
+    const std::string at_side = cells_.is_at_side();
+    if (!special.empty()) {
+      code_.open("if ({})", special);
+      print_steps(Region::general);
+      code_.otherwise();
+    }
+    if (!at_side.empty() && at_side != "true") {
+      code_.open("if (!({}))", at_side);
+      print_steps(Region::inner);
+      code_.otherwise();
+    }
+    print_steps(Region::side);
+    code_.close_to(1);
   }
 
   void print_steps(Region region) {
