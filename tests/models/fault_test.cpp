@@ -64,13 +64,21 @@ TEST(Fault, MatchesGeoClaw) {
 }
 
 TEST(Fault, InterpolatesTheFarFieldClosely) {
-  const io::Lattice cells{{270, 0.1, 301}, {-50, 0.1, 299}, true};
-  const Fault fault(maule, 6371e3);
-  std::vector<double> heights(static_cast<std::size_t>(cells.size()));
-  fault.add_uplift(cells, 1, heights);
-  for (std::int64_t k = 0; k < cells.size(); k += 7) {
-    const double exact = fault.uplift(cells.x.at(k % 301) - 360, cells.y.at(k / 301));
-    ASSERT_NEAR(heights[static_cast<std::size_t>(k)], exact, 1e-3 * std::abs(exact) + 2e-5) << k;
+  io::FaultRecord shallow = maule;
+  shallow.depth = 0, shallow.length = 30e3, shallow.width = 20e3;
+  const Fault deep_fault(maule, 6371e3), shallow_fault(shallow, 6371e3);
+  for (const io::Lattice& cells :
+       {io::Lattice{{270, 0.1, 301}, {-50, 0.1, 299}, true}, io::Lattice{{-73, 0.003, 301}, {-36, 0.007, 50}, true},
+        io::Lattice{{-80, 0.01, 1500}, {-35.8, 1, 1}, true}}) {
+    Uplift sum(cells, deep_fault);
+    sum.add(Uplift(cells, shallow_fault), 0.5);
+    const std::vector<double> heights = sum.heights();
+    for (std::int64_t k = 0; k < cells.size(); k += 3) {
+      const double x = cells.x.at(k % cells.x.count), y = cells.y.at(k / cells.x.count);
+      const double deep = deep_fault.uplift(x, y), near = 0.5 * shallow_fault.uplift(x, y);
+      ASSERT_NEAR(heights[static_cast<std::size_t>(k)], deep + near, 1e-3 * (std::abs(deep) + std::abs(near)) + 2e-5)
+          << x << " " << y;
+    }
   }
 }
 
@@ -103,7 +111,7 @@ TEST(SeaFloor, MovesAddUpToTheSlip) {
   sudden.rupture_time = 7;
   slow.rupture_time = 20, slow.rise_time = 35;
   const io::Lattice cell{{-72.5, 1, 1}, {-36, 1, 1}, true};
-  const SeaFloor floor({Fault(sudden, 6371e3), Fault(slow, 6371e3)}, {}, cell, 10);
+  SeaFloor floor({Fault(sudden, 6371e3), Fault(slow, 6371e3)}, {}, cell, 10);
   EXPECT_THAT(floor.times(), ElementsAre(7, 22, 32, 42, 52));
   const double whole = Fault(maule, 6371e3).uplift(-72.5, -36);
   const double shares[] = {1, 7.0 / 35, 10.0 / 35, 10.0 / 35, 8.0 / 35};

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <span>
-
-#include "io/lattice.hpp"
 #include "io/records.hpp"
 #include "models/shallow_water/okada.hpp"
 
@@ -17,8 +14,8 @@ class Fault {
 
   /// The lasting rise of the ground.
   [[nodiscard]] double uplift(double x, double y) const;
-  /// Adds `share` of it at every cell. Far from the fault, where it is smooth, it is interpolated to 0.1%.
-  void add_uplift(const io::Lattice& cells, double share, std::span<double> heights) const;
+  /// From a point on the ground to the plane, in degrees of latitude or in metres, like positions.
+  [[nodiscard]] double distance(double x, double y) const;
 
   [[nodiscard]] double starts() const { return rupture_time_; }
   [[nodiscard]] double ends() const { return rupture_time_ + rise_time_; }
@@ -29,18 +26,13 @@ class Fault {
   struct Point {
     double along, across;  ///< In Okada's frame.
   };
-  struct Block {
-    std::int64_t west, east, south, north;  ///< Half-open ranges of cells.
-  };
 
   [[nodiscard]] Point local(double x, double y) const;
-  [[nodiscard]] bool is_smooth_over(const io::Lattice& cells, const Block& block) const;
-  void add_block(const io::Lattice& cells, const Block& block, double share, std::span<double> heights) const;
 
   Dislocation source_;
   double x_, y_;  ///< The middle of the bottom edge.
   double metres_per_degree_;
-  double sin_strike_, cos_strike_, cos_dip_, top_depth_;
+  double sin_strike_, cos_strike_, cos_dip_;
   double rupture_time_, rise_time_;
 };
 

@@ -62,16 +62,19 @@ std::vector<double> SeaFloor::frame_weights(double time) const {
   return weights;
 }
 
-std::vector<double> SeaFloor::rise(std::size_t move) const {
+std::vector<double> SeaFloor::rise(std::size_t move) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   const double from = move == 0 ? -infinity : (times_[move - 1] + times_[move]) / 2;
   const double to = move + 1 == times_.size() ? infinity : (times_[move] + times_[move + 1]) / 2;
 
-  std::vector<double> heights(static_cast<std::size_t>(cells_.size()));
-  for (const Fault& fault : faults_) {
+  Uplift total(cells_);
+  for (std::size_t k = 0; k < faults_.size(); ++k) {
+    const Fault& fault = faults_[k];
     const double share = fault.progress(to) - fault.progress(from);
-    if (share != 0) fault.add_uplift(cells_, share, heights);
+    if (share != 0) total.add(slipping_.try_emplace(k, cells_, fault).first->second, share);
+    if (to >= fault.ends()) slipping_.erase(k);
   }
+  std::vector<double> heights = total.heights();
   if (!dtopo_) return heights;
   const std::vector<double> before = frame_weights(from), after = frame_weights(to);
   for (std::size_t frame = 0; frame < after.size(); ++frame) {

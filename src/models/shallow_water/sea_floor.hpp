@@ -1,10 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "io/dtopo.hpp"
-#include "models/shallow_water/fault.hpp"
+#include "models/shallow_water/uplift.hpp"
 
 namespace shoal::models {
 
@@ -20,13 +21,14 @@ class SeaFloor {
   /// When the ground moves, in order.
   [[nodiscard]] const std::vector<double>& times() const { return times_; }
   /// How far each cell rises in one move: all the motion that is nearer to its time than to another's.
-  [[nodiscard]] std::vector<double> rise(std::size_t move) const;
+  [[nodiscard]] std::vector<double> rise(std::size_t move);
 
  private:
   /// The weight of each of the file's frames in the displacement at `time`.
   [[nodiscard]] std::vector<double> frame_weights(double time) const;
 
   std::vector<Fault> faults_;
+  std::map<std::size_t, Uplift> slipping_;  // Of the faults that have begun to slip and not ended.
   std::optional<io::Dtopo> dtopo_;
   io::Lattice cells_;
   std::vector<double> times_;

@@ -100,7 +100,8 @@ template <std::floating_point T>
 std::vector<T> ShallowWater::read(Quantity quantity) const {
   const Expr values = solver_->quantity(quantity);
   auto array = zeros<T>(values.shape(), solver_->grid.device());
-  array = is_height(quantity) ? cast<T>(values) + solver_->sea_level : values;
+  const Expr result = cast<T>(values) + (is_height(quantity) ? solver_->sea_level : 0);
+  array = where(isnan(result), models::missing, result);  // Arithmetic gives each device's own bits of NaN.
   return array.to_vector();
 }
 template std::vector<float> ShallowWater::read<float>(Quantity) const;
