@@ -1,0 +1,49 @@
+// Published benchmarks, run from case files as a user would.
+#include "models/cases.hpp"
+
+namespace shoal::models {
+namespace {
+
+using Benchmark = CaseTest;
+
+TEST_F(Benchmark, ChileReachesTheBuoyOnTime) {
+  run(examples / "chile2010/case.toml");
+  const Crest linear = highest(gauges(), 0, 14000);
+  EXPECT_EQ(gauges().times.size(), 1081);
+  // Nothing from beyond this smaller domain reaches the buoy before the crest.
+  run(examples / "chile2010/case.toml",
+      {"equations=nonlinear", "manning=0.025", "grid.lon=[-92, -68]", "grid.lat=[-45, -12]", "time.end=13000"});
+  for (const Crest crest : {linear, highest(gauges(), 0)}) {
+    EXPECT_NEAR(crest.height, 0.235, 0.3 * 0.235);
+    EXPECT_NEAR(crest.time, 11760, 300);
+  }
+}
+
+TEST_F(Benchmark, SolitaryWaveRunsUpTheBeach) {
+  run(examples / "solitary_beach/case.toml");
+  EXPECT_NEAR(variable("runup").at(0), 0.0909, 0.05 * 0.0909);
+}
+
+TEST_F(Benchmark, MonaiValley) {
+  SKIP_WITHOUT_OUTSIDE_DATA();
+  std::filesystem::create_directory_symlink(outside_data / "monai", folder / "data");
+  std::filesystem::copy(examples / "monai/case.toml", folder);
+  run(folder / "case.toml", {"time.end=20"});
+  const Crest measured[] = {{0.03694, 18.35}, {0.03895, 17.00}, {0.04535, 16.85}};
+  for (std::size_t k = 0; k < 3; ++k) {
+    EXPECT_NEAR(highest(gauges(), k).height, measured[k].height, 0.2 * measured[k].height);
+    EXPECT_NEAR(highest(gauges(), k).time, measured[k].time, 0.5);
+  }
+  EXPECT_NEAR(variable("runup").at(0), 0.09, 0.02);
+}
+
+TEST_F(Benchmark, TheOtherExamplesRun) {
+  for (const char* name : {"dam_break", "parabolic_bowl", "island"}) {
+    run(examples / name / "case.toml", {}, name);
+    EXPECT_GT(highest(gauges(name), 0).height, 0) << name;
+  }
+  EXPECT_THAT(warnings, testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace shoal::models

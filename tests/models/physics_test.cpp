@@ -1,0 +1,289 @@
+// The model through its public interface, against exact solutions.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <random>
+#include <shoal/shallow_water.hpp>
+
+#include "models/shallow_water/finite_volume.hpp"
+
+namespace shoal {
+namespace {
+
+using enum ShallowWater::Equations;
+using enum ShallowWater::Quantity;
+using Cells = ShallowWater::Cells;
+using Function = std::function<double(double, double)>;
+
+constexpr double g = 9.81, pi = std::numbers::pi, degree = pi / 180;
+constexpr Options untuned{.tune = false};
+
+Grid grid_of(Geometry geometry) { return Grid(std::move(geometry), DType::float64); }
+
+Cells cells_of(const Grid& grid, const Function& function) {
+  Cells values;
+  for (std::int64_t j = 0; j < grid[Axis::y].cells(); ++j) {
+    for (std::int64_t i = 0; i < grid[Axis::x].cells(); ++i)
+      values.push_back(function(grid[Axis::x].center(i), grid[Axis::y].center(j)));
+  }
+  return values;
+}
+
+/// The mean and the largest difference. A dry cell's missing value is left out.
+struct Gap {
+  double mean = 0, most = 0;
+};
+Gap gap(const Cells& a, const Cells& b) {
+  Gap found;
+  for (std::size_t k = 0; k < a.size(); ++k) {
+    const double difference = std::abs(a[k] - b[b.size() > 1 ? k : 0]);
+    if (!std::isnan(difference))
+      found = {found.mean + difference / static_cast<double>(a.size()), std::max(found.most, difference)};
+  }
+  return found;
+}
+
+double total(const Cells& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+
+ShallowWater::Setup walled(ShallowWater::Setup setup) {
+  setup.west.wall = setup.east.wall = setup.south.wall = setup.north.wall = true;
+  return setup;
+}
+
+/// Prints a figure for the validation page.
+double noted(const char* name, double value) {
+  std::cout << "  " << name << ": " << value << "\n";
+  return value;
+}
+
+class RoughBasin : public testing::Test {
+ protected:
+  Cells random_cells(double least, double most) {
+    return cells_of(grid, [&](double, double) { return std::uniform_real_distribution(least, most)(random); });
+  }
+
+  Grid grid = grid_of({{0, 37, 37}, {0, 29, 29}});
+  std::mt19937 random{1};
+  Cells bed = random_cells(-1.4, 0.6);
+};
+
+TEST_F(RoughBasin, ALakeStaysAtRest) {
+  // At sea level the balance is exact; above it, rounding stirs the water and must not grow.
+  for (const double level : {0.0, 0.3}) {
+    ShallowWater model(grid, walled({.equations = nonlinear, .bathymetry = bed, .elevation = {level}}), untuned);
+    model.advance(1e9, 10'000);
+    EXPECT_EQ(model.steps(), 10'000);
+    EXPECT_LT(noted("surface", gap(model.read(elevation), {level}).most), 1e-14);
+    EXPECT_LT(noted("speed", gap(model.read(max_speed), {0}).most), 1e-12);
+  }
+}
+
+TEST_F(RoughBasin, KeepsItsVolumeAndNoDepthIsNegative) {
+  ShallowWater model(grid, walled({.equations = nonlinear, .bathymetry = bed, .elevation = random_cells(-0.5, 1.5)}),
+                     untuned);
+  const double volume = total(model.read(depth));
+  for (int k = 0; k < 300; ++k) {
+    model.advance(1e9, k < 200 ? 1 : 100);
+    ASSERT_GE(std::ranges::min(model.read(depth)), 0);
+  }
+  EXPECT_LT(noted("volume", std::abs(total(model.read(depth)) / volume - 1)), 1e-12);
+  EXPECT_LT(noted("speed", gap(model.read(max_speed), {0}).most), 2 * std::sqrt(g * 2.9));
+}
+
+TEST_F(RoughBasin, LinearWavesNeitherGrowNorLoseWater) {
+  for (const bool walls : {true, false}) {
+    const ShallowWater::Setup setup{
+        .bathymetry = bed, .elevation = random_cells(-0.01, 0.01), .coriolis = [](double) { return 0.3; }};
+    ShallowWater model(grid, walls ? walled(setup) : setup, untuned);
+    const double volume = total(model.read(depth));
+    model.advance(4000);
+    EXPECT_LT(gap(model.read(max_elevation), {0}).most, 0.05);
+    EXPECT_TRUE(!walls || std::abs(total(model.read(depth)) / volume - 1) < 1e-12);
+  }
+}
+
+TEST_F(RoughBasin, WaterPouredOnHighGroundStays) {
+  Cells surface(bed.size(), 0.0);
+  surface[500] = 60;
+  ShallowWater empty(grid, walled({.equations = nonlinear, .bathymetry = {50}}), untuned);
+  empty.advance(30);
+  EXPECT_EQ(total(empty.read(depth)), 0);
+  ShallowWater model(grid, walled({.equations = nonlinear, .bathymetry = {50}, .elevation = surface}), untuned);
+  model.advance(30);
+  EXPECT_NEAR(total(model.read(depth)), 10, 1e-11);
+  EXPECT_EQ(model.read(runup), Cells{50});
+}
+
+TEST(Convergence, SmoothFlowIsSecondOrder) {
+  for (const auto equations : {linear, nonlinear}) {
+    const auto solve = [&](int n) {
+      const Grid grid = grid_of({{0, 1, n, Topology::periodic}, {0, 1, n, Topology::periodic}});
+      const auto wave = [&](double mean, double size, double phase) {
+        return cells_of(grid, [=](double x, double y) {
+          return mean + size * std::sin(2 * pi * x + phase) * std::cos(2 * pi * y - 2 * phase);
+        });
+      };
+      ShallowWater model(grid,
+                         {.equations = equations,
+                          .bathymetry = wave(-1, 0.3, 0),
+                          .elevation = wave(0, 0.05, 1),
+                          .u = wave(0.5, 0.2, 2),
+                          .v = wave(-0.3, 0.2, 3)},
+                         untuned);
+      model.advance(0.1);
+      return model.read(elevation);
+    };
+    const auto error = [](const Cells& coarse, const Cells& fine, std::size_t n) {
+      Cells averaged(n * n);
+      for (std::size_t k = 0; k < fine.size(); ++k) averaged[k / (4 * n) * n + k % (2 * n) / 2] += fine[k] / 4;
+      return gap(coarse, averaged).mean;
+    };
+    const Cells middle = solve(96);
+    EXPECT_GT(noted("order", std::log2(error(solve(48), middle, 48) / error(middle, solve(192), 96))), 1.9);
+  }
+}
+
+/// The depth after a dam holds back 1 m above `downstream`: Ritter's solution, or Stoker's with a bore.
+double dam_break(double downstream, double x_over_t) {
+  const double c = std::sqrt(g), fan = square(std::clamp(2 * c - x_over_t, 0.0, 3 * c)) / (9 * g);
+  if (downstream == 0) return fan;
+  double low = downstream, high = 1;
+  for (int k = 0; k < 60; ++k) {
+    const double h = (low + high) / 2;
+    (2 * (c - std::sqrt(g * h)) > (h - downstream) * std::sqrt(g / 2 * (1 / h + 1 / downstream)) ? low : high) = h;
+  }
+  const double bore = low * 2 * (c - std::sqrt(g * low)) / (low - downstream);
+  return x_over_t > bore ? downstream : std::max(fan, low);
+}
+
+TEST(Convergence, DamBreaks) {
+  for (const double downstream : {0.0, 0.1}) {
+    const auto error = [&](int n) {
+      const Grid grid = grid_of({{-10, 10, n}});
+      const Cells start = cells_of(grid, [&](double x, double) { return x < 0 ? 1 : downstream; });
+      ShallowWater model(grid, {.equations = nonlinear, .bathymetry = {0}, .elevation = start, .dry_depth = 1e-6},
+                         untuned);
+      model.advance(1);
+      return noted(
+          "error",
+          gap(model.read(depth), cells_of(grid, [&](double x, double) { return dam_break(downstream, x); })).mean);
+    };
+    const double coarse = error(200), fine = error(800);
+    EXPECT_LT(fine, 1e-3);
+    EXPECT_GT(coarse / fine, 3.3);
+  }
+}
+
+TEST(Convergence, ParabolicBowl) {
+  const double omega = std::sqrt(2 * g * 0.1);
+  const auto bed = [](double x, double y) { return 0.1 * (x * x + y * y - 1); };
+  const auto error = [&](int n) {
+    const Grid grid = grid_of({{-2, 2, n}, {-2, 2, n}});
+    ShallowWater model(grid,
+                       {.equations = nonlinear,
+                        .bathymetry = cells_of(grid, bed),
+                        .elevation = cells_of(grid, [](double x, double) { return 0.1 * (x - 0.25); }),
+                        .v = {0.5 * omega},
+                        .dry_depth = 1e-6},
+                       untuned);
+    model.advance(1.25 * 2 * pi / omega);
+    const Cells exact = cells_of(grid, [&](double x, double y) { return std::max(0.1 * (y - 0.25) - bed(x, y), 0.0); });
+    return noted("error", gap(model.read(depth), exact).mean);
+  };
+  const double coarse = error(50), fine = error(150);
+  EXPECT_LT(fine, 2e-4);
+  EXPECT_GT(coarse / fine, 4);
+}
+
+TEST(Precision, ASmallWaveOverADeepSeaIsTheSameInFloat) {
+  const auto solve = [](DType precision) {
+    const Grid grid({{0, 1e6, 500}}, precision);
+    ShallowWater model(
+        grid,
+        {.equations = nonlinear,
+         .bathymetry = cells_of(grid, [](double x, double) { return -6000 + 300 * std::sin(x / 3e4); }),
+         .elevation = cells_of(grid, [](double x, double) { return 0.01 * std::exp(-square((x - 5e5) / 4e4)); }),
+         .manning = {0.025}},
+        untuned);
+    model.advance(1500);
+    return model.read(elevation);
+  };
+  const Cells exact = solve(DType::float64);
+  EXPECT_NEAR(std::ranges::max(exact), 0.005, 3e-4);
+  EXPECT_LT(noted("share", gap(solve(DType::float32), exact).most / std::ranges::max(exact)), 1e-3);
+}
+
+TEST(Boundaries, AWaveComesInAtItsHeightAndLeaves) {
+  const double c = std::sqrt(g * 10);
+  for (const auto equations : {linear, nonlinear}) {
+    for (const bool wall : {false, true}) {
+      ShallowWater model(grid_of({{0, 1000, 400}}),
+                         {.equations = equations,
+                          .bathymetry = {-10},
+                          .west = {.wall = wall},
+                          .east = {.wave = [](const Expr& t) { return 0.01 * exp(-square((t - 30) / 8)); }},
+                          .gauges = {{0, 0}},
+                          .arrival_threshold = 0.01 / std::numbers::e},
+                         untuned);
+      const auto [times, heights] = model.advance(320);
+      EXPECT_NEAR(std::ranges::max(heights), wall ? 0.02 : 0.01, 2e-4);
+      const double mean_time = std::inner_product(times.begin(), times.end(), heights.begin(), 0.0) / total(heights);
+      EXPECT_NEAR(mean_time, 30 + 1000 / c, 0.4);
+      EXPECT_NEAR(model.read(arrival_time)[200], 22 + 500 / c, 0.4);
+      EXPECT_LT(noted("left behind", gap(model.read(elevation), {0}).most), 2e-5);
+    }
+  }
+}
+
+TEST(Forces, CoriolisTurnsAUniformFlow) {
+  for (const auto equations : {linear, nonlinear}) {
+    ShallowWater model(
+        grid_of({{0, 1e4, 8, Topology::periodic}}),
+        {.equations = equations, .bathymetry = {-100}, .u = {1}, .coriolis = [](double) { return 1e-4; }}, untuned);
+    model.advance(pi / 2 / 1e-4);
+    EXPECT_LT(gap(model.read(u), {0}).most, 3e-3);
+    EXPECT_LT(gap(model.read(v), {-1}).most, 3e-3);
+  }
+}
+
+TEST(Forces, AZonalFlowOnASphereStaysInBalance) {
+  constexpr double radius = 6371e3, rotation = 7.292e-5, speed = 40;
+  for (const auto equations : {linear, nonlinear}) {
+    const Grid grid = grid_of({.x = {0, 360, 24, Topology::periodic}, .y = {-60, 60, 120}, .radius = radius});
+    const double drop = (radius * rotation * speed + (equations == nonlinear ? speed * speed / 2 : 0)) / g;
+    const Cells surface = cells_of(grid, [&](double, double lat) { return -drop * square(std::sin(lat * degree)); });
+    ShallowWater model(grid,
+                       walled({.equations = equations,
+                               .bathymetry = {-4000},
+                               .elevation = surface,
+                               .u = cells_of(grid, [](double, double lat) { return speed * std::cos(lat * degree); }),
+                               .coriolis = [](double lat) { return 2 * rotation * std::sin(lat * degree); }}),
+                       untuned);
+    model.advance(86400);
+    EXPECT_LT(noted("drift", gap(model.read(elevation), surface).mean), 5);  // The curvature term alone holds 60 m.
+  }
+}
+
+TEST(Forces, ASheetOnASlopeSettlesOnManningsSpeed) {
+  const Grid grid = grid_of({{0, 1000, 100}});
+  const auto above_bed = [&](double height) {
+    return cells_of(grid, [=](double x, double) { return 500 - x / 100 + height; });
+  };
+  ShallowWater model(
+      grid, {.equations = nonlinear, .bathymetry = above_bed(0), .elevation = above_bed(0.02), .manning = {0.03}},
+      untuned);
+  model.advance(200);
+  EXPECT_NEAR(model.read(u)[50], std::pow(0.02, 2.0 / 3) * 0.1 / 0.03, 1e-4);
+}
+
+TEST(Forces, FrictionPowerIsClose) {
+  auto h = zeros<double>({1000});
+  for (const Index i : parallel(1000)) h(i) = 1e-6 * exp(i * std::log(1.2e10) / 999);
+  EXPECT_LT(amax(abs(models::friction_power(h) * pow(h, 4.0 / 3) - 1)).item(), 1.1e-4);
+}
+
+}  // namespace
+}  // namespace shoal
