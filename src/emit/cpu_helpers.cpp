@@ -216,22 +216,20 @@ std::string Vectors::slide(DType element, const std::string& low, const std::str
   return fmt::format("{}({}, {})", name, low, high);
 }
 
-std::string Vectors::masked_move(DType element, bool loads) {
+std::string Vectors::masked_move(DType element, bool loads, const std::string& first) {
   const int size = ir::size_of(element);
   std::string portable =
-      loads ? "for (int l = 0; l < count; ++l) v[l] = p[l];" : "for (int l = 0; l < count; ++l) p[l] = v[l];";
+      fmt::format("for (int l = {}; l < count; ++l) {};", first, loads ? "v[l] = p[l]" : "p[l] = v[l]");
   if (bytes(element) < 16) return portable;
-  const std::string move = fmt::format("vmovdqu{}", 8 * size);
-  const std::string avx512 =
-      loads
-          ? fmt::format(
-                R"(asm("{} %1, %0%{{%2%}}%{{z%}}" : "=v"(v) : "m"(*(const u8(*)[sizeof v])p), "Yk"((1U << count) - 1));)",
-                move)
-          : fmt::format(R"(asm("{} %1, %0%{{%2%}}" : "+m"(*(u8(*)[sizeof v])p) : "v"(v), "Yk"((1U << count) - 1));)",
-                        move);
+  const std::string avx512 = fmt::format(
+      fmt::runtime(
+          loads ? R"(asm("vmovdqu{} %1, %0%{{%2%}}%{{z%}}" : "=v"(v) : "m"(*(const u8(*)[sizeof v])p), "Yk"({}));)"
+                : R"(asm("vmovdqu{} %1, %0%{{%2%}}" : "+m"(*(u8(*)[sizeof v])p) : "v"(v), "Yk"({}));)"),
+      8 * size, fmt::format("(1U << count) - (1U << {})", first));
   if (size > 1 && bytes(element) <= 32) {
     const DType bits = integer_like(element);
-    const std::string mask = fmt::format("{} < {}", ramp(bits, "0"), splat(bits, "count"));
+    const std::string mask =
+        fmt::format("({0} >= {1}) & ({0} < {2})", ramp(bits, "0"), splat(bits, first), splat(bits, "count"));
     portable = either(
         "defined(__AVX2__)",
         loads
@@ -252,6 +250,24 @@ std::string Vectors::load(DType element, const std::string& address, const std::
                                       count.empty() ? "" : ", int count", stored, move, from_stored(element, "v")));
   }
   return fmt::format("{}({}{})", name, address, count.empty() ? "" : ", " + count);
+}
+
+std::string Vectors::load_split(DType element, const std::string& address, const std::string& jump,
+                                const std::string& split, const std::string& count) {
+  const std::string vector = type(element);
+  const std::string stored = stored_vector(element);
+  const std::string name = "load_split_" + stored;
+  if (unit_.lacks(name)) {
+    unit_.define_function(
+        vector, name,
+        fmt::format("(const {0}* p, i64 jump, i64 split, int count) {{ "
+                    "const int first = split < 0 ? 0 : split < count ? split : count; const {1} head = {2}; "
+                    "p += jump; {3} v = {{}}; {4} return ({1})(({5})head | ({5})({6})); }}",
+                    unit_.stored_type(element), vector, load(element, "p", "first"), stored,
+                    masked_move(element, true, "first"), type(integer_like(lane_type(element))),
+                    from_stored(element, "v")));
+  }
+  return fmt::format("{}({}, {}, {}, {})", name, address, jump, split, count);
 }
 
 std::string Vectors::load_strided(DType element, const std::string& address, const std::string& stride,

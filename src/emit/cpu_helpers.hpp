@@ -29,6 +29,9 @@ class Vectors {
 
   /// With a `count`, only the first lanes touch memory.
   std::string load(DType element, const std::string& address, const std::string& count = {});
+  /// Of `count` lanes, those from `split` on lie `jump` elements further.
+  std::string load_split(DType element, const std::string& address, const std::string& jump, const std::string& split,
+                         const std::string& count);
   std::string load_strided(DType element, const std::string& address, const std::string& stride,
                            const std::string& count);
   std::string store(DType element, const std::string& address, const std::string& value, const std::string& count = {});
@@ -43,7 +46,8 @@ class Vectors {
   std::string from_stored(DType element, const std::string& value);
   std::string to_stored(DType element, const std::string& value);
   std::string convert(const std::string& value, DType from, DType to);
-  std::string masked_move(DType element, bool loads);
+  /// Moves the lanes from `first` up to `count`.
+  std::string masked_move(DType element, bool loads, const std::string& first = "0");
   std::string helper_body(ir::Op op, DType type);
 
   Unit& unit_;

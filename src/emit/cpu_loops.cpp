@@ -1,9 +1,11 @@
-// A task is a tile of the domain. Each part takes a row of it in aligned vectors, with masked ones at its ends.
+// A task is a tile of the domain. Each part takes a row of it in aligned vectors, with masked ones at its ends
+// and seams.
 #include <utility>
 
 #include "emit/cpu_values.hpp"
 #include "emit/loops.hpp"
 #include "ir/print.hpp"
+#include "plan/seams.hpp"
 
 namespace shoal::emit {
 namespace {
@@ -118,12 +120,27 @@ class CpuLoops {
     print_vector(values, part, "count");
     code_.line("x += count;");
     code_.close();
-    code_.open("for (; x + {0} <= end; x += {0})", vectors_.lanes());
+    print_whole_vectors(values, part);
+    code_.line("count = {};", vectors_.lanes());
+    code_.close(2);
+  }
+
+  void print_whole_vectors(const Values& values, Part part) {
+    const ir::Interval run = plan::run_between_seams(unit_.graph, part, axis_);
+    if (run == part.box[axis_]) {
+      code_.open("for (; x + {0} <= end; x += {0})", vectors_.lanes());
+    } else {
+      const std::string first = unit_.number(run.first);
+      code_.line("const i64 stop = x < {0} ? x : end < {1} ? end : {1};", first, unit_.number(run.end()));
+      code_.open("for (; x + {0} <= stop; x += {0})", vectors_.lanes());
+      part.box[axis_] = run;
+      std::vector<ir::Value> roots = part.roots();
+      ir::Bounds(unit_.graph, part.box).specialize(roots);
+      part.set_roots(roots);
+    }
     print_prefetches(values, part);
     print_vector(values, part, "");
     code_.close();
-    code_.line("count = end - x;");
-    code_.close(2);
   }
 
   /// A sum has no stores to keep memory busy, and the processor's own prefetching stops at each page.
@@ -162,10 +179,12 @@ class CpuLoops {
     const DType type = unit_.graph[store.element].type;
     const std::string vector = values.vector(value);
     const std::string address = values.address(store.element, true);
-    const bool bypasses = store.mode == Store::Mode::bypass_cache && count.empty();
-    bypasses_cache_ = bypasses_cache_ || bypasses;
-    code_.line("{}", bypasses ? vectors_.store_past_cache(type, address, vector)
-                              : vectors_.store(type, address, vector, count));
+    if (store.mode != Store::Mode::bypass_cache) return code_.line("{}", vectors_.store(type, address, vector, count));
+    bypasses_cache_ = true;
+    const std::string whole = vectors_.store_past_cache(type, address, vector);
+    if (count.empty()) return code_.line("{}", whole);
+    code_.line("if ({} == {}) {} else {}", count, vectors_.lanes(), whole,
+               vectors_.store(type, address, vector, count));
   }
 
   void gather_lanes(VectorValues& values, const Part& part, const std::string& count) {

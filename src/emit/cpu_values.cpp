@@ -1,5 +1,7 @@
 #include "emit/cpu_values.hpp"
 
+#include "plan/seams.hpp"
+
 namespace shoal::emit {
 
 using ir::Op;
@@ -25,6 +27,12 @@ std::string VectorValues::address(Value load, bool writes) {
 
 std::string VectorValues::load(Value value) {
   const ir::Node& node = graph_[value];
+  if (const std::optional<plan::Seam> seam = plan::seam_of(graph_, node.in[0], axis_)) {
+    const std::string before = address(graph_.load(node.id(), node.type, {&seam->before, 1}), false);
+    const std::string jump = unit_.number(seam->jump);
+    const std::string split = fmt::format("{} - {}", unit_.number(seam->at), first_);
+    return declare(vectors_.type(node.type), vectors_.load_split(node.type, before, jump, split, count_));
+  }
   const std::int64_t stride = graph_.stride(node.in[0], axis_).value_or(0);
   const std::string first = address(value, false);
   return declare(vectors_.type(node.type), stride == 1

@@ -8,7 +8,7 @@ namespace shoal::emit {
 /// Prints what depends on one axis as vectors along it, and the rest as scalars.
 class VectorValues : public Values {
  public:
-  /// The lanes start at `first`. With a `count`, only so many of them exist.
+  /// The lanes start at `first`. With a `count`, only so many of them exist; a load with a seam needs one.
   VectorValues(const Values& outer, Vectors& vectors, int axis, std::string first, std::string count = {});
 
   /// The name of `value` as a vector, whether it varies or not.

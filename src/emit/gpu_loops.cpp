@@ -6,6 +6,7 @@
 #include "emit/gpu_syntax.hpp"
 #include "emit/loops.hpp"
 #include "ir/print.hpp"
+#include "plan/seams.hpp"
 
 namespace shoal::emit {
 namespace {
@@ -16,6 +17,8 @@ using plan::Store;
 
 /// A bit for each of a thread's cells.
 using Lanes = unsigned;
+
+constexpr int block_of_rows = 256;
 
 class GpuLoops {
  public:
@@ -42,6 +45,10 @@ class GpuLoops {
                    kernel_.domain[axis].last);
         values.bind_variable(axis, ir::variable_name(axis));
       }
+    } else if (!unit_.is_generic() && !outer.empty() && kernel_.tile(outer.back()) > 0 &&
+               unit_.target.max_block_threads >= block_of_rows) {
+      block = block_of_rows;
+      threads = block * print_coordinates_in_blocks(values, block);
     } else {
       threads = count_items(kernel_.axes);
       // Few threads are spread over many multiprocessors.
@@ -54,7 +61,11 @@ class GpuLoops {
     }
     print_parts(values, outer);
     code_.close_to(1);
-    return unit_.finish(name, ir::ceil_div(threads, block), block);
+    const std::int64_t blocks = ir::ceil_div(threads, block);
+    // A sweep with few threads may as well spend the registers that they leave on loading ahead.
+    const std::int64_t on_a_unit = ir::ceil_div(blocks, unit_.target.units);
+    const bool has_room = kernel_.sweeps() && !unit_.is_generic() && on_a_unit * block <= 512;
+    return unit_.finish(name, blocks, block, 0, has_room ? static_cast<int>(on_a_unit) : 0);
   }
 
  private:
@@ -62,8 +73,7 @@ class GpuLoops {
 
   [[nodiscard]] int choose_width() const {
     const Part& largest = kernel_.largest_part();
-    const bool sweeps = std::ranges::any_of(kernel_.parts, [](const Part& part) { return !part.opens.empty(); });
-    if (!largest.vectorizes || sweeps || (kernel_.fold && !kernel_.fold->across_lanes)) return 1;
+    if (!largest.vectorizes || kernel_.sweeps() || (kernel_.fold && !kernel_.fold->across_lanes)) return 1;
     int widest = 4;
     for (const Value load : graph_.loads(kernel_.roots())) {
       if (graph_.stride(graph_[load].in[0], axis_) == 1) widest = std::max(widest, ir::size_of(graph_[load].type));
@@ -83,9 +93,9 @@ class GpuLoops {
   [[nodiscard]] bool moves_in_packets(Value load, int width) const {
     const ir::Node& node = graph_[load];
     const auto keeps_alignment = [&](const ir::Linear::Term& term) {
-      return (graph_[term.value].uses & ir::bit(axis_)) != 0 || term.factor % width == 0;
+      return term.value == graph_.variable(axis_) || term.factor % width == 0;
     };
-    return graph_.stride(node.in[0], axis_) == 1 &&
+    return (graph_.stride(node.in[0], axis_) == 1 || plan::seam_of(graph_, node.in[0], axis_)) &&
            unit_.program.buffer(node.id()).layout.alignment >= width * ir::size_of(node.type) &&
            std::ranges::all_of(graph_.linear(node.in[0]).terms, keeps_alignment);
   }
@@ -112,6 +122,29 @@ class GpuLoops {
       values.bind_variable(axis, ir::variable_name(axis));
       item += " / " + count;
     }
+  }
+
+  /// Each block takes a tile of the outer axes, and as much of their rows as it has threads for. Returns their number.
+  std::int64_t print_coordinates_in_blocks(Values& values, std::int64_t threads) {
+    const auto tile = [&](int axis) { return std::max<std::int64_t>(kernel_.tile(axis), 1); };
+    for (const int axis : kernel_.axes) threads /= tile(axis);
+    std::int64_t blocks_before = 1;
+    std::int64_t threads_before = 1;
+    for (const int axis : kernel_.axes | std::views::reverse) {
+      const ir::Interval items = items_along(axis);
+      const std::int64_t side = axis == axis_ ? threads : tile(axis);
+      const std::int64_t blocks = ir::ceil_div(items.count(), side);
+      const std::string name = ir::variable_name(axis);
+      code_.line("const i64 item_{} = (i64)((u32)block / {} % {}) * {} + (u32)thread / {} % {};", name, blocks_before,
+                 blocks, side, threads_before, side);
+      if (blocks * side > items.count()) code_.line("if (item_{} >= {}) return;", name, unit_.number(items.count()));
+      code_.line("const i64 {0} = (item_{0} + {1}) * {2};", name, unit_.number(items.first),
+                 axis == axis_ ? width_ : 1);
+      values.bind_variable(axis, name);
+      blocks_before *= blocks;
+      threads_before *= side;
+    }
+    return blocks_before;
   }
 
   void print_chunk_bounds() {
@@ -216,17 +249,12 @@ class GpuLoops {
 
   void print_packet(Values values, const Part& part) {
     code_.open("if ({0} + {1} > first && {0} < end)", x_, width_);
-    std::vector<Part> cells(static_cast<std::size_t>(width_), part);
+    std::vector<Part> cells;
     std::map<Value, Lanes> needed_by;
     for (int lane = 0; lane < width_; ++lane) {
       code_.line("const bool has{0} = {1} + {0} >= first && {1} + {0} < end;", lane, x_);
-      std::vector<Value> roots = part.roots();
-      ir::Graph::Substitution shifted = ir::Graph::no_substitution();
-      shifted[static_cast<std::size_t>(axis_)] = graph_.affine(graph_.variable(axis_), 1, lane);
-      graph_.substitute(roots, shifted);
-      Part& cell = cells[static_cast<std::size_t>(lane)];
-      cell.set_roots(roots);
-      roots = {cell.term};
+      const Part& cell = cells.emplace_back(plan::lane_of_packet(graph_, part, axis_, lane, width_));
+      std::vector<Value> roots{cell.term};
       for (const Store& store : cell.stores) roots.push_back(store.value);
       for (const Value load : graph_.loads(roots)) {
         if ((graph_[load].uses & ir::bit(axis_)) != 0) needed_by[load] |= ir::bit(lane);
@@ -254,7 +282,8 @@ class GpuLoops {
     std::map<Value, std::vector<Value>> packets;
     for (const Value load : needed_by | std::views::keys) {
       const std::int64_t lane = moves_in_packets(load, width_) ? ir::floor_mod(offset_of(load), width_) : 0;
-      packets[graph_.substitute(load, axis_, graph_.affine(graph_.variable(axis_), 1, -lane))].push_back(load);
+      const Value start = graph_.affine(graph_[load].in[0], 1, -lane);
+      packets[graph_.load(graph_[load].id(), graph_[load].type, {&start, 1})].push_back(load);
     }
     for (const auto& [start, loads] : packets) {
       const DType type = graph_[start].type;

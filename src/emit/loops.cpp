@@ -41,7 +41,10 @@ void open_tile_loops(Unit& unit, Values& values, std::span<const int> axes) {
 
 void open_serial_loops(Unit& unit, Values& values, const plan::Part& part) {
   for (const auto [counter, end] : part.opens) {
-    unit.code.open("for (i64 {0} = 0; {0} < {1}; ++{0})", ir::variable_name(counter), values(end));
+    const std::string count = values(end);
+    // A sweep has few threads, so each must have the loads of several steps under way.
+    if (unit.is_cuda() && counter == part.opens.back().counter) unit.code.line("#pragma unroll 8");
+    unit.code.open("for (i64 {0} = 0; {0} < {1}; ++{0})", ir::variable_name(counter), count);
     values.bind_variable(counter, ir::variable_name(counter));
   }
 }

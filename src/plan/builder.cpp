@@ -36,7 +36,7 @@ Action Builder::launch(std::string_view schedule, decltype(Kernel::body) body,
 
 Action Builder::launch_loops(std::string_view schedule, LoopKernel kernel, std::span<const ir::Statement> statements) {
   peel_edges(graph(), kernel);
-  if (!target.is_gpu()) tile_for_cpu(program(), target, kernel);
+  target.is_gpu() ? tile_for_gpu(graph(), kernel) : tile_for_cpu(program(), target, kernel);
   return launch(schedule, std::move(kernel), statements);
 }
 

@@ -52,7 +52,8 @@ struct Fold {
 struct LoopKernel {
   std::vector<int> axes;  ///< The slowest first; never empty.
   ir::Box domain;
-  std::array<std::int64_t, ir::first_counter> tiles{};  ///< A CPU task's extent along each axis; a chunk's, if folded.
+  /// The extent along each axis of a CPU's task, or of a GPU's block if not 0; of a chunk, if the axis is folded.
+  std::array<std::int64_t, ir::first_counter> tiles{};
   std::vector<Part> parts;
   std::optional<Fold> fold;
   bool in_order = false;  ///< Points do depend on each other, so one thread takes them all.
@@ -63,6 +64,9 @@ struct LoopKernel {
   /// Tiles start on multiples of their extent, so that they share no vector.
   [[nodiscard]] ir::Interval tiles_along(int axis) const {
     return {domain[axis].first / tile(axis), domain[axis].last / tile(axis)};
+  }
+  [[nodiscard]] bool sweeps() const {
+    return std::ranges::any_of(parts, [](const Part& part) { return !part.opens.empty(); });
   }
   [[nodiscard]] const Part& largest_part() const;
   [[nodiscard]] std::vector<ir::Value> roots() const;

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <utility>
 
+#include "plan/seams.hpp"
+
 namespace shoal::plan {
 namespace {
 
@@ -104,7 +106,7 @@ void cut(Graph& graph, ir::Box box, std::span<const Value> values, int axis, Int
   cut(graph, box, values, axis, {run.end(), range.last}, depth - 1, pieces);
 }
 
-bool can_vectorize(const Graph& graph, const Part& part, int axis) {
+bool can_vectorize(Graph& graph, const Part& part, int axis) {
   const auto is_plain = [&](const Store& store) {
     return store.mode == Store::Mode::write && store.condition == ir::no_value &&
            graph.stride(graph[store.element].in[0], axis) == 1;
@@ -113,8 +115,21 @@ bool can_vectorize(const Graph& graph, const Part& part, int axis) {
          std::ranges::all_of(graph.walk(part.roots()), [&](Value value) {
            const ir::Node& node = graph[value];
            if (node.op == Op::checked) return (node.uses & ir::bit(axis)) == 0;
-           return node.op != Op::load || graph.stride(node.in[0], axis).has_value();
+           return node.op != Op::load || graph.stride(node.in[0], axis) || seam_of(graph, node.in[0], axis);
          });
+}
+
+/// The part with its seams exposed, if they are all that its edges have to be peeled for.
+std::optional<Part> with_only_seams(Graph& graph, Part part, int axis) {
+  change_roots(part, [&](std::span<Value> roots) { ir::Bounds(graph, part.box).specialize(roots); });
+  expose_seams(graph, part, axis);
+  const auto is_load = [&](Value value) { return graph[value].op == Op::load; };
+  const auto tests_position = [&](Value value) {
+    return graph[value].op == Op::within && (graph[value].uses & ir::bit(axis)) != 0;
+  };
+  part.vectorizes = run_between_seams(graph, part, axis) != part.box[axis] && can_vectorize(graph, part, axis) &&
+                    std::ranges::none_of(graph.walk(part.roots(), is_load), tests_position);
+  return part.vectorizes ? std::optional(part) : std::nullopt;
 }
 
 double cycles_per_point(const Graph& graph, const Target& target, const LoopKernel& kernel) {
@@ -134,18 +149,10 @@ double cycles_per_point(const Graph& graph, const Target& target, const LoopKern
 }
 
 /// The bytes that must stay in cache, for each row along `rows`, so that planes are loaded once. 0 if none is reused.
-std::int64_t live_bytes_per_row(const Graph& graph, const Part& part, int planes, int rows) {
-  std::map<int, std::pair<Interval, Value>> reach;
-  for (const Value load : graph.loads(part.roots())) {
-    const std::int64_t offset = graph.linear(graph[load].in[0]).constant;
-    Interval& offsets = reach.try_emplace(graph[load].id(), ir::nothing, load).first->second.first;
-    offsets = offsets | Interval{offset, offset};
-  }
+std::int64_t live_bytes_per_row(Graph& graph, const LoopKernel& kernel, int planes, int rows) {
   std::int64_t bytes = 0;
   bool reused = false;
-  for (const auto& [offsets, load] : reach | std::views::values) {
-    const std::int64_t plane = std::abs(graph.stride(graph[load].in[0], planes).value_or(0));
-    const std::int64_t live = plane == 0 ? 1 : (offsets.count() + plane / 2) / plane + 1;
+  for (const auto [load, live] : layers_read(graph, kernel, planes)) {
     bytes += live * std::abs(graph.stride(graph[load].in[0], rows).value_or(0)) * ir::size_of(graph[load].type);
     reused = reused || live > 1;
   }
@@ -247,9 +254,37 @@ void flatten(ir::Program& program, LoopKernel& kernel) {
   }
 }
 
+std::vector<Layers> layers_read(Graph& graph, const LoopKernel& kernel, int axis) {
+  std::map<std::pair<int, std::int64_t>, std::pair<Value, Interval>> reach;  // By buffer and stride.
+  for (const Part& part : kernel.parts) {
+    if (8 * part.box.points() < kernel.largest_part().box.points()) continue;
+    ir::Box middle = part.box;
+    for (const int each : ir::variables_in(ir::uses_coordinates))
+      middle[each] = {part.box[each].middle(), part.box[each].middle()};
+    std::vector<Value> roots = part.roots();
+    ir::Bounds(graph, middle).specialize(roots);
+    for (const Value load : graph.loads(roots)) {
+      const std::int64_t offset = graph.linear(graph[load].in[0]).constant;
+      const std::pair key{graph[load].id(), std::abs(graph.stride(graph[load].in[0], axis).value_or(0))};
+      Interval& offsets = reach.try_emplace(key, load, ir::nothing).first->second.second;
+      offsets = offsets | Interval{offset, offset};
+    }
+  }
+  std::vector<Layers> layers;
+  for (const auto& [key, read] : reach) {
+    const std::int64_t stride = key.second;
+    layers.push_back({read.first, stride == 0 ? 1 : (read.second.count() + stride / 2) / stride + 1});
+  }
+  return layers;
+}
+
 void peel_edges(Graph& graph, LoopKernel& kernel) {
   const int axis = kernel.lane_axis();
   for (const Part& whole : std::exchange(kernel.parts, {})) {
+    if (const std::optional<Part> periodic = kernel.in_order ? std::nullopt : with_only_seams(graph, whole, axis)) {
+      kernel.parts.push_back(*periodic);
+      continue;
+    }
     std::vector<Interval> pieces;
     for (const bool with_tests : {true, false}) {
       if (pieces.size() > 1) break;
@@ -268,7 +303,7 @@ void peel_edges(Graph& graph, LoopKernel& kernel) {
   }
 }
 
-void tile_for_cpu(const ir::Program& program, const Target& target, LoopKernel& kernel) {
+void tile_for_cpu(ir::Program& program, const Target& target, LoopKernel& kernel) {
   // Waking a thread costs about as much as the shortest task; the longest keeps the threads in balance.
   constexpr double shortest_task = 6000;
   constexpr double longest_task = 100000;
@@ -280,7 +315,7 @@ void tile_for_cpu(const ir::Program& program, const Target& target, LoopKernel& 
   auto room = static_cast<std::int64_t>(task / per_point) + 1;
 
   const Part& largest = kernel.largest_part();
-  const bool sweeps = std::ranges::any_of(kernel.parts, [](const Part& part) { return !part.opens.empty(); });
+  const bool sweeps = kernel.sweeps();
   for (const int axis : kernel.axes | std::views::reverse) {
     const Interval range = kernel.domain[axis];
     if (axis == kernel.lane_axis()) {
@@ -300,12 +335,25 @@ void tile_for_cpu(const ir::Program& program, const Target& target, LoopKernel& 
   if (kernel.axes.size() < 3) return;
   const int planes = kernel.axes.end()[-3];
   const int rows = kernel.axes.end()[-2];
-  const std::int64_t live = live_bytes_per_row(program.graph, largest, planes, rows);
+  const std::int64_t live = live_bytes_per_row(program.graph, kernel, planes, rows);
   if (live * kernel.domain[rows].count() <= target.l2_bytes / 2) return;
   const std::int64_t bands =
       ir::ceil_div(kernel.domain[rows].end(), std::max<std::int64_t>(target.l2_bytes / 2 / live, 8));
   kernel.tile(rows) = ir::ceil_div(kernel.domain[rows].end(), bands);
   kernel.tile(planes) = ir::ceil_div(kernel.domain[planes].end(), ir::ceil_div(8 * std::int64_t{target.units}, bands));
+}
+
+void tile_for_gpu(Graph& graph, LoopKernel& kernel) {
+  if (kernel.fold || kernel.sweeps() || kernel.in_order || kernel.axes.size() < 3) return;
+  const int planes = kernel.axes.end()[-3];
+  const int rows = kernel.axes.end()[-2];
+  // Neighbours in other blocks come through the L2 cache, which is only about twice as fast as memory. Blocks of
+  // several planes were slower on an H100.
+  const std::vector<Layers> layers = layers_read(graph, kernel, planes);
+  std::int64_t loaded = 0;
+  for (const Layers& buffer : layers) loaded += buffer.count;
+  if (2 * loaded <= 3 * std::ssize(layers) || kernel.domain[rows].count() < 16) return;
+  kernel.tile(rows) = 4;
 }
 
 }  // namespace shoal::plan

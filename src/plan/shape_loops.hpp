@@ -13,10 +13,21 @@ void add_statement(ir::Program& program, std::vector<Part>& parts, const ir::Sta
 void flatten(ir::Program& program, LoopKernel& kernel);
 
 /// Splits each part along the lanes' axis, so that all but its edges runs without tests, and marks what vectorizes.
+/// A part that only wraps around stays whole: see seams.hpp.
 void peel_edges(ir::Graph& graph, LoopKernel& kernel);
 
 /// Sizes the CPU's tasks, and picks the stores that should bypass its caches.
-void tile_for_cpu(const ir::Program& program, const Target& target, LoopKernel& kernel);
+void tile_for_cpu(ir::Program& program, const Target& target, LoopKernel& kernel);
+
+/// Gives a GPU's blocks several rows, where a cell reads several planes.
+void tile_for_gpu(ir::Graph& graph, LoopKernel& kernel);
+
+/// One of the loads from a buffer, and how many positions along an axis they span for a cell far from any edge.
+struct Layers {
+  ir::Value load;
+  std::int64_t count;
+};
+std::vector<Layers> layers_read(ir::Graph& graph, const LoopKernel& kernel, int axis);
 
 /// A rough price of one operation, in additions.
 double operation_cost(const ir::Node& node);
