@@ -1,6 +1,7 @@
 // Poisson's equation by transforms along all axes but one, the line, along which each mode is a tridiagonal system.
-// A grid whose axes are all periodic has no line. A cosine transform is an FFT of the even cells followed by the odd
-// ones in reverse, and a turn of each mode (Makhoul 1980), so a device needs only the real FFT.
+// A periodic plane or row has none: it has too few modes to keep a GPU busy along a line. A cosine transform is an FFT
+// of the even cells followed by the odd ones in reverse, and a turn of each mode (Makhoul 1980), so a device needs only
+// the real FFT.
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -8,6 +9,7 @@
 
 #include "grid/fourier.hpp"
 #include "grid/internals.hpp"
+#include "grid/periodic_lines.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -46,6 +48,7 @@ std::vector<WorkAxis> work_axes(const Grid& grid) {
   if (std::ranges::count_if(axes, is_stretched) > 1) fail("the Poisson solver takes only one stretched axis");
   auto line = std::ranges::find_if(axes, is_stretched);
   if (line == axes.end()) line = std::ranges::find(axes, Role::cosine, &WorkAxis::role);
+  if (std::ranges::count(axes, Role::fourier, &WorkAxis::role) == 3) line = axes.begin();
   if (line != axes.end()) line->role = Role::line;
   std::ranges::stable_sort(axes, {}, &WorkAxis::role);
   return axes;
@@ -80,14 +83,10 @@ class SpectralMethod final : public PoissonSolver::Method {
       if (role(axis) == Role::cosine) turns_.push_back(turn_along(axis));
     }
     if (role(0) == Role::line) {
-      factorize();
+      prepare_lines();
     } else {
-      // With one table for a whole plane, the plane is one long row to the kernel.
-      Shape plane = modes_.shape();
-      plane[0] = 1;
-      const std::vector<double> across = eigenvalues_across();
-      eigenvalue_ = from_vector(std::vector<T>(across.begin(), across.end()), plane, device_);
-      eigenvalue_ += table(0, [&](std::int64_t position) { return eigenvalue(0, position); });
+      for (int axis = 0; axis <= last_; ++axis)
+        eigenvalue_ += table(axis, [&](auto position) { return eigenvalue(axis, position); });
     }
   }
 
@@ -98,7 +97,9 @@ class SpectralMethod final : public PoissonSolver::Method {
     fourier_.forward();
     if (!turns_.empty()) modes_ = to_cosines(fourier_.spectrum);
     if (role(0) == Role::line) {
-      solve_lines();
+      remove_mean();
+      periodic_lines_ ? periodic_lines_->solve(modes_, scale_ * square(at(0).cells.width(0))) : solve_bounded_lines();
+      remove_mean();
     } else {
       modes_ *= where(eigenvalue_ > 0, -scale_ / eigenvalue_, 0);
     }
@@ -238,8 +239,15 @@ class SpectralMethod final : public PoissonSolver::Method {
     inverse_pivots_ = from_vector(inverses, modes_.shape(), device_).named("inverse_pivots");
     below_ = table(0, [this](std::int64_t k) { return coupling(k, Side::lower); });
     above_ = table(0, [this](std::int64_t k) { return coupling(k, Side::upper); });
+  }
+
+  void prepare_lines() {
     const GridAxis& line = at(0).cells;
     shares_ = table(0, [&](std::int64_t k) { return line.width(k) / (line.face(line.cells()) - line.face(0)); });
+    if (line.topology() == Topology::bounded) return factorize();
+    std::vector<double> excesses = eigenvalues_across();
+    for (double& excess : excesses) excess *= square(line.width(0));
+    periodic_lines_.emplace(modes_.shape(), excesses, device_);
   }
 
   void remove_mean() {
@@ -247,14 +255,12 @@ class SpectralMethod final : public PoissonSolver::Method {
     uniform -= sum(shares_ * uniform);
   }
 
-  void solve_lines() {
+  void solve_bounded_lines() {
     const std::int64_t n = length(0);
-    remove_mean();
     modes_(0) = -scale_ * modes_(0) * inverse_pivots_(0);
     for (const Index k : serial(range(1, n)))
       modes_(k) = (below_(k) * modes_(k - 1) - scale_ * modes_(k)) * inverse_pivots_(k);
     for (const Index k : serial(reversed(upto(n - 1)))) modes_(k) += above_(k) * inverse_pivots_(k) * modes_(k + 1);
-    remove_mean();
   }
 
   Device device_;
@@ -266,8 +272,9 @@ class SpectralMethod final : public PoissonSolver::Method {
   double scale_ = 1;                      // Undoes the factor that a transform and its inverse leave.
   std::vector<Turn> turns_;
   Expr is_real_;
-  Expr eigenvalue_;                               // Without a line.
+  Expr eigenvalue_ = 0.0;                         // Without a line.
   Expr inverse_pivots_, below_, above_, shares_;  // With one.
+  std::optional<detail::PeriodicLines<T>> periodic_lines_;
 };
 
 }  // namespace

@@ -57,6 +57,15 @@ TEST_P(Poisson, TakesOneStretchedAxisAnywhere) {
   EXPECT_REFUSED(PoissonSolver(Grid({uneven, uneven}, DType::float64, device)), "one stretched axis");
 }
 
+TEST_P(Poisson, ClosesTheRingOfAPeriodicBoxOfAnyProportions) {
+  for (const double height : {1e-2, 1.0, 1e2}) {
+    const Geometry box{{0, 1, 6, wraps}, {0, 2, 5, wraps}, {0, height, 70, wraps}};
+    EXPECT_LT(error_of_solving(Grid(box, DType::float64, device)), 1e-9) << height;
+  }
+  const GridAxis side(0, 1, 24, wraps);
+  EXPECT_LT(error_of_solving(Grid({side, side, side}, DType::float32, device)), 1e-5);
+}
+
 TEST_P(Poisson, WorksOutsideCompileAndRefusesOtherPlaces) {
   const Grid grid({{0, 2 * pi, 32, wraps}, {0, 1, 6, wraps}}, DType::float32, device);
   GridArray wave(grid);
@@ -70,6 +79,8 @@ SHOAL_TEST_ON(Poisson, "reference", "cuda");
 
 TEST(PoissonOnCpu, SolvesABoxOnSeveralThreads) {
   EXPECT_LT(error_of_solving(Grid({{0, 1, 45}, {0, 1, 34}, stretched_axis(21)}, DType::float64, "cpu")), 1e-10);
+  const GridAxis side(0, 1, 40, wraps);
+  EXPECT_LT(error_of_solving(Grid({side, side, side}, DType::float64, "cpu")), 1e-12);
 }
 
 class WithoutFft : public OnEachDevice {};
