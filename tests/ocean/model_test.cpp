@@ -245,6 +245,16 @@ TEST(Ocean, RefusesMistakes) {
 
 class OceanOnDevice : public OnEachDevice {};
 
+TEST_P(OceanOnDevice, AgreesWithTheInterpreterInAPeriodicBox) {
+  const GridAxis side(0, 1, 16, wraps);
+  const Geometry box{side, side, {0, 1, 5, wraps}};
+  Ocean model(Grid(box, DType::float32, device), stirred()), judge(plain_grid(box, DType::float32), stirred());
+  for (Ocean* each : {&model, &judge}) each->advance(0.01);
+  for (const char* name : {"u", "v", "w", "c"})
+    EXPECT_LT(largest_difference(model.read(name), judge.read(name)), 1e-5) << name;
+  EXPECT_LT(model.diagnostics().max_divergence, 1e-4);
+}
+
 TEST_P(OceanOnDevice, AgreesWithTheInterpreterAndAllocatesNothing) {
   Ocean::Setup setup = stirred();
   setup.advection = Advection::upwind(3);

@@ -35,11 +35,11 @@ Expr weno_z5(Cells c) {
     const Expr scale = 1 / (rough[0] + rough[1] + rough[2]);
     for (Expr& measure : rough) measure = measure * scale + 1e-8;
   }
-  const Expr contrast = rough[0] - rough[2];
+  const Expr contrast = square(rough[0] - rough[2]);
   const Expr r0 = square(rough[0]), r1 = square(rough[1]), r2 = square(rough[2]);
-  const Expr w0 = (square(contrast) + r0) * (r1 * r2);
-  const Expr w1 = (square(contrast) + r1) * (r0 * r2);
-  const Expr w2 = (square(contrast) + r2) * (r0 * r1);
+  const Expr shared = r0 * (r1 * r2);
+  const Expr w0 = fma(contrast, r1 * r2, shared), w1 = fma(contrast, r0 * r2, shared),
+             w2 = fma(contrast, r0 * r1, shared);
   const Expr weighted = w0 * (5.0 / 6 * d1 + -1.0 / 3 * d0) + w1 * (d1 + 2 * d2) + w2 * (2 * d2 + -0.5 * d3);
   return c[2] + weighted * (1 / (w0 + 6 * w1 + 3 * w2));  // A GPU is slow to divide a zero.
 }

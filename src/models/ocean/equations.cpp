@@ -107,7 +107,7 @@ Expr Equations::amount(const Flow& flow, const Ocean::Condition& condition) cons
   return cast(condition.amount(coordinates_.wall(flow, where, condition.axis, condition.side)), grid_.precision());
 }
 
-Ocean::Flow Equations::flow_of(const OceanState& state, const Expr& time) const {
+Ocean::Flow Equations::flow_of(const std::vector<Field>& state, const Expr& time) const {
   const Flow bare{time,
                   {state[0], state[1], state[2]},
                   {state.begin() + first_tracer, state.end()},
@@ -186,8 +186,11 @@ Field Equations::advective_flux(const Flow& flow, std::size_t field, Axis axis) 
 std::optional<Field> Equations::diffusive_flux(const Flow& flow, std::size_t field, Axis axis) const {
   const double molecular = molecular_mixing(field);
   const Field slope = derivative(field_of(flow, field), axis);
-  // With an even viscosity, the other half of the strain has no divergence.
-  if (eddy_.empty()) return molecular > 0 ? std::optional(-molecular * slope) : std::nullopt;
+  if (eddy_.empty()) {
+    if (molecular == 0) return {};
+    // With an even viscosity, the other half of the strain has no divergence.
+    return difference(field_of(flow, field), axis) * (-molecular * grid_.inverse_spacing(axis, slope.location()));
+  }
   const Field mixing = moved(eddy_mixing(field), slope.location()) + molecular;
   return -mixing * (is_velocity(field) ? twice_strain(flow, every_axis[field], axis) : slope);
 }

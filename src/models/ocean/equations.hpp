@@ -9,6 +9,9 @@ namespace shoal::models {
 /// u, v, w and the tracers, in memory.
 using OceanState = std::vector<GridArray>;
 
+/// Their values as they are now.
+inline std::vector<Field> fields_of(const OceanState& state) { return {state.begin(), state.end()}; }
+
 /// The positions of centres [0] and faces [1] along each axis, shaped to broadcast.
 class Coordinates {
  public:
@@ -33,7 +36,7 @@ class Equations {
   [[nodiscard]] const Coordinates& coordinates() const { return coordinates_; }
   /// Zeros, named with a suffix.
   [[nodiscard]] OceanState make_state(const std::string& suffix) const;
-  [[nodiscard]] Flow flow_of(const OceanState& state, const Expr& time) const;
+  [[nodiscard]] Flow flow_of(const std::vector<Field>& state, const Expr& time) const;
 
   /// Makes the arrays that the closure fills. Call it once, before the rest.
   void allocate_mixing(const Flow& flow);

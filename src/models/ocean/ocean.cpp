@@ -14,6 +14,7 @@
 namespace shoal {
 namespace {
 
+using models::fields_of;
 using models::OceanState;
 
 void check_names(const Ocean::Setup& setup) {
@@ -105,7 +106,7 @@ class Ocean::Stepper {
     refresh();
   }
 
-  [[nodiscard]] Flow flow() const { return equations.flow_of(state, time_); }
+  [[nodiscard]] Flow flow() const { return equations.flow_of(fields_of(state), time_); }
 
   /// Brings what follows from the state and the clock up to date with them.
   void refresh() {
@@ -170,24 +171,31 @@ class Ocean::Stepper {
 
   void record_step() {
     auto& [first, second] = stages_;
-    advance_stage(first, state, 1, time_);
-    equations.store_mixing(equations.flow_of(first, time_ + dt_));
-    advance_stage(second, first, 1.0 / 4, time_ + dt_);
-    equations.store_mixing(equations.flow_of(second, time_ + 0.5 * dt_));
-    advance_stage(state, second, 2.0 / 3, time_ + 0.5 * dt_);
-    survey(equations.flow_of(state, time_ + dt_));
+    advance_stage(first, fields_of(state), 1, time_);
+    advance_stage(second, made_ready(first, time_ + dt_), 1.0 / 4, time_ + dt_);
+    advance_stage(state, made_ready(second, time_ + 0.5 * dt_), 2.0 / 3, time_ + 0.5 * dt_);
+    project(state);
+    survey(equations.flow_of(fields_of(state), time_ + dt_));
   }
 
   /// Takes an Euler step from `from`, and goes `share` of the way to it from the step's start.
-  void advance_stage(OceanState& to, const OceanState& from, double share, const Expr& time) {
+  void advance_stage(OceanState& to, const std::vector<Field>& from, double share, const Expr& time) {
     const Flow flow = equations.flow_of(from, time);
     for (std::size_t field = 0; field < state.size(); ++field) {
       const Field change = cast(dt_, grid.precision()) * equations.tendency(flow, field);
       const Field next =
-          &from == &state ? state[field] + change : state[field] + share * (from[field] - state[field] + change);
+          share == 1 ? state[field] + change : state[field] + share * (from[field] - state[field] + change);
       to[field] = equations.closed(next, field);
     }
-    project(to);
+  }
+
+  /// A stage's fields without divergence, for the next stage to read.
+  std::vector<Field> made_ready(OceanState& stage, const Expr& time) {
+    // A narrow stencil subtracts the gradient where it reads, which saves six passes over memory.
+    if (equations.setup().advection.reach == 1 && !equations.setup().closure) return projected(stage);
+    project(stage);
+    equations.store_mixing(equations.flow_of(fields_of(stage), time));
+    return fields_of(stage);
   }
 
   [[nodiscard]] Field divergence_of(const OceanState& fields) const {
@@ -196,9 +204,20 @@ class Ocean::Stepper {
     return divergence(velocity);
   }
 
-  void project(OceanState& fields) {
-    const Field potential = poisson_.solve(divergence_of(fields));
-    for (const Axis axis : grid.axes()) fields[index_of(axis)] -= derivative(potential, axis);
+  /// The result holds until the next solve.
+  std::vector<Field> projected(const OceanState& arrays) {
+    const Field potential = poisson_.solve(divergence_of(arrays));
+    std::vector<Field> fields = fields_of(arrays);
+    for (const Axis axis : grid.axes()) {
+      Field& velocity = fields[index_of(axis)];
+      velocity = models::insulated(velocity - derivative(potential, axis));
+    }
+    return fields;
+  }
+
+  void project(OceanState& arrays) {
+    const std::vector<Field> fields = projected(arrays);
+    for (const Axis axis : grid.axes()) arrays[index_of(axis)] = fields[index_of(axis)];
   }
 
   /// Stores what the next step needs to know of its start.
