@@ -23,6 +23,28 @@ int widest_lane(const ir::Graph& graph, const plan::LoopKernel& kernel) {
   return widest;
 }
 
+/// All that the stored values are made from, each after its operands.
+std::vector<ir::Value> stored_values(const ir::Graph& graph, const Part& part) {
+  std::vector<ir::Value> roots;
+  for (const Store& store : part.stores) roots.push_back(store.value);
+  return graph.walk(roots, [&](ir::Value value) { return graph[value].op == ir::Op::load; });
+}
+
+/// Whether each operation mostly waits for the one before, for longer than the processor looks ahead.
+bool is_one_long_chain(const ir::Graph& graph, const Part& part, int axis) {
+  constexpr int longest_overlapped = 24;
+  std::unordered_map<ir::Value, int> depths;
+  int longest = 0;
+  for (const ir::Value value : stored_values(graph, part)) {
+    if ((graph[value].uses & ir::bit(axis)) == 0 || graph[value].op == ir::Op::load) continue;
+    int depth = 0;
+    for (const ir::Value operand : graph[value].operands())
+      depth = std::max(depth, depths.contains(operand) ? depths.at(operand) : 0);
+    longest = std::max(longest, depths[value] = depth + 1);
+  }
+  return longest > longest_overlapped && std::ssize(depths) < std::min(2 * longest, 600);
+}
+
 class CpuLoops {
  public:
   CpuLoops(Unit& unit, const plan::LoopKernel& kernel)
@@ -127,19 +149,35 @@ class CpuLoops {
 
   void print_whole_vectors(const Values& values, Part part) {
     const ir::Interval run = plan::run_between_seams(unit_.graph, part, axis_);
-    if (run == part.box[axis_]) {
-      code_.open("for (; x + {0} <= end; x += {0})", vectors_.lanes());
-    } else {
-      const std::string first = unit_.number(run.first);
-      code_.line("const i64 stop = x < {0} ? x : end < {1} ? end : {1};", first, unit_.number(run.end()));
-      code_.open("for (; x + {0} <= stop; x += {0})", vectors_.lanes());
+    const bool has_seams = run != part.box[axis_];
+    const char* stop = has_seams ? "stop" : "end";
+    if (has_seams) {
+      code_.line("const i64 stop = x < {0} ? x : end < {1} ? end : {1};", unit_.number(run.first),
+                 unit_.number(run.end()));
       part.box[axis_] = run;
       std::vector<ir::Value> roots = part.roots();
       ir::Bounds(unit_.graph, part.box).specialize(roots);
       part.set_roots(roots);
     }
+    if (!kernel_.fold && is_one_long_chain(unit_.graph, part, axis_)) print_interleaved(values, part, stop);
+    code_.open("for (; x + {0} <= {1}; x += {0})", vectors_.lanes(), stop);
     print_prefetches(values, part);
     print_vector(values, part, "");
+    code_.close();
+  }
+
+  void print_interleaved(const Values& outer, const Part& part, const char* stop) {
+    const int together = unit_.target.vector_registers / 4;
+    code_.open("for (; x + {0} <= {1}; x += {0})", together * vectors_.lanes(), stop);
+    std::vector<VectorValues> copies;
+    for (int copy = 0; copy < together; ++copy)
+      copies.emplace_back(outer, vectors_, axis_, fmt::format("(x + {})", copy * vectors_.lanes()));
+    for (const ir::Value value : stored_values(unit_.graph, part)) {
+      for (VectorValues& values : copies) values(value);
+    }
+    for (VectorValues& values : copies) {
+      for (const Store& store : part.stores) print_store(values, store, store.value, "");
+    }
     code_.close();
   }
 

@@ -110,33 +110,31 @@ std::vector<int> FieldGraph::costs() {
 
 void FieldGraph::mark_stages(bool shares_stages) {
   const std::vector<int> cost = costs();
-  std::vector<std::set<Use>> uses(draft.fields.size());
-  std::vector<bool> is_usual(draft.fields.size());
+  std::vector<std::set<Use>> uses(draft.fields.size());  // Away from the boundaries.
   is_stage_.assign(draft.fields.size(), false);
-  for (const Chain::Output& output : draft.outputs) is_stage_[output.field] = is_usual[output.field] = true;
-  for (const Chain::Sample& sample : draft.samples) is_stage_[sample.field] = is_usual[sample.field] = true;
+  for (const Chain::Output& output : draft.outputs) is_stage_[output.field] = true;
+  for (const Chain::Sample& sample : draft.samples) is_stage_[sample.field] = true;
+  std::vector<bool> is_read = is_stage_;
 
   for (int field = draft.size(); field-- > 0;) {
-    const Value value = draft[field].value;
     // A stage takes registers or cache, which one addition done twice is not worth. What only a boundary needs is
     // left to the code for boundaries.
     const auto repeats = static_cast<int>(uses[field].size()) - 1;
-    if (draft[field].is_input() || (shares_stages && is_usual[field] && repeats * cost[field] >= 2))
-      is_stage_[field] = true;
+    if (draft[field].is_input() || (shares_stages && repeats * cost[field] >= 2)) is_stage_[field] = true;
     if (is_stage_[field]) uses[field] = {{field, {}}};
-    if (draft[field].is_input() || uses[field].empty()) continue;
+    if (draft[field].is_input() || !is_read[field]) continue;
 
+    const Value value = draft[field].value;
     for (const Value load : graph_.loads({&value, 1})) {
       if (!loads_field(graph_[load])) continue;
-      const int operand = field_of(graph_[load]);
-      const std::optional<Offset> offset = draft.frame.offset_of(graph_, load);
-      if (!offset) is_stage_[operand] = is_usual[operand] = true;
-      for (const Use& use : uses[field]) uses[operand].insert({use.stage, use.offset + offset.value_or(Offset{})});
+      is_read[field_of(graph_[load])] = true;
+      if (!draft.frame.offset_of(graph_, load)) is_stage_[field_of(graph_[load])] = true;
     }
-    if (!is_usual[field]) continue;
     const Value usual = draft.frame.as_usual(graph_, value);
     for (const Value load : graph_.loads({&usual, 1})) {
-      if (loads_field(graph_[load])) is_usual[field_of(graph_[load])] = true;
+      const auto offset = loads_field(graph_[load]) ? draft.frame.offset_of(graph_, load) : std::nullopt;
+      if (!offset) continue;
+      for (const Use& use : uses[field]) uses[field_of(graph_[load])].insert({use.stage, use.offset + *offset});
     }
   }
 }
