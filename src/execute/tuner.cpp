@@ -21,6 +21,8 @@ using plan::Strategy;
 constexpr double shortest_tuned_run = 2e-5;
 /// Past this gain in the cost model, single steps are not even timed; that would take a copy of the arrays.
 constexpr double sure_gain = 2;
+/// Single steps meet at every step, which a short trial on a shared machine flatters.
+constexpr double benefit_of_doubt = 1.15;
 
 bool runs_well(const Executable& executable) {
   constexpr int tolerable_spill = 256;
@@ -179,7 +181,9 @@ Strategy Tuner::fastest(const Bindings& bindings) {
       if (!timed.empty()) best = std::ranges::min(timed, {}, &Timed::seconds);
     }
     const Timed single = best;
-    best.seconds = must_block ? std::numeric_limits<double>::infinity() : single.seconds * static_cast<double>(steps_);
+    const double handicap = planner_.likeliest(steps_, passes_).pass ? benefit_of_doubt : 1;
+    best.seconds =
+        must_block ? std::numeric_limits<double>::infinity() : handicap * single.seconds * static_cast<double>(steps_);
     for (const auto& [strategy, seconds] : time_all(varied_passes(count), bindings)) {
       const double whole = planner_.seconds(strategy.pass.value(), steps_, seconds, single.seconds);
       if (whole < best.seconds) best = {{single.strategy.step, strategy.pass}, whole};
