@@ -115,7 +115,7 @@ std::optional<std::vector<Action>> Planner::plan_run(Builder& builder, std::span
   if (run == nullptr) return {};
   // The map schedule wins a tie, since it compiles sooner; the tuner may overrule the model, but not by much.
   const double gain = run->map_seconds / run->tilings[0].seconds;
-  const double least_gain = choice == 0 ? 1.15 : choice > 0 ? 0.6 : 3;
+  const double least_gain = choice == 0 ? 1.15 : choice > 0 ? 0.6 : 6;
   if (options_.schedule == Schedule::automatic && gain < least_gain) return {};
   const auto rank = std::min(static_cast<std::size_t>(std::max(choice, 1)), run->tilings.size()) - 1;
   std::vector<Action> actions = plan_tiled(builder, run->chain, run->tilings[rank], statements);
