@@ -266,6 +266,7 @@ struct FieldsFile::State {
     check_write(floats ? nc_put_vara_float(file, id, start.data(), count.data(), floats->data())
                        : nc_put_vara_double(file, id, start.data(), count.data(), std::get<1>(values).data()),
                 path);
+    if (constexpr std::size_t worth_a_write = 1 << 18; product(count) >= worth_a_write) disk.start_sync();
   }
 
   fs::path path;

@@ -113,6 +113,8 @@ void OutputFile::truncate(std::uint64_t bytes) {
   if (::ftruncate(descriptor_, static_cast<off_t>(bytes)) != 0) fail_to_write(path_, errno);
 }
 
+void OutputFile::start_sync() { ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE); }
+
 void OutputFile::sync() {
   if (::fdatasync(descriptor_) != 0 && errno != EINVAL) fail_to_write(path_, errno);
 }

@@ -37,6 +37,8 @@ class OutputFile {
   /// Claims disk space up to `bytes`, so that writes below that size can't run out of it.
   void reserve(std::uint64_t bytes);
   void truncate(std::uint64_t bytes);
+  /// Has the system begin to write out what it holds, so that a later sync() finds little left.
+  void start_sync();
   void sync();
   std::uint64_t size() const;
 

@@ -69,7 +69,7 @@ void Results::start() {
     std::filesystem::remove(folder_ / stale, error);
     if (error) throw io::WriteError(fmt::format("can't replace {}: {}", (folder_ / stale).string(), error.message()));
   }
-  fields_ = io::FieldsFile::create(folder_ / fields_name, outputs.fields);
+  background_.submit(0, [this, &outputs] { fields_ = io::FieldsFile::create(folder_ / fields_name, outputs.fields); });
   series_ = io::SeriesFile::create(folder_ / outputs.series_file, outputs.series_names, outputs.double_precision);
   const Samples first = simulation_.sample();
   resampler_.emplace(Ticks{intervals_.series}, first, 0);
@@ -134,11 +134,15 @@ void Results::add_record() {
 void Results::settle() {
   queue_variables(false);
   background_.drain();
+}
+
+void Results::sync() {
   fields_->sync();
   series_->sync();
 }
 
 void Results::write_checkpoint() {
+  sync();
   io::write_checkpoint(folder_ / checkpoint_name, [&](const io::AddBlob& add) {
     add(io::blob("state_version", state_version));
     add(io::blob("case", fmt::to_string(fmt::join(statements_, std::string_view("\0", 1)))));

@@ -43,9 +43,10 @@ class Results {
   void add_samples(const Samples& samples);
   /// Writes the fields over time, unless the last record is of this moment.
   void add_record();
-  /// Brings the fields that are not over time up to date, and waits until the disk has everything.
+  /// Brings the fields that are not over time up to date, and waits until the files hold everything.
   void settle();
-  /// Call settle() first.
+  /// Waits for the disk too. Call settle() before this or write_checkpoint().
+  void sync();
   void write_checkpoint();
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <future>
 #include <utility>
 
 #include "models/case/quantity.hpp"
@@ -78,10 +79,15 @@ class Run {
     march(results);
     if (!summary_.interrupted) results.add_record();
     results.settle();
-    if (output_.checkpoints || summary_.interrupted) results.write_checkpoint();
+    std::future<void> picture;
+    if (!summary_.interrupted) picture = std::async(std::launch::async, [this] { draw_picture(); });
+    output_.checkpoints || summary_.interrupted ? results.write_checkpoint() : results.sync();
     summary_.time = simulation_->time();
     summary_.cells = simulation_->cells();
-    if (!summary_.interrupted) present();
+    if (!summary_.interrupted) {
+      write_report();
+      picture.get();
+    }
     summary_.write_seconds += watch_.lap();
     return summary_;
   }
@@ -133,16 +139,23 @@ class Run {
     return samples;
   }
 
-  void present() {
-    const Outputs& outputs = simulation_->outputs();
-    io::Report report = outputs.report;
+  [[nodiscard]] io::Report outline() const {
+    io::Report report = simulation_->outputs().report;
     report.scene.fields = request_.folder / Results::fields_name;
-    report.series = request_.folder / outputs.series_file;
-    summary_.picture = request_.folder / outputs.picture_file;
+    report.series = request_.folder / simulation_->outputs().series_file;
+    return report;
+  }
+
+  void draw_picture() {
+    const io::Report report = outline();
+    summary_.picture = request_.folder / simulation_->outputs().picture_file;
+    io::write_picture(summary_.picture, report.scene, report.layers.front());
+  }
+
+  void write_report() {
+    io::Report report = outline();
     summary_.report = request_.folder / Results::report_name;
     summary_.findings = simulation_->findings();
-    io::write_picture(summary_.picture, report.scene, report.layers.front());
-
     summary_.write_seconds += watch_.lap();
     report.facts.emplace_back("Simulated",
                               fmt::format("{} in {} steps", readable_duration(summary_.time), simulation_->steps()));
