@@ -207,8 +207,8 @@ class CpuLoops {
 
   void print_vector(const Values& outer, const Part& part, const std::string& count) {
     VectorValues values(outer, vectors_, axis_, "x", count);
-    if (kernel_.fold)
-      return kernel_.fold->across_lanes ? gather_lanes(values, part, count) : print_column_totals(values, part, count);
+    if (kernel_.fold && !kernel_.fold->across_lanes) return print_column_totals(values, part, count);
+    if (kernel_.fold) gather_lanes(values, part, count);
     for (const Store& store : part.stores) values(store.value);
     for (const Store& store : part.stores) print_store(values, store, store.value, count);
   }

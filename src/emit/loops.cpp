@@ -43,7 +43,9 @@ void open_serial_loops(Unit& unit, Values& values, const plan::Part& part) {
   for (const auto [counter, end] : part.opens) {
     const std::string count = values(end);
     // A sweep has few threads, so each must have the loads of several steps under way.
-    if (unit.is_cuda() && counter == part.opens.back().counter) unit.code.line("#pragma unroll 8");
+    const bool is_short =
+        counter == part.opens.back().counter && part.closes > 0 && unit.graph.walk(part.roots()).size() < 128;
+    if (unit.is_cuda() && is_short) unit.code.line("#pragma unroll 8");
     unit.code.open("for (i64 {0} = 0; {0} < {1}; ++{0})", ir::variable_name(counter), count);
     values.bind_variable(counter, ir::variable_name(counter));
   }
@@ -68,7 +70,10 @@ void print_gather(Unit& unit, const plan::Fold& fold, DType type, const std::str
 void print_point(Unit& unit, Values values, const plan::LoopKernel& kernel, const plan::Part& part) {
   if (kernel.fold) {
     const DType type = unit.graph[part.term].type;
-    if (kernel.fold->across_lanes) return print_gather(unit, *kernel.fold, type, "total", values(part.term));
+    if (kernel.fold->across_lanes) {
+      print_gather(unit, *kernel.fold, type, "total", values(part.term));
+      return print_stores(unit, values, part.stores, false);
+    }
     unit.code.line("{} total = {};", unit.type(type), unit.literal(ir::identity(kernel.fold->combine, type), type));
     Values inner = values;
     unit.code.open("");

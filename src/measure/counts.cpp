@@ -89,7 +89,7 @@ class LoopCounter {
   }
 
   [[nodiscard]] std::span<const Store> stores_at_each_point(const Part& part) const {
-    return kernel_.fold ? std::span<const Store>() : part.stores;
+    return kernel_.fold && !kernel_.fold->across_lanes ? std::span<const Store>() : part.stores;
   }
 
   void count_arithmetic(const Part& part, double points) {

@@ -27,8 +27,9 @@ void normalize_all(ir::Program& program, std::vector<ir::Statement>& statements)
 /// They must be normalized.
 std::vector<Action> plan_statements(Builder& builder, std::span<const ir::Statement> statements);
 
-/// One or more kernels, the later ones over partial results.
-void plan_reduction(Builder& builder, const ir::Statement& reduction, std::vector<Action>& actions);
+/// One or more kernels, the later ones over partial results. The first also runs `producers`, from Fuser.
+void plan_reduction(Builder& builder, const ir::Statement& reduction, std::vector<Action>& actions,
+                    std::vector<ir::Statement> producers = {});
 /// Lets a reduction write straight to the array that the next statement would copy it to.
 void forward_reductions(ir::Program& program);
 

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "plan/normalize.hpp"
 #include "plan/shape_loops.hpp"
 
 namespace shoal::plan {
@@ -70,6 +71,33 @@ bool Fuser::accepts(const Statement& statement) {
   return hull <= 1.5 * points + 4096 && buffers.size() <= most_buffers &&
          std::ranges::all_of(group_,
                              [&](const Statement& member) { return meet_only_pointwise(program, member, statement); });
+}
+
+std::vector<Statement> Fuser::take_producers(const Statement& reduction) {
+  // Only a least or greatest value is the same however its lanes fall. A larger kernel needs the tiles of a map.
+  constexpr std::size_t most_values = 128;
+  constexpr std::int64_t fewest_points = 4096;
+  ir::Program& program = builder_.program();
+  if (group_.empty() || !swaps_.empty() || reduction.combine == ir::Op::add || reduction.box.points() < fewest_points ||
+      (program.graph[reduction.target].uses & ir::uses_coordinates) != 0) {
+    return {};
+  }
+  std::vector<Statement> producers, rest;
+  std::vector<Part> parts;
+  for (const Statement& member : group_) {
+    // An array on the faces of cells has one plane more.
+    Statement& producer = producers.emplace_back(member);
+    producer.box[0].last = std::min(member.box[0].last, reduction.box[0].last);
+    if (producer.box != reduction.box || !writes_own_cell(program.graph, member) ||
+        !meet_only_pointwise(program, member, reduction)) {
+      return {};
+    }
+    add_statement(program, parts, producer, true);
+    if (producer.box != member.box) rest.emplace_back(member).box[0].first = producer.box[0].end();
+  }
+  if (parts.size() > 1 || program.graph.walk(parts[0].roots()).size() > most_values) return {};
+  group_ = std::move(rest);
+  return producers;
 }
 
 void Fuser::flush() {

@@ -12,6 +12,9 @@ class Fuser {
 
   /// An assignment that does not overlap itself, or a swap.
   void add(const ir::Statement& statement);
+  /// Gives up the work of the kernel over the box of a reduction that comes next, if the reduction's kernel can do it
+  /// on the way. Call flush() for the rest.
+  std::vector<ir::Statement> take_producers(const ir::Statement& reduction);
   /// Ends the kernel.
   void flush();
 

@@ -33,8 +33,9 @@ void plan_one(Builder& builder, Statement statement, Fuser& fuser, std::vector<A
       fuser.add(safe);
       continue;
     }
+    const auto producers = safe.kind == Statement::Kind::reduce ? fuser.take_producers(safe) : std::vector<Statement>();
     fuser.flush();
-    if (safe.kind == Statement::Kind::reduce) plan_reduction(builder, safe, actions);
+    if (safe.kind == Statement::Kind::reduce) plan_reduction(builder, safe, actions, producers);
     if (safe.kind == Statement::Kind::scatter) plan_scatter(builder, safe, actions);
     if (safe.kind == Statement::Kind::repeat) actions.push_back(plan_repeat(builder, safe));
     if (safe.kind == Statement::Kind::opaque) actions.push_back({.kind = Action::Kind::opaque, .call = safe.call});

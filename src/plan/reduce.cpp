@@ -58,9 +58,17 @@ Statement over_partials(ir::Program& program, const Statement& reduction, std::i
 }
 
 /// The kernel, not yet cut into chunks.
-LoopKernel fold_into(ir::Program& program, const Statement& reduction, Value term, Value element, Value result) {
-  LoopKernel kernel{.parts = {{.box = reduction.box, .term = term}},
-                    .fold = Fold{*reduction.combine, ir::variables_in(reduction.folded), false, {element, result}}};
+LoopKernel fold_into(ir::Program& program, const Statement& reduction, std::span<const Statement> producers, Value term,
+                     const Store& result) {
+  LoopKernel kernel{.fold = Fold{*reduction.combine, ir::variables_in(reduction.folded), false, result}};
+  for (const Statement& producer : producers) add_statement(program, kernel.parts, producer, true);
+  Part& part = producers.empty() ? kernel.parts.emplace_back() : kernel.parts[0];
+  program.graph.rewrite({&term, 1}, [&](Value old, Value rebuilt) {
+    const auto stored = std::ranges::find(part.stores, old, &Store::element);
+    return stored == part.stores.end() ? rebuilt : stored->value;
+  });
+  part.box = reduction.box;
+  part.term = term;
   flatten(program, kernel);
   return kernel;
 }
@@ -85,13 +93,15 @@ bool is_plain_copy(const ir::Graph& graph, const Statement& reduction, const Sta
 
 }  // namespace
 
-void plan_reduction(Builder& builder, const Statement& reduction, std::vector<Action>& actions) {
+void plan_reduction(Builder& builder, const Statement& reduction, std::vector<Action>& actions,
+                    std::vector<Statement> producers) {
   ir::Program& program = builder.program();
   ir::Graph& graph = program.graph;
   const bool on_masks = graph[reduction.value].type == DType::boolean;
   const Value term = on_masks ? graph.cast(reduction.value, DType::int32) : reduction.value;
   const Value total = graph.leaf(Op::total, graph[term].type);
-  LoopKernel kernel = fold_into(program, reduction, term, reduction.target, finished(graph, reduction, total));
+  LoopKernel kernel =
+      fold_into(program, reduction, producers, term, {reduction.target, finished(graph, reduction, total)});
 
   std::optional<Statement> rest;
   if (const std::int64_t chunks = cut_into_chunks(kernel, builder.target); chunks > 1) {
@@ -101,14 +111,15 @@ void plan_reduction(Builder& builder, const Statement& reduction, std::vector<Ac
     Statement chunked = reduction;
     chunked.box[ir::chunk_variable] = ir::Interval::below(chunks);
     // Where the partial results lie can change which kept axes merge, but not the folded ones.
-    LoopKernel split = fold_into(program, chunked, term, partial, total);
+    LoopKernel split = fold_into(program, chunked, producers, term, {partial, total});
     split.fold->across_lanes = kernel.fold->across_lanes;
     split.tiles = kernel.tiles;
     kernel = std::move(split);
   }
   if (kernel.axes.empty()) kernel.axes = {ir::chunk_variable};
   if (!kernel.fold->across_lanes) kernel.parts[0].stores = {kernel.fold->result};
-  actions.push_back(builder.launch_loops("reduce", std::move(kernel), {&reduction, 1}));
+  producers.push_back(reduction);
+  actions.push_back(builder.launch_loops("reduce", std::move(kernel), producers));
   if (rest) plan_reduction(builder, *rest, actions);
 }
 

@@ -117,6 +117,26 @@ TEST_P(Programs, KeepTheirArraysAlive) {
   EXPECT_TRUE(total.to_vector() == Floats(50'000, 20));
 }
 
+TEST_P(Programs, AGreatestValueIsFoundInThePassThatWritesIt) {
+  const auto run = [](const Device& on, int distance) {
+    const auto p = uniform<float>({90, 1001}, 1, on);
+    auto u = uniform<float>({90, 1001}, 2, on).named("u"), w = uniform<float>({91, 1001}, 3, on).named("w");
+    auto most = zeros<float>({}, on);
+    Program step = compile(
+        [&] {
+          u -= shift(periodic(p), 1, -1);
+          w *= 2;
+          most = amax(abs(shift(periodic(u), 1, distance)) + w(upto(-1)));
+        },
+        {.schedule = Schedule::map});
+    step.run(2);
+    const bool is_fused = step.source().find("shoal_reduce_u_w") != std::string::npos;
+    EXPECT_EQ(is_fused, distance == 0 && on != Device("reference"));
+    return std::tuple(u.to_vector(), w.to_vector(), most.at());
+  };
+  for (const int distance : {0, 1}) EXPECT_TRUE(run(device, distance) == run("reference", distance));
+}
+
 TEST_P(Programs, ShowTheirSource) {
   auto eta = zeros<float>({8}, device).named("eta");
   EXPECT_THAT(compile([&] { eta += 1; }).source(), testing::HasSubstr("eta"));

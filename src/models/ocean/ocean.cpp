@@ -223,8 +223,8 @@ class Ocean::Stepper {
   /// Stores what the next step needs to know of its start.
   void survey(const Flow& start) {
     equations.store_mixing(start);
-    equations.store_mean_buoyancy(start);
     fastest_ = amax(equations.rate(start).values());
+    equations.store_mean_buoyancy(start);
   }
 
   void record_diagnostics() {
