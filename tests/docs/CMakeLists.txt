@@ -1,7 +1,7 @@
 add_executable(test_docs)
 set(pages ../README tutorial reference)
 if(SHOAL_MODELS)
-  list(APPEND pages grids shallow-water)
+  list(APPEND pages grids elliptic shallow-water ocean)
   target_link_libraries(test_docs PRIVATE shoal::models)
 endif()
 foreach(page ${pages})

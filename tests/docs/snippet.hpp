@@ -5,7 +5,10 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <cstdio>
 #include <iostream>
+#include <shoal/elliptic.hpp>
+#include <shoal/ocean.hpp>
 #include <shoal/shallow_water.hpp>
 #include <shoal/shoal.hpp>
 #include <vector>
