@@ -56,7 +56,7 @@ def native_options(options: Options) -> _native.Options:
 class Pace:
     """Cuts a long run into batches, between which Python can answer Ctrl-C, that are too long to cost any speed."""
 
-    _SECONDS = 0.2
+    _SECONDS = 0.4
 
     def __init__(self, fewest: int) -> None:
         self.steps = self._fewest = fewest

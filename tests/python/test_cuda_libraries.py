@@ -45,7 +45,10 @@ class CuPy:
         self._spin((1,), (1,), ())
 
 
-@pytest.fixture(params=[(Torch, False), (Torch, True), (CuPy, False), (CuPy, True)], ids=repr)
+@pytest.fixture(
+    params=[(Torch, False), (Torch, True), (CuPy, False), (CuPy, True)],
+    ids=["Torch", "Torch-stream", "CuPy", "CuPy-stream"],
+)
 def library(cuda: str, request: pytest.FixtureRequest) -> Iterator[Any]:
     """On its default stream, or on one that does not wait for that."""
     kind, has_own_stream = request.param
