@@ -26,7 +26,7 @@ _MOST_PRINTED = 1000
 
 def _operator(operation: Callable[..., _native.Expr], reflected: bool = False) -> Callable[[Expr, Operand], Expr]:
     def method(self: Expr, other: Operand) -> Expr:
-        if not (isinstance(other, (Expr, int, float, np.generic, list, tuple)) or hasattr(other, "__dlpack__")):
+        if not (isinstance(other, (Expr, int, float, np.generic, list, tuple, range)) or hasattr(other, "__dlpack__")):
             return NotImplemented
         return apply(operation, other, self) if reflected else apply(operation, self, other)
 
@@ -173,6 +173,9 @@ class Expr:
     def __repr__(self) -> str:
         return f"{type(self).__name__}(shape={self.shape}, dtype={self.dtype})"
 
+    def __str__(self) -> str:
+        return repr(self) if _native.is_recording() else str(self.__array__())
+
     def __len__(self) -> int:
         if not self.shape:
             raise TypeError("an array of no axes has no length")
@@ -284,6 +287,8 @@ class Array(Expr):
         if getattr(key, "dtype", None) == np.bool_ and key.shape == self.shape and np.ndim(value) == 0:
             mask, number = lower(key, value, self)[:2]
             return self._store(_native.where(mask, number.cast(self._handle.dtype), self._now()))
+        if isinstance(value, np.ndarray) and value.dtype not in NATIVE_TYPES and value.dtype.kind in "iuf":
+            value = value.astype(self.dtype)
         target = self._target(key)
         # `a[key] += b` ends by assigning the view to itself.
         if not (isinstance(value, Array) and self._writable and target._handle.is_same(value._handle)):
@@ -425,7 +430,7 @@ def _lower_foreign(operand: Any, beside: Sequence[Operand]) -> _native.Expr:
     if isinstance(operand, (int, float)):
         return _native.Expr.of_float(float(operand))
 
-    if not isinstance(operand, (list, tuple)):
+    if not isinstance(operand, (list, tuple, range)):
         if not (hasattr(operand, "__dlpack__") or hasattr(operand, "__array__")):
             raise TypeError(f"an operand is a number or an array, not {type(operand).__name__}")
         if _native.is_recording() and np.size(operand) > 0:

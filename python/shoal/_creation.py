@@ -17,6 +17,8 @@ ShapeLike = int | Sequence[int]
 
 def _allocate(shape: ShapeLike, dtype: DTypeLike, device: _native.Device) -> Array:
     lengths = [operator.index(length) for length in (shape if isinstance(shape, Sequence) else np.atleast_1d(shape))]
+    if any(abs(length) >= 2**63 for length in lengths):
+        raise ValueError(f"the lengths of the shape {tuple(lengths)} don't fit in 64 bits")
     return Array._of(_native.View.allocate(native_type(dtype), lengths, device))
 
 

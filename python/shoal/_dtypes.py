@@ -14,5 +14,5 @@ def native_type(dtype: DTypeLike) -> _native.DType:
         return NATIVE_TYPES[np.dtype(dtype)]
     except KeyError:
         raise TypeError(
-            f"Shoal's arrays hold float32, float64, int32, int64 or bool, not {np.dtype(dtype)}; give one as dtype"
+            f"Shoal's arrays hold float32, float64, int32, int64 or bool, not {np.dtype(dtype)}; convert to one"
         ) from None

@@ -1,5 +1,6 @@
 """Functions on expressions, and the statements that are not assignments."""
 
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -156,7 +157,7 @@ def concatenate(pieces: Iterable[Operand], axis: int = 0) -> Expr:
 
 def shift(x: Operand, axis: int, distance: int) -> Expr:
     """Element i along `axis` is x[i + distance]. Say what lies outside with periodic, clamped, mirrored or padded."""
-    return Expr._of(_native.shift(lower(x)[0], axis, distance))
+    return Expr._of(_native.shift(lower(x)[0], operator.index(axis), operator.index(distance)))
 
 
 def _bounded(boundary: Callable[..., _native.Expr], axis: Axes, *operands: Operand) -> Expr:
@@ -195,6 +196,8 @@ def interior(x: ArrayOrExpr, width: int = 1) -> ArrayOrExpr:
 
 def scatter_add(target: Array, key: Any, values: Operand) -> None:
     """target[key] += values, where several values may land on one element, as in numpy.add.at."""
+    if not isinstance(target, Array):
+        raise TypeError(f"scatter_add adds to one of Shoal's arrays, not to {type(target).__name__}")
     target._target(key)._store(lower(values, target)[0], adds=True)
 
 

@@ -95,6 +95,8 @@ def _measure(of_program: Callable[..., Any], of_calls: Callable[..., Any], work:
     if isinstance(work, (Program, Model)):
         with work._lock, stream_order:
             return of_program(work._handle if isinstance(work, Program) else work._handle.step(), steps)
+    if not callable(work):
+        raise TypeError(f"a Program, a model or a function can be measured, but not {type(work).__name__}")
     if steps != 1:
         raise ValueError("steps is for a Program or a model; a function is timed one call at a time")
     return of_calls(work)

@@ -85,6 +85,8 @@ class Program:
         Other Python threads run meanwhile. Ctrl-C stops it after a whole number of steps, which `steps_run` counts.
         """
         steps = operator.index(steps)
+        if abs(steps) >= 2**63:
+            raise ValueError(f"the number of steps must fit in 64 bits, and {steps} doesn't")
         with self._lock, stream_order:
             while steps >= 2 * self._pace.steps:
                 with self._pace.batch() as batch:

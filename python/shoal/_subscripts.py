@@ -62,7 +62,7 @@ def _position(
             if host.ndim == 0:
                 return _position(int(host), axis, length, is_open, lower)
             item = host.astype(np.int64) if host.dtype.kind == "u" or host.size == 0 else item
-    positions = lower(list(item) if isinstance(item, range) else item)
+    positions = lower(item)
     if positions.dtype == _native.DType.bool:
         raise IndexError("a mask would give a shape that depends on the data; use shoal.where(mask, a, b)")
     if positions.dtype not in (_native.DType.int32, _native.DType.int64):

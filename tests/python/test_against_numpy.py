@@ -212,7 +212,10 @@ def test_masks_assign_and_out_writes() -> None:
         a[a % 3 == 0] = 7.0
         a[np.eye(3, 4, dtype=bool)] = -1
         np.maximum(a, 0, out=a)
+        a[0, :2] = np.array([200, 3], np.uint8)
+        a[1] += range(4)
     assert_same(ours, theirs)
+    assert (str(ours), str(ours[0, 0]), f"{ours.min():03}") == (str(theirs), "200", "000")
 
 
 @pytest.mark.parametrize("mode", ["wrap", "edge", "symmetric", "constant"])
@@ -247,6 +250,8 @@ def test_boundaries_are_numpys_paddings(mode: Any) -> None:
         ("float(a)", shoal.Error, "exactly one element"),
         ("shoal.zeros((2, -1))", shoal.Error, "negative length"),
         ("shoal.zeros((10**6, 10**6, 10**3))", shoal.Error, "can't make"),
+        ("shoal.zeros(2**70)", ValueError, "64 bits"),
+        ("shoal.scatter_add(a + 1, 0, 1)", TypeError, "not to Expr"),
         ("shoal.zeros(3, device='tpu')", shoal.Error, 'no device "tpu"'),
     ],
 )

@@ -99,7 +99,7 @@ def test_libraries_from_before_dlpack_1() -> None:
 
 def test_what_needs_a_copy() -> None:
     values = np.arange(3, dtype=">i2")
-    with pytest.raises(TypeError, match="not >i2; give one as dtype"):
+    with pytest.raises(TypeError, match="not >i2; convert to one"):
         shoal.asarray(values)
     with pytest.raises(TypeError, match="hold float32"):
         shoal.asarray(Elder(np.zeros(3, np.float16)))

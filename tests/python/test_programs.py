@@ -148,6 +148,8 @@ def test_bad_arguments_of_programs() -> None:
         shoal.compile(lambda: a + 1)
     with pytest.raises(shoal.Error, match="0 or more"):
         shoal.compile(lambda: None).run(-1)
+    with pytest.raises(ValueError, match="64 bits"):
+        shoal.compile(lambda: None).run(2**70)
 
 
 def test_loops_give_what_plain_loops_do(device: str) -> None:

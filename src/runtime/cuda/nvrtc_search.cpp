@@ -1,5 +1,7 @@
 #include "runtime/cuda/nvrtc_search.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <span>
@@ -52,6 +54,11 @@ Paths prefixes() {
 Paths package_folders(const Paths& roots) {
   Paths found = matches(roots, {"lib/python3*/site-packages", "lib/python3*/dist-packages", "share/shoal/python"});
   for (const std::string& folder : split(environment("PYTHONPATH"), ':')) found.emplace_back(folder);
+  // As a Python package, Shoal lies beside the others even if their environment has not been activated.
+  if (Dl_info self{}; ::dladdr(reinterpret_cast<void*>(&package_folders), &self) != 0 && self.dli_fname != nullptr) {
+    const fs::path folder = fs::path(self.dli_fname).parent_path();
+    if (folder.is_absolute() && folder.filename() == "shoal") found.push_back(folder.parent_path());
+  }
   return found;
 }
 
