@@ -3,6 +3,7 @@
 #include <map>
 #include <ranges>
 
+#include "emit/gpu_reciprocals.hpp"
 #include "emit/gpu_syntax.hpp"
 #include "emit/loops.hpp"
 #include "ir/print.hpp"
@@ -261,6 +262,10 @@ class GpuLoops {
       }
     }
     print_loads(values, part, needed_by);
+
+    std::vector<Value> stored;
+    for (const Part& cell : cells) std::ranges::transform(cell.stores, std::back_inserter(stored), &Store::value);
+    print_with_batched_reciprocals(unit_, values, stored);
 
     for (int lane = 0; lane < width_; ++lane) {
       const Part& cell = cells[static_cast<std::size_t>(lane)];

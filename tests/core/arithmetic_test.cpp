@@ -1,6 +1,7 @@
 // Types, rounding and the maths library.
 
 #include <algorithm>
+#include <random>
 
 #include "core/fixture.hpp"
 
@@ -35,6 +36,33 @@ TEST(Types, ArraysPromoteAsInNumPyAndNumbersAdapt) {
 }
 
 class Arithmetic : public CoreTest {};
+
+TEST_P(Arithmetic, ManyReciprocalsInOneKernelAreRoundedCorrectly) {
+  constexpr std::int64_t rows = 4, length = 1 << 17;
+  // Any bits, and then the neighbours of each power of two, from 0 to infinity.
+  std::mt19937_64 random(1);
+  Doubles divisors(rows * length);
+  std::ranges::generate(divisors, [&] { return std::bit_cast<double>(random()); });
+  for (std::uint64_t at = 0; at < 2048 * 32; ++at)
+    divisors[at] = std::bit_cast<double>((at / 32 << 52U) + at % 32 - 16);
+  const auto a = from_vector(divisors, {rows, length}, device);
+  std::vector<Array<double>> results;
+  for (int row = 0; row < rows; ++row) results.push_back(zeros<double>({length}, device));
+  compile([&] {
+    for (std::size_t row = 0; row < results.size(); ++row) results[row] = 1 / a(row);
+  }).run();
+
+  int wrong = 0;
+  auto divisor = divisors.begin();
+  for (const Array<double>& row : results) {
+    for (const double found : row.to_vector()) {
+      const double exact = 1 / *divisor++;
+      const bool same = std::bit_cast<std::uint64_t>(found) == std::bit_cast<std::uint64_t>(exact);
+      wrong += same || (std::isnan(found) && std::isnan(exact)) ? 0 : 1;
+    }
+  }
+  EXPECT_EQ(wrong, 0);
+}
 
 TEST_P(Arithmetic, BroadcastsAsInNumPy) {
   const auto column = counting({2, 1}), row = counting({3});

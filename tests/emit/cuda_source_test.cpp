@@ -114,6 +114,11 @@ TEST_P(CudaSource, MapWithBoundaries) {
   expect_step_compiles([&] { d = shift(periodic(f), 2, 1) - shift(mirrored(f), 1, -2) + shift(padded(f, 1), 0, 1); });
 }
 
+TEST_P(CudaSource, MapWithManyReciprocals) {
+  const auto a = array<double>({1000});
+  expect_step_compiles([&] { a = 1 / a + 1 / (a + 1) + 1 / (a + 2) + 1 / (3 + 1 / a); });
+}
+
 TEST_P(CudaSource, Reduce) {
   const auto a = array<float>({300, 4000}), rows = array<float>({300}), columns = array<float>({4000});
   const auto count = array<std::int64_t>({});
