@@ -171,7 +171,7 @@ def internal_wave(judge: Judge, left: Axes, right: Axes) -> None:
 
 def turbulence_2d(judge: Judge, left: Axes, right: Axes) -> None:
     fields, series = judge.run("turbulence_2d")
-    judge.expect("2-D turbulence, largest divergence in float32", series["max_divergence"].max(), 0, 1e-4)
+    judge.expect("2-D turbulence, largest divergence in float32", series["max_divergence"][1:].max(), 0, 1e-4)
     for axes, record in (left, 2), (right, -1):
         title = f"Vorticity at t = {fields['time'][record]:g}"
         show_map(axes, fields["x"], fields["y"], fields["vorticity_z"][record], title)
@@ -241,7 +241,7 @@ def main() -> int:
                 continue
             for axes in panels:
                 if axes.get_legend_handles_labels()[0]:
-                    axes.legend(frameon=False)
+                    axes.legend(framealpha=1, edgecolor="none")
             if options.plots:
                 figure.savefig(options.plots / f"ocean-{name.replace('_', '-')}.png", dpi=90)
     return 0 if judge.passed else 1

@@ -236,7 +236,7 @@ class SpectralMethod final : public PoissonSolver::Method {
         inverses.push_back(static_cast<T>(inverse));
       }
     }
-    inverse_pivots_ = from_vector(inverses, modes_.shape(), device_).named("inverse_pivots");
+    inverse_pivots_ = detail::dense_table(inverses, modes_.shape(), device_, "inverse_pivots");
     below_ = table(0, [this](std::int64_t k) { return coupling(k, Side::lower); });
     above_ = table(0, [this](std::int64_t k) { return coupling(k, Side::upper); });
   }

@@ -7,16 +7,6 @@
 namespace shoal::detail {
 namespace {
 
-/// Rows without padding are the layout that FFT libraries are fastest on.
-template <class T>
-Array<T> dense_zeros(const Shape& shape, const Device& device, const std::string& name) {
-  runtime::Backend& backend = Access::backend(device);
-  const auto layout = ir::Layout::dense(dtype_of<T>, shape);
-  const auto buffer = std::make_shared<Buffer>(backend, layout, backend.allocate(layout.bytes()));
-  backend.zero(buffer->memory);
-  return ArrayFactory::adopt<T>(Access::view(buffer, select_all(shape))).named(name);
-}
-
 Shape spectrum_shape(Shape shape) {
   std::int64_t& row = shape[shape.size() - 1];
   row = 2 * (row / 2 + 1);
@@ -34,6 +24,15 @@ FourierPlans plan(const FourierShape& shape, runtime::Backend& backend) {
 }
 
 }  // namespace
+
+template <std::floating_point T>
+Array<T> dense_zeros(const Shape& shape, const Device& device, const std::string& name) {
+  runtime::Backend& backend = Access::backend(device);
+  const auto layout = ir::Layout::dense(dtype_of<T>, shape);
+  const auto buffer = std::make_shared<Buffer>(backend, layout, backend.allocate(layout.bytes()));
+  backend.zero(buffer->memory);
+  return ArrayFactory::adopt<T>(Access::view(buffer, select_all(shape))).named(name);
+}
 
 template <std::floating_point T>
 Fourier<T>::Fourier(const Shape& shape, int axes, const Device& device)
@@ -61,6 +60,8 @@ void Fourier<T>::backward() const {
   if (plans_.backward) submit_opaque(plans_.backward, {values, spectrum});
 }
 
+template Array<float> dense_zeros(const Shape&, const Device&, const std::string&);
+template Array<double> dense_zeros(const Shape&, const Device&, const std::string&);
 template class Fourier<float>;
 template class Fourier<double>;
 

@@ -25,6 +25,18 @@ struct FourierPlans {
 FourierPlans plan_with_fftw(const FourierShape& shape);
 FourierPlans plan_with_cufft(const FourierShape& shape, runtime::Backend& backend);
 
+/// Rows without padding are what FFT libraries are fastest on. If all that a statement reads with a spectrum has none,
+/// its kernel takes a plane as one long row.
+template <std::floating_point T>
+Array<T> dense_zeros(const Shape& shape, const Device& device, const std::string& name);
+
+template <std::floating_point T>
+Expr dense_table(const std::vector<T>& values, const Shape& shape, const Device& device, const std::string& name) {
+  Array<T> table = dense_zeros<T>(shape, device, name);
+  table.upload(values);
+  return table;
+}
+
 /// A real array and its spectrum over the last `axes` axes, with the statements that compute one from the other.
 template <std::floating_point T>
 class Fourier {

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "grid/fourier.hpp"
+
 namespace shoal::detail {
 namespace {
 
@@ -16,8 +18,8 @@ Shape across(const Shape& shape) {
 
 template <std::floating_point T>
 PeriodicLines<T>::PeriodicLines(const Shape& shape, const std::vector<double>& excesses, const Device& device)
-    : weighted_(zeros<T>(across(shape), device).named("weighted")),
-      before_(zeros<T>(across(shape), device).named("before")) {
+    : weighted_(dense_zeros<T>(across(shape), device, "weighted")),
+      before_(dense_zeros<T>(across(shape), device, "before")) {
   const auto n = static_cast<double>(shape[0]);
   // Each table follows from r as it is rounded, so that the ring closes.
   const auto table = [&](const auto& of_ratio) {
@@ -27,7 +29,7 @@ PeriodicLines<T>::PeriodicLines(const Shape& shape, const std::vector<double>& e
       const double below_one = std::min(ratio, std::nextafter(T{1}, T{0}));
       values.push_back(static_cast<T>(of_ratio(e > 0 ? below_one : 1)));
     }
-    return Expr(from_vector(values, across(shape), device));
+    return dense_table(values, across(shape), device, "ring_table");
   };
   const auto one_less_power = [](double r, double k) { return -std::expm1(k * std::log(r)); };
   ratio_ = table([](double r) { return r; });
