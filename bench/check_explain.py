@@ -30,7 +30,7 @@ def bytes_by_ncu(explain: list[str], kernel: str) -> float | None:
     """Of a launch in the midst of others, so that it writes back as much as it leaves in the cache."""
     if not shutil.which("ncu"):
         return None
-    options = "--csv --print-units base --cache-control none --clock-control none --launch-skip 4 --launch-count 2"
+    options = "--csv --print-units base --cache-control none --clock-control none --launch-skip 4 --launch-count 4"
     metrics = ["--metrics", "dram__bytes_read.sum,dram__bytes_write.sum"]
     text = output_of(["ncu", *options.split(), *metrics, "--kill", "yes", "--kernel-name", kernel, *explain])
     values = [row[-1] for row in csv.reader(text.splitlines()) if any(cell.startswith("dram__bytes") for cell in row)]
@@ -38,7 +38,7 @@ def bytes_by_ncu(explain: list[str], kernel: str) -> float | None:
         print("      ncu read no counters:", " ".join(line for line in text.splitlines() if "ERR" in line)[:200])
         return None
     numbers = [float(value.replace(",", "")) for value in values]
-    # A reduction's short second kernel has the name of its first.
+    # The short kernels that end a reduction have the name of its first.
     return max(read + written for read, written in zip(numbers[::2], numbers[1::2], strict=True))
 
 
@@ -82,16 +82,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shoal", default="build/shoal", help="the command")
     parser.add_argument("--device", default="cuda")
+    parser.add_argument("--only", choices=["verdicts", "transfer", "trace", "bytes"])
     arguments = parser.parse_args()
     shoal, device = arguments.shoal, arguments.device
 
-    def study(name: str) -> bool:
+    def check(name: str) -> bool:
+        if name in ("trace", "bytes"):
+            return (check_trace if name == "trace" else check_bytes)(shoal, device)
         return subprocess.run([shoal, "bench", name, "--device", device], check=False).returncode == 0
 
-    results = [study("verdicts")]
-    if device != "cpu":
-        results += [study("transfer"), check_trace(shoal, device)]
-    results.append(check_bytes(shoal, device))
+    usual = ["verdicts", "bytes"] if device == "cpu" else ["verdicts", "transfer", "trace", "bytes"]
+    results = [check(name) for name in ([arguments.only] if arguments.only else usual)]
     return 0 if all(results) else 1
 
 

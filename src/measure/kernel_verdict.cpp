@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "measure/diagnosis.hpp"
 #include "runtime/system.hpp"
@@ -42,7 +43,8 @@ class KernelJudge {
       blame_library();
     } else if (const std::string cause = cause_of_waiting(); !cause.empty()) {
       result_.bound = Bound::latency;
-      result_.verdict = fmt::format("{}, and reaches only {:.0f}% of any limit.", cause, 100 * share());
+      result_.verdict =
+          fmt::format("{}, and stays under {:.0f}% of every limit.", cause, std::floor(100 * share()) + 1);
     } else if (is_compute_bound()) {
       blame_arithmetic();
     } else {

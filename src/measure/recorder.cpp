@@ -41,8 +41,11 @@ class Recorder final : public runtime::Interceptor {
  public:
   void launch(Backend& device, const runtime::Launch& launch) override {
     if (launch.tasks <= 0) return;
-    runtime::SubnormalWatch watch{.flush = (launch.subnormals != nullptr && launch.subnormals->flush) ||
-                                           flushes_subnormals()};
+    if (launch.subnormals != nullptr) {  // Only the tuner's trials bring a watch of their own.
+      const auto as_tuning = [](Tally& tally) { return &tally.tuning_seconds; };
+      return run(device, "kernel", "tuning", 0, as_tuning, [&] { device.launch(launch); });
+    }
+    runtime::SubnormalWatch watch{.flush = flushes_subnormals()};
     runtime::Launch watched = launch;
     watched.subnormals = &watch;
     const auto book = [&](Tally& tally) {
@@ -225,8 +228,8 @@ class Recorder final : public runtime::Interceptor {
     if (profile == nullptr) return;
     Findings findings = profile->take(1);
     findings.subject = Findings::Subject::process;
-    findings.timing = {.median_seconds = now() - recorder.start_ - recorder.compile_seconds_,
-                       .compile_seconds = recorder.compile_seconds_};
+    const double preparing = recorder.compile_seconds_ + profile->tuning_seconds;
+    findings.timing = {.median_seconds = now() - recorder.start_ - preparing, .compile_seconds = preparing};
     std::fputs(text_of(diagnose(std::move(findings))).c_str(), stderr);
   }
 

@@ -212,11 +212,11 @@ std::string text_of(const Timing& timing) {
 std::string text_of(const Diagnosis& diagnosis) {
   const Findings& run = diagnosis.findings;
   std::string text = heading(run);
-  text +=
-      run.subject != Findings::Subject::process
-          ? text_of(run.timing)
-          : field("time", fmt::format("{}, and {} of compiling besides", readable_seconds(run.timing.median_seconds),
-                                      readable_seconds(run.timing.compile_seconds)));
+  text += run.subject != Findings::Subject::process
+              ? text_of(run.timing)
+              : field("time", fmt::format("{}, and {} of compiling and tuning besides",
+                                          readable_seconds(run.timing.median_seconds),
+                                          readable_seconds(run.timing.compile_seconds)));
   text += text_of("uploads", run.up) + text_of("downloads", run.down);
   if (diagnosis.host_seconds > 0.02 * run.timing.median_seconds)
     text += field("host alone", readable_seconds(diagnosis.host_seconds));

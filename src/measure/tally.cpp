@@ -54,6 +54,22 @@ KernelRecord describe(const runtime::Launch& launch, const Target& target) {
   return record;
 }
 
+/// The passes of one kernel differ in depth where that does not divide the steps. They share a line of the report.
+void add_to_report(std::vector<KernelRecord>& kernels, KernelRecord added) {
+  const auto same = std::ranges::find_if(kernels, [&](const KernelRecord& kernel) {
+    return kernel.counts.steps > 1 && added.counts.steps > 1 &&
+           std::tie(kernel.machine, kernel.schedule, kernel.statements, kernel.tasks) ==
+               std::tie(added.machine, added.schedule, added.statements, added.tasks);
+  });
+  if (same == kernels.end()) return kernels.push_back(std::move(added));
+  if (added.launches > same->launches) std::swap(added, *same);
+  same->launches += added.launches;
+  same->seconds += added.seconds;
+  same->met_subnormals = same->met_subnormals || added.met_subnormals;
+  for (double Counts::*mean : {&Counts::operations, &Counts::single_slots, &Counts::double_slots, &Counts::overlap})
+    same->counts.*mean += (added.counts.*mean - same->counts.*mean) * added.launches / same->launches;
+}
+
 }  // namespace
 
 std::string_view name_of(const runtime::Call& call) {
@@ -163,9 +179,10 @@ Findings Tally::take(double runs) {
     findings.machines.push_back({device->name(), device->target(), limits_of(*device)});
   for (KernelRecord& total : kernels_) {
     if (total.launches == 0) continue;
-    KernelRecord& kernel = findings.kernels.emplace_back(total);
+    KernelRecord kernel = total;
     kernel.launches = share(total.launches);
     kernel.seconds = share(total.seconds);
+    add_to_report(findings.kernels, std::move(kernel));
   }
   return findings;
 }

@@ -20,6 +20,8 @@ class Tally {
   /// Divides the totals among `runs`, and starts them from zero again. Measures the devices' limits if need be.
   Findings take(double runs);
 
+  double tuning_seconds = 0;  ///< Of the tuner's trials, which count as compiling.
+
  private:
   struct Touch {
     void* handle;

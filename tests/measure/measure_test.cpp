@@ -149,11 +149,11 @@ TEST_P(Measuring, AnExplanationSaysHowStepsShareAPassOrWhyTheyDoNot) {
   auto u = counting({1000});
   const auto step = [&] { interior(u) = 0.5 * (u(upto(-2)) + u(from(2))); };
   const json blocked = json::parse(
-      explain(compile(step, {.schedule = Schedule::stream, .depth = 4, .tune = false}), 8).json())["kernels"][0];
+      explain(compile(step, {.schedule = Schedule::stream, .depth = 4, .tune = false}), 11).json())["kernels"][0];
   EXPECT_THAT(blocked["schedule"].get<std::string>(), HasSubstr("stream, depth 4"));
-  EXPECT_EQ(blocked["launches"], 2);
+  EXPECT_EQ(blocked["launches"], 3);
   EXPECT_EQ(blocked["steps_per_launch"], 4);
-  EXPECT_EQ(blocked["operations"], 4 * 2000);
+  EXPECT_NEAR(blocked["operations"], 11 * 2000 / 3.0, 1);
   EXPECT_THAT(explain(compile(step, {.schedule = Schedule::map}), 8).text(), HasSubstr("map schedule was asked for"));
 }
 
