@@ -11,7 +11,7 @@ using Offset = std::array<std::int64_t, max_rank>;
 
 // Below these, writing it all out compiles quickly, and leaves the planner the most freedom.
 constexpr std::size_t tolerable_operations = 600;
-constexpr std::size_t tolerable_growth = 4;
+constexpr std::size_t tolerable_growth = 3;
 
 Offset broadcast_offset(const Offset& offset, const Shape& from, const Shape& to) {
   Offset result{};
