@@ -182,10 +182,9 @@ class Resolver {
   }
 
   /// An array that is only read rides along as an input if it varies along the lanes; else it is loaded where used.
-  Value resolve_array_load(ir::Node load, const Box& box) {
-    if (const std::optional<Value> taps = as_input(load, box)) return *taps;
-    for (std::size_t at = 0; at < load.arity; ++at) load.in[at] = resolve(load.in[at], box);
-    return safe_load(program_, load);
+  Value resolve_array_load(const ir::Node& load, const Box& box) {
+    const std::optional<Value> taps = as_input(load, box);
+    return taps ? *taps : with_safe_loads(program_, graph_.make(load));
   }
 
   std::optional<Value> as_input(ir::Node load, const Box& box) {
@@ -231,11 +230,16 @@ class Resolver {
 
 }  // namespace
 
-Value safe_load(ir::Program& program, ir::Node load) {
+Value with_safe_loads(ir::Program& program, Value value) {
   ir::Graph& graph = program.graph;
-  const Shape shape = program.buffer(load.id()).layout.shape;
-  for (std::size_t at = 0; at < load.arity; ++at) load.in[at] = graph.bound(Op::guard, load.in[at], shape[at]);
-  return graph.load(load.id(), load.type, {{program.address(graph.make(load))}});
+  graph.rewrite({&value, 1}, [&](Value old, Value rebuilt) {
+    if (graph[old].op != Op::load) return rebuilt;
+    ir::Node load = graph[rebuilt];
+    const Shape shape = program.buffer(load.id()).layout.shape;
+    for (std::size_t at = 0; at < load.arity; ++at) load.in[at] = graph.bound(Op::guard, load.in[at], shape[at]);
+    return graph.load(load.id(), load.type, {{program.address(graph.make(load))}});
+  });
+  return value;
 }
 
 void resolve_boundaries(ir::Program& program, Chain& chain) {

@@ -180,9 +180,7 @@ class ChainBuilder {
     for (int axis = 0; axis < node.arity; ++axis) {
       Value index = node.in[static_cast<std::size_t>(axis)];
       graph_.substitute({&index, 1}, point);
-      graph_.rewrite({&index, 1}, [&](Value old, Value rebuilt) {
-        return graph_[old].op == Op::load ? safe_load(program_, graph_[rebuilt]) : rebuilt;
-      });
+      index = with_safe_loads(program_, index);
       Value& cell = chain().probe_cell[axis];
       cell = graph_.apply(Op::select, {graph_.within(probe, first, first + count), index, cell});
     }

@@ -62,7 +62,7 @@ struct NeedsWrap {
 /// Turns a draft's stages into their final form, and adds the inputs that are only read.
 void resolve_boundaries(ir::Program& program, Chain& chain);
 
-/// `load` at a flat address, with each index that depends on the cell kept inside the array.
-ir::Value safe_load(ir::Program& program, ir::Node load);
+/// `value` with each load at a flat address, and every index kept inside its array.
+ir::Value with_safe_loads(ir::Program& program, ir::Value value);
 
 }  // namespace shoal::plan

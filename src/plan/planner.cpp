@@ -23,6 +23,12 @@ std::array<double, 3> distance_from(const Options& options, const Tiling& tiling
           has_height ? gap(options.tile_height, tiling.height()) : 0};
 }
 
+std::ptrdiff_t count_checks(const ir::Graph& graph, const Chain& chain) {
+  std::vector<ir::Value> roots;
+  for (const Chain::Field& field : chain.fields) roots.push_back(field.value);
+  return std::ranges::count(graph.walk(roots), ir::Op::checked, [&](ir::Value value) { return graph[value].op; });
+}
+
 /// Takes out of a single step an output that is just another array as it was, as in a leapfrog. That array must move
 /// to its spare, whose memory is then free to take.
 std::optional<std::array<int, 2>> take_trade(ir::Program& program, Chain& chain) {
@@ -138,10 +144,13 @@ void Planner::find_time_loop() {
       Chain& chain = loop.chain;
       // What no step reads matters only after the last; what only that was made from, after the one before.
       last_steps_ = 0;
+      const std::ptrdiff_t checks = count_checks(program_.graph, chain);
       while (std::erase_if(chain.outputs, [](const Chain::Output& output) { return output.input < 0; }) > 0) {
         ++last_steps_;
         chain.prune(program_.graph);
       }
+      if (count_checks(program_.graph, chain) < checks)
+        throw Unchainable{"an array that no step reads has an index that must be checked at every step"};
       if (chain.outputs.empty()) throw Unchainable{"no step depends on the one before"};
       const bool is_short_line = chain.frame.axes().size() == 1 && operations_per_cell(program_.graph, chain) < 40;
       if (loops_.empty() || chain.size() != loops_[0].chain.size()) loops_.push_back(std::move(loop));

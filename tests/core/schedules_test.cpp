@@ -83,6 +83,30 @@ TEST_P(Schedules, ASourceAndReceiversStillBlock) {
   EXPECT_EQ(traces_under(blocked, 2 * steps / blocked.depth), traces_under(unblocked, 5 * steps));
 }
 
+TEST_P(Schedules, ATableLookedUpByAnArrayOfIndices) {
+  const auto result_under = [&](const Options& options) {
+    auto u = noise();
+    const auto table = noise({5});
+    auto material = counting<std::int32_t>({70});
+    material = material % 5;
+    compile([&] { u = shift(periodic(u), 0, 1) * clamped(table)(material); }, options).run(7);
+    return u.to_vector();
+  };
+  EXPECT_EQ(result_under(blocked), result_under(unblocked));
+}
+
+TEST_P(Schedules, ABadIndexIsReportedEvenIfItsResultIsOverwritten) {
+  auto u = noise(), scaled = noise();
+  const auto signal = noise({20});
+  Program program = compile(
+      [&] {
+        diffuse(u);
+        scaled = u * signal(step_index() - 1);
+      },
+      blocked);
+  EXPECT_THAT(message_of([&] { program.run(7); }), HasSubstr("index -1"));
+}
+
 TEST_P(Schedules, ThePlanSaysWhyItIsNotBlocked) {
   auto u = noise();
   const auto reason = [&](const std::function<void()>& step) {
