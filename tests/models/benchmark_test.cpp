@@ -1,4 +1,5 @@
 // Published benchmarks, run from case files as a user would.
+#include "io/file.hpp"
 #include "models/cases.hpp"
 
 namespace shoal::models {
@@ -42,6 +43,19 @@ TEST_F(Benchmark, TheOtherExamplesRun) {
     run(examples / name / "case.toml", {}, name);
     EXPECT_GT(highest(gauges(name), 0).height, 0) << name;
   }
+  EXPECT_THAT(warnings, testing::IsEmpty());
+}
+
+TEST_F(Benchmark, TheHowToRunsAsWritten) {
+  const std::string page = io::read_file(examples / "../docs/your-own-coast.md", 1 << 20, "a page");
+  const auto block = [&](const std::string& language) {
+    const std::size_t start = page.find('\n', page.find("```" + language)) + 1;
+    return page.substr(start, page.find("```", start) - start);
+  };
+  write("faults.csv", block("csv"));
+  write("gebco.nc", "ncols 2\nnrows 2\nxllcorner 135\nyllcorner 30\ncellsize 10\n-2000 -5000\n-2000 -5000\n");
+  run(write("case.toml", block("toml")), {"grid.resolution=6 arcmin"});
+  EXPECT_GT(highest(gauges(), 0).height, 0.2);
   EXPECT_THAT(warnings, testing::IsEmpty());
 }
 
