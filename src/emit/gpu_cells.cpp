@@ -49,7 +49,7 @@ std::string GpuCells::is_at_side() {
   for (const auto& [axis, length] :
        {std::pair(tiling_.lane_axis, tiling_.width()), std::pair(tiling_.row_axis, tiling_.height())}) {
     if (!tiles_.has_zones(axis)) continue;
-    if (tiling_.cuts[axis].count == 1 || (!tiling_.marches() && tiling_.groups > 1)) return "true";
+    if (tiling_.cuts[axis].count == 1 || tiling_.meets()) return "true";
     tests.push_back(fmt::format("{} < {}", tiles_.calm_run(axis, "origin_" + tiles_.name(axis)), length));
   }
   return any_of(tests);
@@ -221,7 +221,8 @@ void GpuCells::compute_stage(const Values& outer, Value root, int stage, const s
       }
       const std::string result = values(root);
       // A mere copy of a window must outlast the window's shift.
-      results.push_back(result.starts_with('v') ? result : values.declare(unit_.type(chain_[stage].type), result));
+      results.push_back(plan::loads_field(graph[root]) ? values.declare(unit_.type(chain_[stage].type), result)
+                                                       : result);
     }
   }
   newest_[stage] = std::move(results);

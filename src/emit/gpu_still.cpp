@@ -18,7 +18,7 @@ class GpuStill {
         tiles_(unit, kernel, ir::bit(tiling_.lane_axis) | ir::bit(tiling_.row_axis)),
         cells_(tiles_),
         values_(unit),
-        meets_(tiling_.groups > 1) {}
+        meets_(tiling_.meets()) {}
 
   Emitted emit(const std::string& name) {
     cells_.print_thread();

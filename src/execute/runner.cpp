@@ -30,16 +30,19 @@ std::unique_ptr<Executable> Runner::build(plan::Plan plan) const {
 }
 
 void Runner::adopt(plan::Strategy strategy) {
-  for (std::string excuse;; excuse = "there is no room for a spare copy of its arrays") {
+  for (std::string excuse;; strategy = {strategy.pass ? strategy.step : plan::Strategy::only_maps}) {
+    const bool is_last_resort = strategy.step == plan::Strategy::only_maps;
     plan::Plan plan = planner_.make(strategy);
     if (!excuse.empty()) plan.why_not_blocked = excuse;
     executable_ = build(std::move(plan));
     executable_->load();
+    excuse = "its tiles need more registers than the device has";
+    if (!executable_->can_launch() && !is_last_resort) continue;
+    excuse = "there is no room for a spare copy of its arrays";
     try {
       return executable_->allocate();
     } catch (const OutOfMemory&) {
-      if (strategy.step == plan::Strategy::only_maps) throw;
-      strategy = {strategy.pass ? strategy.step : plan::Strategy::only_maps};
+      if (is_last_resort) throw;
     }
   }
 }

@@ -12,6 +12,9 @@ using ir::Interval;
 using ir::Op;
 using ir::Value;
 
+/// Bounds the time spent on planning and compiling.
+constexpr std::size_t most_cases = 40'000;
+
 /// A load's offsets along one axis.
 struct Course {
   int axis;
@@ -103,6 +106,7 @@ class Resolver {
     std::vector<std::int64_t> key{value};
     for (int axis = 0; axis < frame_.rank; ++axis) key.insert(key.end(), {box[axis].first, box[axis].last});
     if (const auto known = resolved_.find(key); known != resolved_.end()) return known->second;
+    if (resolved_.size() > most_cases) throw Unchainable{"the code for its boundaries is too long"};
     return resolved_[key] = resolve_anew(value, box);
   }
 

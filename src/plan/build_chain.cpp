@@ -12,6 +12,8 @@ using ir::Statement;
 using ir::Value;
 
 constexpr std::int64_t most_probes = 4096;
+/// Writes that overlap multiply the cases of a stage, so one takes in only so many.
+constexpr int most_writes_in_a_stage = 8;
 
 std::vector<int> buffers_written(const ir::Graph& graph, const Statement& statement) {
   if (statement.kind == Statement::Kind::swap) return {statement.swapped[0], statement.swapped[1]};
@@ -44,6 +46,9 @@ Cast cast_arrays(const ir::Program& program, const ChainRequest& request) {
     const ir::Buffer& array = program.buffer(buffer);
     if (cast.records.contains(buffer))
       throw Unchainable{array.name + " is written at strides, or at places that data or the step decide"};
+    // Its spare would need the same strides.
+    if (array.pinned && array.layout.elements > 4 * cells(buffer) + 65536)
+      throw Unchainable{array.name + " is a thin part of much more memory"};
     const bool is_small = request.allows_recorders && 16 * cells(buffer) < cells(largest);
     if (!is_small && array.layout.shape.rank() == program.buffer(largest).layout.shape.rank()) continue;
     cast.fields.erase(buffer);
@@ -133,6 +138,7 @@ class ChainBuilder {
         request_.is_scratch[static_cast<std::size_t>(buffer)] && contents_.at(buffer) == at_start.at(buffer);
     contents_[buffer] = fields_.add_contents(
         held_nothing ? value : graph_.apply(Op::select, {inside, value, here(contents_.at(buffer))}));
+    if (++writes_[buffer] % most_writes_in_a_stage == 0) fields_.keep(contents_[buffer]);
   }
 
   void add_recorder(Statement statement) {
@@ -204,6 +210,7 @@ class ChainBuilder {
   const Cast& cast_;
   FieldGraph fields_;
   std::map<int, int> contents_;
+  std::map<int, int> writes_;
   std::map<int, int> samples_;  // The buffer for each sampled field.
   std::vector<Statement> recorders_;
 };

@@ -38,6 +38,10 @@ const Chain::Output* Chain::successor(int input) const {
   return output == outputs.end() ? nullptr : &*output;
 }
 
+bool Chain::reads_every_output() const {
+  return std::ranges::all_of(outputs, [](const Output& output) { return output.input >= 0; });
+}
+
 Chain::Tap Chain::tap(const ir::Graph& graph, Value load) const {
   return {field_of(graph[load]), frame.offset_of(graph, load).value()};
 }

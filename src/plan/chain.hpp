@@ -48,6 +48,7 @@ struct Chain {
   [[nodiscard]] std::vector<int> stages() const;
   /// The output that takes the place of an input in the next step.
   [[nodiscard]] const Output* successor(int input) const;
+  [[nodiscard]] bool reads_every_output() const;
   [[nodiscard]] Tap tap(const ir::Graph& graph, ir::Value load) const;
   [[nodiscard]] std::vector<Tap> taps(const ir::Graph& graph, ir::Value value) const;
   /// For each field, the offsets from a cell at which the outputs there need it.

@@ -1,3 +1,4 @@
+// The constants of the cost model are cycles, fitted to what SHOAL_TUNING prints on server cores with AVX-512.
 #include <numeric>
 #include <set>
 

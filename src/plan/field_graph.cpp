@@ -66,7 +66,11 @@ Value FieldGraph::absorb_load(ir::Node load, const std::map<int, int>& contents)
     if (buffer.layout.shape[axis] == 1 && (graph_[load.in[axis]].uses & ir::uses_check) == 0)
       load.in[axis] = ir::Graph::zero;
   }
-  if (const auto field = contents.find(load.id()); field != contents.end()) load.a = as_buffer(field->second);
+  if (const auto field = contents.find(load.id()); field != contents.end()) {
+    if ((load.uses & ir::uses_check) != 0)
+      throw Unchainable{"an index into " + buffer.name + " must be checked as it runs"};
+    load.a = as_buffer(field->second);
+  }
   return draft.frame.tidied(graph_, graph_.make(load));
 }
 
@@ -115,6 +119,7 @@ void FieldGraph::mark_stages(bool shares_stages) {
   for (const Chain::Output& output : draft.outputs) is_stage_[output.field] = true;
   for (const Chain::Sample& sample : draft.samples) is_stage_[sample.field] = true;
   std::vector<bool> is_read = is_stage_;
+  for (const int field : kept_) is_stage_[field] = true;
 
   for (int field = draft.size(); field-- > 0;) {
     // A stage takes registers or cache, which one addition done twice is not worth. What only a boundary needs is

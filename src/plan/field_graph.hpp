@@ -20,6 +20,8 @@ class FieldGraph {
   int add_input(int buffer);
   /// A field that is `value` at each cell, and stays there.
   int add_contents(ir::Value value);
+  /// Makes a field a stage, if anything reads it.
+  void keep(int field) { kept_.push_back(field); }
   /// Restates a statement's value over fields. `contents` has the field of each buffer that is written.
   ir::Value absorb(ir::Value value, const std::map<int, int>& contents);
 
@@ -48,6 +50,7 @@ class FieldGraph {
   ir::Graph& graph_;
   std::map<ir::Value, int> numbers_;
   std::map<ir::Value, std::optional<Offset>> anchors_;
+  std::vector<int> kept_;
   std::vector<bool> may_move_;
   std::vector<bool> is_stage_;
   std::vector<Offset> centres_;

@@ -34,7 +34,7 @@ GpuLayout::GpuLayout(const Chain& chain, const Tiling& tiling, const Lags& lags,
     const int cells = tiling.width() * tiling.height();
     if (tiling.marches()) {
       slab_bytes += bytes_of(input, with_gaps(chain[input].type, tiling.cells, cells));
-    } else if (tiling.groups > 1 && chain.successor(input) != nullptr) {
+    } else if (tiling.meets() && chain.successor(input) != nullptr) {
       slab_bytes += bytes_of(input, chain.frame.extent[tiling.lane_axis]);
     }
   }

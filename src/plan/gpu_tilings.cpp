@@ -1,3 +1,4 @@
+// The constants of the cost model are cycles and instructions, fitted to what SHOAL_TUNING prints on an H100.
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -91,6 +92,8 @@ class GpuTilings {
         if (!allows_depth(tiling.depth) || levels * request_.chain.size() > 200) continue;
         std::optional<Profile>& known = profiles[groups > 1 ? 1 : 0];
         if (!known) known = profile(tiling);
+        // Unrolling can show an array to be unread, and a relay hands on only what it has taken in.
+        if (groups > 1 && !known->chain.reads_every_output()) continue;
         for (const int cells : {1, 2, 4, 6, 8, 12, 16, 20}) {
           tiling.cells = cells;
           if (cells != 6 || known->widest_words == 2) add(tiling, *known);
@@ -215,8 +218,7 @@ class GpuTilings {
       needed_registers = std::min(needed_registers, most_registers + 1);
     const int threads = tiling.threads();
     if (needed_registers > most_registers + 1 || threads > target_.max_block_threads) return;
-    const bool meets = !tiling.marches() && tiling.groups > 1;
-    const std::int64_t repeats = meets ? tiling.levels : tiling.depth / tiling.granule();
+    const std::int64_t repeats = tiling.meets() ? tiling.levels : tiling.depth / tiling.granule();
     const auto across = cut_for(tiling.lane_axis, known, repeats, tiling.width(),
                                 tiling.marches() ? std::gcd(tiling.cells, 4) : tiling.cells);
     const auto down = cut_for(tiling.row_axis, known, repeats, tiling.height(), 1);
@@ -234,7 +236,7 @@ class GpuTilings {
     if (tiling.blocks_per_unit == 0 || shared > target_.block_shared_bytes) return;
 
     const double instructions = known.operations * tiling.cells * tiling.rows;
-    const int period = tiling.marches() ? std::ranges::max(known.lags.window) + 1 : meets ? tiling.levels : 4;
+    const int period = tiling.marches() ? std::ranges::max(known.lags.window) + 1 : tiling.meets() ? tiling.levels : 4;
     tiling.unroll = target_.dialect == Dialect::opencl ? 1 : period;
     while (tiling.unroll > 1 && tiling.unroll * instructions > longest_loop) tiling.unroll /= 2;
     cut_march(tiling, known, layout);
@@ -260,7 +262,6 @@ class GpuTilings {
   }
 
   [[nodiscard]] double seconds(const Tiling& tiling, const Profile& known, const GpuLayout& layout) const {
-    const bool meets = !tiling.marches() && tiling.groups > 1;
     const double cells = tiling.cells * tiling.rows;
     const double warps = tiling.threads() / 32.0;
 
@@ -274,7 +275,7 @@ class GpuTilings {
                              ? known.window_words * cells / tiling.unroll
                              : 0;
     const double traffic = tiling.marches() ? 20 + 12.0 * known.input_words * cells / 4 / tiling.groups : 2;
-    const double edges = tiling.cuts[tiling.lane_axis].count == 1 || meets || tiling.bands > 1 ? 1.15 : 1;
+    const double edges = tiling.cuts[tiling.lane_axis].count == 1 || tiling.meets() || tiling.bands > 1 ? 1.15 : 1;
     const double instructions =
         edges * known.operations * cells + shuffles + (rim_words + slab_words) / 4 + moves + traffic;
     const double throughput = overlapped(instructions / 3.6, 1.3 * (shuffles + rim_words + slab_words));
@@ -282,7 +283,7 @@ class GpuTilings {
                          28.0 * (shuffles == 0      ? 0
                                  : tiling.marches() ? tiling.levels
                                                     : std::ssize(known.chain.stages())) +
-                         (meets ? 500.0 / tiling.levels : 0);
+                         (tiling.meets() ? 500.0 / tiling.levels : 0);
     const double latency = (tiling.marches() || !layout.rims.empty() ? waits : 0.55 * waits) + instructions * 1.1;
 
     double turns = static_cast<double>(tiling.depth);
@@ -292,7 +293,7 @@ class GpuTilings {
                                         tiling.groups * (known.reach[tiling.march_axis].count() - 1));
       turns = rows_loaded + tiling.groups + 4;
     }
-    const std::int64_t blocks = tiling.tiles() / (meets ? tiling.groups : 1);
+    const std::int64_t blocks = tiling.tiles() / (tiling.meets() ? tiling.groups : 1);
     const std::int64_t per_unit = ir::ceil_div(blocks + (tiling.marches() ? 0 : request_.chain.probes), target_.units);
     const auto wave = [&](std::int64_t resident) {
       const double loading =

@@ -13,6 +13,11 @@ namespace {
 
 using ir::Statement;
 
+// Modelled gains of a step's tiles over its maps. Maps win a tie, since they compile sooner.
+constexpr double gain_to_try_tiles = 0.6;
+constexpr double gain_to_choose_tiles = 1.15;
+constexpr double gain_to_rule_out_maps = 6;
+
 /// How far a tiling is from what the options ask for, the weightiest first.
 std::array<double, 3> distance_from(const Options& options, const Tiling& tiling, bool is_gpu) {
   const auto gap = [](int wanted, std::int64_t have) {
@@ -119,9 +124,8 @@ std::optional<std::vector<Action>> Planner::plan_run(Builder& builder, std::span
                                                      int choice) {
   const Run* run = runs_.at(statements.data()) ? &*runs_.at(statements.data()) : nullptr;
   if (run == nullptr) return {};
-  // The map schedule wins a tie, since it compiles sooner; the tuner may overrule the model, but not by much.
   const double gain = run->map_seconds / run->tilings[0].seconds;
-  const double least_gain = choice == 0 ? 1.15 : choice > 0 ? 0.6 : 6;
+  const double least_gain = choice == 0 ? gain_to_choose_tiles : choice > 0 ? gain_to_try_tiles : gain_to_rule_out_maps;
   if (options_.schedule == Schedule::automatic && gain < least_gain) return {};
   const auto rank = std::min(static_cast<std::size_t>(std::max(choice, 1)), run->tilings.size()) - 1;
   std::vector<Action> actions = plan_tiled(builder, run->chain, run->tilings[rank], statements);
@@ -212,12 +216,10 @@ Strategy Planner::likeliest(std::int64_t steps, const std::vector<Tiling>& passe
 }
 
 std::vector<int> Planner::step_choices(int most) {
-  std::vector<int> choices;
+  std::vector<int> choices{0, Strategy::mostly_maps};
+  for (int rank = 1; rank < most; ++rank) choices.push_back(rank);
   std::set<std::string> seen;
-  for (int next = 0; next <= most; ++next) {
-    const int choice = next == 0 ? 0 : next == 1 ? Strategy::mostly_maps : next - 1;
-    if (seen.insert(make({choice}).description).second) choices.push_back(choice);
-  }
+  std::erase_if(choices, [&](int choice) { return !seen.insert(make({choice}).description).second; });
   return choices;
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "plan/cpu_layout.hpp"
+#include "support/fail.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -47,6 +48,8 @@ std::vector<Action> plan_tiled(Builder& builder, const Chain& chain, const Tilin
   ir::Graph& graph = builder.graph();
   const bool is_gpu = builder.target.is_gpu();
   TiledKernel kernel{.chain = unrolled(graph, chain, tiling.granule()), .tiling = tiling};
+  if (tiling.depth > tiling.granule() && !kernel.chain.reads_every_output())
+    internal_error("a chain that repeats does not read all that it writes");
   kernel.lags =
       choose_lags(graph, kernel.chain, tiling.march_axis, is_gpu ? tiling.groups > 1 : tiling.depth > 1, is_gpu);
   if (!is_gpu) {

@@ -43,6 +43,8 @@ struct Tiling {
   double seconds = 0;  ///< The cost model's time for a launch of the full depth.
 
   [[nodiscard]] bool marches() const { return march_axis != no_march_axis; }
+  /// Whether the tiles along the lanes are the warps of one block, which renew each other's halos.
+  [[nodiscard]] bool meets() const { return !marches() && groups > 1; }
   /// A launch takes a multiple of this many steps.
   [[nodiscard]] int granule() const { return marches() ? levels : 1; }
   [[nodiscard]] int threads() const { return groups * bands * lanes; }

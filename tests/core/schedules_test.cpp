@@ -107,6 +107,42 @@ TEST_P(Schedules, ABadIndexIsReportedEvenIfItsResultIsOverwritten) {
   EXPECT_THAT(message_of([&] { program.run(7); }), HasSubstr("index -1"));
 }
 
+TEST_P(Schedules, AnArrayThatOnlyTheFirstStepReads) {
+  const auto result_under = [&](const Options& options) {
+    auto u = noise({40, 50}), before = noise({40, 50}), mask = noise({40, 50}), next_mask = noise({40, 50});
+    const auto step = [&] {
+      const Expr p = clamped(u);
+      u = 0.2 * (shift(p, 0, -1) + shift(p, 0, 1) + shift(p, 1, -1) + shift(p, 1, 1)) +
+          0.1 * where(mask > 0.5, before, u);
+      before = u;
+      mask = next_mask;
+      next_mask = 0.7 * u;
+    };
+    compile(step, options).run(13);
+    return std::vector{u.to_vector(), mask.to_vector(), next_mask.to_vector()};
+  };
+  EXPECT_EQ(result_under(blocked), result_under(unblocked));
+}
+
+TEST_P(Schedules, ManyWritesThatOverlap) {
+  const auto result_under = [&](const Options& options) {
+    auto u = noise();
+    const auto step = [&] {
+      diffuse(u);
+      for (int k = 0; k < 20; ++k) u(range(k, k + 20), range(40 - 2 * k, 70 - 2 * k)) *= 0.99;
+    };
+    compile(step, options).run(4);
+    return u.to_vector();
+  };
+  EXPECT_EQ(result_under(blocked), result_under(unblocked));
+}
+
+TEST_P(Schedules, ABadIndexIsReportedOnAnAxisOfOneCell) {
+  auto u = noise({1, 500});
+  Program program = compile([&] { u(0, in) = u(step_index(), low) + u(0, high); }, blocked);
+  EXPECT_THAT(message_of([&] { program.run(4); }), HasSubstr("outside axis 0"));
+}
+
 TEST_P(Schedules, ThePlanSaysWhyItIsNotBlocked) {
   auto u = noise();
   const auto reason = [&](const std::function<void()>& step) {
