@@ -22,6 +22,7 @@ target_link_libraries(program_generators PUBLIC shoal PRIVATE fmt::fmt)
 target_compile_options(program_generators PRIVATE -O0)
 shoal_test_program(random program_generators)
 shoal_test_program(emit program_generators)
+add_subdirectory(mpi)
 
 # A test labelled "unsanitized" is left out of scripts/sanitize.
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})

@@ -23,6 +23,13 @@ class Device {
   template <std::convertible_to<std::string_view> Text>
   Device(const Text& name) : Device(open(name)) {}
 
+  /// Under mpirun, the `local` devices of all ranks as one, which divides each array along its first axis. Every rank
+  /// must then make the same calls on it, from one thread. Without mpirun, or on one rank, it is `local` itself.
+  static Device distributed(const Device& local = {});
+  /// Which of a distributed device's ranks this process is, and how many there are; else 0 and 1.
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int ranks() const;
+
   [[nodiscard]] const std::string& name() const;
   /// The make and model.
   [[nodiscard]] const std::string& hardware() const;

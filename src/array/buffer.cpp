@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "distribute/backend.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 
@@ -38,6 +39,9 @@ ir::Interval reach(const Shape& shape, const Shape& strides) {
 
 Buffer::Buffer(runtime::Backend& owner, const ir::Layout& placement, const runtime::Memory& block)
     : backend(owner), layout(placement), memory(block) {}
+
+Buffer::Buffer(runtime::Backend& owner, const ir::Layout& placement)
+    : Buffer(owner, placement, owner.allocate(distribute::stored_bytes(owner, placement))) {}
 
 Buffer::~Buffer() {
   if (pinned()) {
@@ -83,7 +87,7 @@ std::shared_ptr<Buffer> allocate_buffer(runtime::Backend& backend, DType type, c
   check_lengths(shape);
   const auto layout = ir::Layout::owned(type, shape);
   try {
-    return std::make_shared<Buffer>(backend, layout, backend.allocate(layout.bytes()));
+    return std::make_shared<Buffer>(backend, layout);
   } catch (const OutOfMemory& cause) {
     throw OutOfMemory(
         fmt::format("can't make the {} array of shape {}: {}", ir::name(type), ir::to_string(shape), cause.what()));

@@ -12,6 +12,8 @@ namespace shoal::detail {
 /// The identity of an array. Views and programs hold this, so its memory can be traded without their knowing.
 struct Buffer {
   Buffer(runtime::Backend& owner, const ir::Layout& placement, const runtime::Memory& block);
+  /// Takes new memory, with any contents. On a distributed device that is this rank's part.
+  Buffer(runtime::Backend& owner, const ir::Layout& placement);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();

@@ -1,4 +1,5 @@
 #include "array/recording.hpp"
+#include "distribute/backend.hpp"
 #include "execute/faults.hpp"
 
 namespace shoal {
@@ -7,6 +8,18 @@ Device::Device() : backend_(&runtime::default_backend()) {}
 
 runtime::Backend& Device::open(std::string_view name) { return runtime::open_backend(name); }
 
+Device Device::distributed(const Device& local) { return Device(distribute::Backend::over(*local.backend_)); }
+
+int Device::rank() const {
+  const distribute::Backend* distributed = distribute::Backend::of(*backend_);
+  return distributed != nullptr ? distributed->ranks.mine : 0;
+}
+
+int Device::ranks() const {
+  const distribute::Backend* distributed = distribute::Backend::of(*backend_);
+  return distributed != nullptr ? distributed->ranks.count : 1;
+}
+
 const std::string& Device::name() const { return backend_->name(); }
 
 const std::string& Device::hardware() const { return backend_->target().hardware; }
@@ -14,6 +27,7 @@ const std::string& Device::hardware() const { return backend_->target().hardware
 std::int64_t Device::memory_bytes() const { return backend_->target().memory_bytes; }
 
 void Device::synchronize() const {
+  if (distribute::Backend* distributed = distribute::Backend::of(*backend_)) return distributed->synchronize();
   backend_->wait();
   execute::raise_faults(*backend_);
 }

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "array/lower.hpp"
+#include "distribute/runner.hpp"
 #include "execute/executable.hpp"
 
 namespace shoal::detail {
@@ -42,12 +43,17 @@ void run_now(std::uint64_t recording, std::span<const Event> events) {
   auto& [survey, arrays, scalars, plans] = workspace;
   survey.take(recording, events, 0, Survey::Purpose::run_now);
   if (survey.backend() == nullptr) return;
-  execute::Executable& executable = workspace.executable_for(events);
   arrays.clear();
   scalars.clear();
   for (Buffer* buffer : survey.buffers()) arrays.push_back(&buffer->memory);
   for (const Node* scalar : survey.scalars()) scalars.push_back(Survey::value_of(*scalar));
 
+  if (distribute::Backend* const distributed = distribute::Backend::of(*survey.backend())) {
+    distribute::run_once(lower(events, survey, true), *distributed, {arrays, scalars});
+    for (Buffer* buffer : survey.written()) buffer->mark_written();
+    return;
+  }
+  execute::Executable& executable = workspace.executable_for(events);
   executable.allocate();
   for (Buffer* buffer : survey.written()) buffer->mark_written();
   executable.run({arrays, scalars}, 1);

@@ -19,7 +19,11 @@ Recorded::Recorded(Recording events, const Options& chosen) : recording(std::mov
   }
   for (Buffer* buffer : survey.buffers()) arrays_.push_back(&buffer->memory);
   scalars_.resize(survey.scalars().size());
-  runner();
+  if (auto* const backend = survey.backend() != nullptr ? distribute::Backend::of(*survey.backend()) : nullptr) {
+    distributed.emplace(lower(recording.events, survey, options.contract), *backend, options);
+  } else {
+    runner();
+  }
 }
 
 std::size_t Recorded::count_pinned() const {
@@ -27,6 +31,7 @@ std::size_t Recorded::count_pinned() const {
 }
 
 execute::Runner* Recorded::runner() {
+  if (distributed) fail("explain() and benchmark() can't take a distributed program; its source() shows the messages");
   if (survey.backend() == nullptr || (runner_ && count_pinned() == pinned_)) return runner_.get();
   if (runner_) survey.take(recording.id, recording.events, 0, Survey::Purpose::program);
   runner_ =
@@ -62,6 +67,13 @@ void check_steps(std::int64_t steps) {
   if (steps < 0) fail("the number of steps must be 0 or more, not {}", steps);
 }
 
+/// Calls `use` with the runner of either kind, if there are any statements.
+template <class Use>
+void with_runner(detail::Recorded& recorded, const Use& use) {
+  if (recorded.distributed) return use(*recorded.distributed);
+  if (execute::Runner* runner = recorded.runner()) use(*runner);
+}
+
 }  // namespace
 
 Program::Program() noexcept = default;
@@ -73,8 +85,8 @@ void Program::run(std::int64_t steps) {
   detail::refuse_while_recording("Program::run");
   check_steps(steps);
   detail::Recorded& recorded = Access::recorded(*this);
-  if (execute::Runner* runner = recorded.runner(); runner != nullptr && steps > 0) {
-    runner->run(recorded.bindings(), steps);
+  if (steps > 0) {
+    with_runner(recorded, [&](auto& runner) { runner.run(recorded.bindings(), steps); });
     for (detail::Buffer* buffer : recorded.survey.written()) buffer->mark_written();
   }
   recorded.steps_run += steps;
@@ -84,8 +96,7 @@ void Program::prepare(std::int64_t steps) {
   detail::refuse_while_recording("Program::prepare");
   check_steps(steps);
   detail::Recorded& recorded = Access::recorded(*this);
-  if (execute::Runner* runner = recorded.runner())
-    runner->prepare(recorded.bindings(), std::max<std::int64_t>(steps, 1));
+  with_runner(recorded, [&](auto& runner) { runner.prepare(recorded.bindings(), std::max<std::int64_t>(steps, 1)); });
 }
 
 std::int64_t Program::steps_run() const { return Access::recorded(*this).steps_run; }
@@ -96,8 +107,9 @@ void Program::set_steps_run(std::int64_t steps) {
 }
 
 std::string Program::source() const {
-  execute::Runner* runner = Access::recorded(*this).runner();
-  return runner == nullptr ? "// no statements\n" : runner->source();
+  std::string text = "// no statements\n";
+  with_runner(Access::recorded(*this), [&](auto& runner) { text = runner.source(); });
+  return text;
 }
 
 Program compile(const std::function<void()>& step, const Options& options) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "array/survey.hpp"
+#include "distribute/runner.hpp"
 #include "execute/runner.hpp"
 
 namespace shoal::detail {
@@ -10,6 +11,7 @@ struct Recorded {
   Recorded(Recording events, const Options& chosen);
 
   /// The runner, made anew if an array's address has been handed out since. Null if there are no statements.
+  /// A distributed program has none, and throws.
   execute::Runner* runner();
   /// The arrays and the Params' present values.
   execute::Bindings bindings();
@@ -18,6 +20,7 @@ struct Recorded {
   Options options;
   Survey survey;
   std::int64_t steps_run = 0;
+  std::optional<distribute::Runner> distributed;
 
  private:
   std::size_t count_pinned() const;

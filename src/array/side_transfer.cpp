@@ -5,6 +5,7 @@
 
 #include "array/recording.hpp"
 #include "array/selection.hpp"
+#include "distribute/backend.hpp"
 #include "execute/faults.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
@@ -45,13 +46,14 @@ Transfer::Transfer(Transfer&&) noexcept = default;
 Transfer::Transfer(Way way, const detail::AnyView& view, std::shared_ptr<void> values, std::size_t count) {
   detail::refuse_while_recording("a transfer");
   runtime::Backend& backend = Access::buffer(view)->backend;
+  distribute::refuse_if_distributed(backend, "a Transfer");
   if (static_cast<std::int64_t>(count) != view.size()) {
     fail("the shape {} has {} elements, but the pinned memory holds {}; they must be as many",
          ir::to_string(view.shape()), view.size(), count);
   }
   if (count == 0) return;
   const auto layout = ir::Layout::dense(view.dtype(), view.shape());
-  const auto buffer = std::make_shared<detail::Buffer>(backend, layout, backend.allocate(layout.bytes()));
+  const auto buffer = std::make_shared<detail::Buffer>(backend, layout);
   auto pending = std::make_unique<detail::PendingTransfer>(
       detail::PendingTransfer{std::move(values), Access::view(buffer, detail::select_all(view.shape()))});
   if (way == Way::down) detail::assign(pending->block, view);

@@ -4,6 +4,7 @@
 
 #include "array/recording.hpp"
 #include "array/selection.hpp"
+#include "distribute/backend.hpp"
 #include "execute/faults.hpp"
 #include "ir/print.hpp"
 #include "runtime/host_backend.hpp"
@@ -39,6 +40,50 @@ std::optional<runtime::Rows> as_rows(const Selection& selection, const ir::Layou
   return runtime::Rows{bytes(first), bytes(length), static_cast<std::size_t>(rows), bytes(rows == 1 ? length : pitch)};
 }
 
+/// The selection as a box of the array, if it is that with its axes in order.
+std::optional<ir::Box> as_box(const Selection& selection, const Shape& shape) {
+  if (is_symbolic(selection)) return {};
+  ir::Box box;
+  int axis = 0, kept = 0;
+  for (const Pick& pick : std::span(selection.picks).first(shape.size())) {
+    if (pick.axis >= 0 && (pick.axis != kept++ || pick.step != 1)) return {};
+    const std::int64_t length = pick.axis < 0 ? 1 : selection.shape[static_cast<std::size_t>(pick.axis)];
+    box[axis++] = ir::Interval::below(length).shifted(pick.start);
+  }
+  return box;
+}
+
+AnyView dense_like(const AnyView& view) {
+  return Access::view(
+      std::make_shared<Buffer>(Access::buffer(view)->backend, ir::Layout::dense(view.dtype(), view.shape())),
+      select_all(view.shape()));
+}
+
+/// These return false if the elements lie in a way that takes a kernel.
+bool read_directly(const Buffer& buffer, const Selection& selection, void* to) {
+  if (distribute::Backend* const distributed = distribute::Backend::of(buffer.backend)) {
+    const std::optional<ir::Box> box = as_box(selection, buffer.layout.shape);
+    if (box) distributed->read(static_cast<std::byte*>(to), buffer.memory, buffer.layout, *box);
+    return box.has_value();
+  }
+  const std::optional<runtime::Rows> rows = as_rows(selection, buffer.layout);
+  if (!rows) return false;
+  buffer.backend.download(to, buffer.memory, *rows);
+  execute::raise_faults(buffer.backend);
+  return true;
+}
+
+bool write_directly(const Buffer& buffer, const Selection& selection, const void* from) {
+  if (distribute::Backend* const distributed = distribute::Backend::of(buffer.backend)) {
+    if (!is_whole(selection, buffer.layout.shape)) return false;
+    distributed->write(buffer.memory, buffer.layout, static_cast<const std::byte*>(from));
+    return true;
+  }
+  const std::optional<runtime::Rows> rows = as_rows(selection, buffer.layout);
+  if (rows) buffer.backend.upload(buffer.memory, *rows, from);
+  return rows.has_value();
+}
+
 void check_count(const AnyView& view, std::size_t count) {
   if (static_cast<std::int64_t>(count) == view.size()) return;
   fail("the shape {} has {} elements, but {} are given or asked for; they must be as many", ir::to_string(view.shape()),
@@ -48,7 +93,8 @@ void check_count(const AnyView& view, std::size_t count) {
 /// Where the elements of a view lie, if that is one run of the host's memory; else null.
 std::byte* dense_on_host(const AnyView& view) {
   const Buffer& buffer = *Access::buffer(view);
-  if (buffer.backend.target().is_gpu() || view.size() == 0) return nullptr;
+  if (buffer.backend.target().is_gpu() || distribute::Backend::of(buffer.backend) != nullptr || view.size() == 0)
+    return nullptr;
   const std::optional<runtime::Rows> rows = as_rows(Access::selection(view), buffer.layout);
   return rows && rows->count == 1 ? static_cast<std::byte*>(buffer.memory.handle) + rows->offset : nullptr;
 }
@@ -61,34 +107,22 @@ void download(void* to, std::size_t count, const AnyView& from) { Access::read(f
 
 void AnyView::read(void* to, std::size_t count) const {
   refuse_while_recording("reading a value on the host, by item(), at() or to_vector(),");
-  Buffer& buffer = *Access::buffer(*this);
+  const Buffer& buffer = *Access::buffer(*this);
   check_count(*this, count);
-  if (count == 0) return;
-  const std::optional<runtime::Rows> rows = as_rows(selection_, buffer.layout);
-  if (!rows) {
-    const auto layout = ir::Layout::dense(dtype(), shape());
-    const AnyView packed = Access::view(
-        std::make_shared<Buffer>(buffer.backend, layout, buffer.backend.allocate(layout.bytes())), select_all(shape()));
-    packed.assign(*this, nullptr, 0);
-    return packed.read(to, count);
-  }
-  buffer.backend.download(to, buffer.memory, *rows);
-  execute::raise_faults(buffer.backend);
+  if (count == 0 || read_directly(buffer, selection_, to)) return;
+  const AnyView packed = dense_like(*this);
+  packed.assign(*this, nullptr, 0);
+  packed.read(to, count);
 }
 
 void AnyView::write(const void* from, std::size_t count) const {
   Buffer& buffer = *Access::buffer(*this);
   check_count(*this, count);
   if (count == 0) return;
-  const std::optional<runtime::Rows> rows = as_rows(selection_, buffer.layout);
-  if (rows && !is_recording()) {
-    buffer.backend.upload(buffer.memory, *rows, from);
-    return buffer.mark_written();
-  }
-  const auto layout = ir::Layout::dense(dtype(), shape());
-  const auto staged = std::make_shared<Buffer>(buffer.backend, layout, buffer.backend.allocate(layout.bytes()));
-  buffer.backend.upload(staged->memory, *as_rows(select_all(shape()), layout), from);
-  assign(Access::view(staged, select_all(shape())), nullptr, 0);
+  if (!is_recording() && write_directly(buffer, selection_, from)) return buffer.mark_written();
+  const AnyView staged = dense_like(*this);
+  write_directly(*staged.buffer_, staged.selection_, from);
+  assign(staged, nullptr, 0);
 }
 
 AnyView AnyView::copy_to(const Device& destination) const {

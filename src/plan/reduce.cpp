@@ -138,7 +138,8 @@ void forward_reductions(ir::Program& program) {
     if (reduction.kind != Statement::Kind::reduce || !is_plain_copy(graph, reduction, copy)) continue;
     const bool reads_result = std::ranges::any_of(program.reads(reduction),
                                                   [&](Value load) { return graph[load].a == graph[copy.target].a; });
-    if (reads_result || program.buffer_of(copy.target).alias_group >= 0 || program.reads(copy).size() != 1 ||
+    if (reads_result || !program.buffer_of(reduction.target).temporary ||
+        program.buffer_of(copy.target).alias_group >= 0 || program.reads(copy).size() != 1 ||
         readers[static_cast<std::size_t>(graph[reduction.target].id())] != 1) {
       continue;
     }

@@ -18,6 +18,11 @@ struct Kind {
   std::unique_ptr<Backend> (*open)(int ordinal);
 
   [[nodiscard]] int devices() const { return count ? count() : 1; }
+  /// The one that is meant where no number is given. The ranks that mpirun starts on a machine take one each.
+  [[nodiscard]] int usual() const {
+    const std::int64_t rank = first_number(environment("OMPI_COMM_WORLD_LOCAL_RANK")).value_or(0);
+    return rank > 0 && name == "cuda" ? static_cast<int>(rank % devices()) : 0;
+  }
   [[nodiscard]] std::string name_of(int ordinal) const {
     return count ? fmt::format("{}:{}", name, ordinal) : std::string(name);
   }
@@ -61,7 +66,7 @@ Backend& open_named(std::string_view name, std::string_view origin) {
   for (const Kind& kind : kinds) {
     if (kind.name != name.substr(0, colon) || ordinal < 0 || (ordinal > 0 && !kind.count)) continue;
     try {
-      return open(kind, ordinal);
+      return open(kind, colon == std::string_view::npos ? kind.usual() : ordinal);
     } catch (const Error& error) {
       fail("the device \"{}\"{} is not available: {}", name, origin, error.what());
     }
@@ -78,7 +83,7 @@ Backend* first_gpu(const Kind& kind, const Probe& is_present) {
   bool present = false;
   try {
     present = is_present();
-    return present ? &open(kind, 0) : nullptr;
+    return present ? &open(kind, kind.usual()) : nullptr;
   } catch (const Error& error) {
     if (present) warn_once(fmt::format("not using {}: {}", kind.name_of(0), error.what()));
     return nullptr;

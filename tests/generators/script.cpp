@@ -142,6 +142,11 @@ Place Script::positions(const std::vector<std::int64_t>& values) {
 }
 
 std::vector<Place> Script::wrapped(const std::string& stem, DType type, const Shape& shape, Values values, int count) {
+  if (!may_wrap) {
+    std::vector<Place> arrays;
+    while (std::ssize(arrays) < count) arrays.push_back(array(stem, type, shape, values));
+    return arrays;
+  }
   return with_type(type, [&]<class T>(T) {
     const Layout layout = random_layout(dice, shape);
     const std::int64_t cells = layout.span + 3 * guard_cells;

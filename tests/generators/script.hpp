@@ -23,6 +23,9 @@ struct Snapshot {
   std::vector<std::uint64_t> bits;
 };
 
+/// In words; empty if there is none.
+std::string first_difference(const std::vector<Snapshot>& expected, const std::vector<Snapshot>& actual);
+
 /// One run of a random program on one device. It carries out what a generator decides, writes it down as C++, and
 /// keeps the results. A seed makes the same decisions on every device.
 class Script {
@@ -66,6 +69,8 @@ class Script {
   [[nodiscard]] bool got_forced_schedule() const { return got_forced_schedule_; }
 
   Dice dice;
+  /// If not, wrapped() gives ordinary arrays that do not overlap.
+  bool may_wrap = true;
   /// If set, compile_and_run() hands its program to this, and runs nothing.
   std::function<void(const Program&)> instead_of_running;
 

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "distribute/blocks.hpp"
+#include "runtime/backend.hpp"
+
+namespace shoal::distribute {
+
+/// A device on each rank, as one. Its memory is this rank's part, on the local device. Kernels don't go through it:
+/// a Runner of this layer gives them to the local device.
+class Backend final : public runtime::Backend {
+ public:
+  /// The one over `local`, which lives until the process ends. Outside mpirun, that is `local` itself.
+  static runtime::Backend& over(runtime::Backend& local);
+  /// Null if the device is not distributed.
+  static Backend* of(runtime::Backend& device) { return dynamic_cast<Backend*>(&device); }
+
+  runtime::Backend& local;
+  const Ranks ranks;
+
+  /// Gives every rank a box of the array that is laid out as `whole`, dense. Every rank must call it.
+  void read(std::byte* to, const runtime::Memory& from, const ir::Layout& whole, const ir::Box& box);
+  /// Sets this rank's share from all the array's elements, dense.
+  void write(const runtime::Memory& to, const ir::Layout& whole, const std::byte* from);
+  /// Waits for the work of all ranks, and raises on all the first error that it met on any. Every rank must call it.
+  void synchronize();
+
+  [[nodiscard]] const std::string& name() const override { return name_; }
+  [[nodiscard]] const Target& target() const override { return local.target(); }
+  std::int64_t available_bytes() override { return local.available_bytes(); }
+  runtime::Memory allocate(std::size_t bytes) override { return local.allocate(bytes); }
+  void release(const runtime::Memory& memory) noexcept override { local.release(memory); }
+  void zero(const runtime::Memory& memory) override { local.zero(memory); }
+  void copy(const runtime::Memory& to, const runtime::Memory& from) override { local.copy(to, from); }
+  void wait() override { local.wait(); }
+
+  runtime::Memory borrow(void*, std::size_t) override { refuse("wrap()"); }
+  void upload(const runtime::Memory&, const runtime::Rows&, const void*) override { refuse("a direct upload"); }
+  void download(void*, const runtime::Memory&, const runtime::Rows&) override { refuse("a direct download"); }
+  std::vector<const runtime::Kernel*> load(std::span<const KernelSource>) override { refuse("a direct launch"); }
+  void launch(const runtime::Launch&) override { refuse("a direct launch"); }
+
+  /// For what needs a whole array in one memory.
+  [[noreturn]] void refuse(std::string_view what) const;
+
+ private:
+  explicit Backend(runtime::Backend& device);
+
+  std::string name_;
+};
+
+/// Throws if the device is distributed.
+void refuse_if_distributed(runtime::Backend& device, std::string_view what);
+/// The bytes that an array takes in this process.
+std::size_t stored_bytes(runtime::Backend& device, const ir::Layout& layout);
+
+}  // namespace shoal::distribute

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "distribute/blocks.hpp"
+
+/// The few calls of Open MPI that Shoal makes. The library is loaded at run time, and only under mpirun. Shoal has a
+/// communicator of its own, so a program may use MPI too. A call that fails ends all ranks.
+namespace shoal::distribute::mpi {
+
+/// Whether this process is one of several that mpirun started. Throws under another MPI's launcher.
+bool is_launched();
+/// Starts MPI, unless the program has.
+Ranks world();
+/// Whether messages may start and end in CUDA's memory.
+bool takes_cuda_memory();
+
+/// Where the elements of a message lie from an address.
+class Pattern {
+ public:
+  explicit Pattern(const ir::Layout& layout);
+  Pattern(Pattern&& other) noexcept;
+  Pattern& operator=(Pattern&&) = delete;
+  ~Pattern();
+
+  /// These return a request for wait_for().
+  [[nodiscard]] void* send(const std::byte* first, int to) const;
+  [[nodiscard]] void* receive(std::byte* first, int from) const;
+
+ private:
+  void* type_;
+};
+
+void wait_for(std::span<void*> requests);
+
+// Every rank must make these calls, in one order.
+
+void broadcast(std::span<std::byte> bytes, int from);
+void broadcast(std::string& text, int from);
+/// Leaves on every rank the bits that are set on any.
+void combine_bits(std::span<std::byte> bytes);
+/// The lowest rank on which `condition` holds; the number of ranks if there is none.
+int first_rank_where(bool condition);
+
+/// For a rank that has failed: whether all the others come to this call too within a few seconds.
+bool all_have_failed();
+[[noreturn]] void end_all_ranks(int status);
+
+}  // namespace shoal::distribute::mpi

@@ -1,0 +1,90 @@
+#include "distribute/partition.hpp"
+
+#include "distribute/copied_phase.hpp"
+#include "distribute/halo_phase.hpp"
+
+namespace shoal::distribute {
+namespace {
+
+using Tasks = std::span<const Task>;
+
+/// Whether the last of `tasks` can follow the others with no messages between.
+bool run_together(ir::Program& program, Tasks tasks, int ranks) {
+  const Task& last = tasks.back();
+  if (tasks[0].kind == Task::Kind::other || last.kind == Task::Kind::other)
+    return tasks[0].kind == last.kind && can_divide(program, tasks, ranks);
+  for (const Task& earlier : tasks.first(tasks.size() - 1)) {
+    for (const int buffer : written_by(program.graph, earlier)) {
+      if (std::ranges::any_of(last.far, [&](ir::Value load) { return program.graph[load].id() == buffer; }))
+        return false;
+    }
+  }
+  const Halos halos(program, tasks, ranks);
+  return halos.fit() && halos.are_cheap();
+}
+
+std::vector<Tasks> group(ir::Program& program, Tasks tasks, int ranks) {
+  std::vector<Tasks> groups;
+  while (!tasks.empty()) {
+    std::size_t count = 1;
+    while (count < tasks.size() && run_together(program, tasks.first(count + 1), ranks)) ++count;
+    groups.push_back(tasks.first(count));
+    tasks = tasks.subspan(count);
+  }
+  return groups;
+}
+
+/// For each group, the temporaries that no other has.
+std::vector<std::set<int>> scratch_of(const ir::Program& program, const std::vector<Tasks>& groups) {
+  std::vector<std::set<int>> scratch(groups.size());
+  std::map<int, int> users;
+  for (std::size_t at = 0; at < groups.size(); ++at) {
+    for (const Task& task : groups[at]) scratch[at].merge(touched_by(program, task));
+    for (const int buffer : scratch[at]) ++users[buffer];
+  }
+  for (std::set<int>& buffers : scratch)
+    std::erase_if(buffers, [&](int buffer) { return !program.buffer(buffer).temporary || users[buffer] > 1; });
+  return scratch;
+}
+
+/// Deepens the halos for as many steps as pays, and returns that number.
+std::int64_t deepen(Halos& halos, const Context& context, Tasks tasks, std::int64_t steps) {
+  for (const Task& task : tasks) {
+    const auto changes = [&](ir::Value load) { return context.written.contains(context.program.graph[load].id()); };
+    if (task.checks_rows || std::ranges::any_of(task.far, changes)) return 1;
+  }
+  for (std::int64_t depth = 1; depth < steps; ++depth) {
+    Halos deeper = halos;
+    const bool grew = deeper.deepen();
+    if (!deeper.fit() || !deeper.are_cheap()) return depth;
+    halos = deeper;
+    if (!grew) break;
+  }
+  return steps;
+}
+
+}  // namespace
+
+Partition partition(ir::Program program, Ranks ranks, std::int64_t steps) {
+  const std::vector<Task> tasks = make_tasks(program, ranks.count);
+  Context context{.program = program, .ranks = ranks};
+  context.result.store_bytes.resize(program.buffers.size());
+  for (const Task& task : tasks) {
+    for (const int buffer : written_by(program.graph, task)) context.written.insert(buffer);
+  }
+
+  const std::vector<Tasks> groups = group(program, tasks, ranks.count);
+  const std::vector<std::set<int>> scratch = scratch_of(program, groups);
+  for (std::size_t at = 0; at < groups.size(); ++at) {
+    if (groups[at][0].kind == Task::Kind::other) {
+      context.result.phases.push_back(make_copied_phase(context, groups[at]));
+      continue;
+    }
+    Halos halos(program, groups[at], ranks.count, scratch[at]);
+    if (groups.size() == 1) context.result.depth = deepen(halos, context, tasks, steps);
+    context.result.phases.push_back(make_halo_phase(context, groups[at], halos, scratch[at]));
+  }
+  return std::move(context.result);
+}
+
+}  // namespace shoal::distribute

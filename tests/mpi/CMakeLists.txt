@@ -1,0 +1,19 @@
+# These tests run under mpirun, on more ranks than most machines have cores.
+find_program(SHOAL_MPIRUN mpirun.openmpi mpirun)
+if(NOT SHOAL_MPIRUN)
+  message(STATUS "No mpirun: distributed devices will not be tested")
+  return()
+endif()
+
+add_executable(test_mpi arrays_test.cpp random_programs_test.cpp main.cpp)
+target_include_directories(test_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(test_mpi PRIVATE program_generators fmt::fmt GTest::gmock)
+target_compile_options(test_mpi PRIVATE -O0)
+
+set(launch ${SHOAL_MPIRUN} --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
+foreach(ranks 1 2 3 4)
+  add_test(NAME mpi_${ranks} COMMAND ${launch} -n ${ranks} $<TARGET_FILE:test_mpi>)
+endforeach()
+add_test(NAME mpi_8 COMMAND ${launch} -n 8 $<TARGET_FILE:test_mpi> --gtest_filter=Arrays.*/reference)
+# Open MPI leaks, and its transports are not instrumented.
+set_tests_properties(mpi_1 mpi_2 mpi_3 mpi_4 mpi_8 PROPERTIES LABELS unsanitized TIMEOUT 900)

@@ -1,0 +1,131 @@
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+#include "common/on_each_device.hpp"
+
+namespace shoal::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr Range in = range(1, -1), low = upto(-2), high = from(2);
+
+class Arrays : public OnEachDevice {
+ protected:
+  [[nodiscard]] Device spread() const { return Device::distributed(device); }
+
+  /// Expects the same from a distributed device as from the interpreter.
+  template <class Work>
+  void expect_same(const Work& work) {
+    EXPECT_EQ(work(spread()), work(Device("reference")));
+  }
+
+  template <class Work>
+  void expect_refusal(const Work& work, const std::string& words) {
+    if (spread().ranks() > 1) {
+      EXPECT_THAT(work, ThrowsMessage<Error>(HasSubstr(words)));
+    }
+  }
+};
+
+TEST_P(Arrays, AHaloMayBeWiderThanAShare) {
+  auto a = zeros<double>({8}, spread());
+  for (const Index i : parallel(8)) a(i) = i * i;
+  Expr total = a;
+  for (int k = 1; k <= 3; ++k) total = total + shift(periodic(a), 0, k) + shift(periodic(a), 0, -k);
+  a = total;
+  EXPECT_THAT(a.to_vector(), ElementsAre(124, 115, 104, 91, 140, 139, 136, 131));
+}
+
+TEST_P(Arrays, IndicesAndViewsAreGlobal) {
+  std::vector<int> values(35);
+  std::iota(values.begin(), values.end(), 0);
+  const auto a = from_vector(values, {7, 5}, spread());
+  EXPECT_EQ(a.to_vector(), values);
+  EXPECT_EQ(a.at(6, 1), 31);
+  EXPECT_THAT(a(range(2, 6), 3).to_vector(), ElementsAre(13, 18, 23, 28));
+  EXPECT_THAT(a(reversed(all), 0).to_vector(), ElementsAre(30, 25, 20, 15, 10, 5, 0));
+  EXPECT_EQ(a.to("cpu").to(spread()).copy().to_vector(), values);
+  EXPECT_EQ(sum(a).item(), 595);
+  EXPECT_EQ(amax(a(upto(2))).item(), 9);
+}
+
+TEST_P(Arrays, OneExchangeServesSeveralStepsAndItsGauges) {
+  expect_same([](const Device& on) {
+    auto u = uniform<float>({131, 24}, 1, on), trace = zeros<float>({11, 2}, on);
+    const auto rows = from_vector<int>({0, 65}, {2}, on);
+    Program step = compile(
+        [&] {
+          u(all, in) =
+              0.25 * (shift(periodic(u), 0, 1)(all, low) + shift(periodic(u), 0, -1)(all, high)) + 0.5 * u(all, in);
+          for (const Index gauge : parallel(2)) trace(step_index(), gauge) = u(rows(gauge), 3);
+        },
+        {.tune = false});
+    step.run(9);
+    if (on.ranks() > 1) {
+      EXPECT_THAT(step.source(), HasSubstr("1 phases, 5 steps to an exchange"));
+      EXPECT_THAT(step.source(), HasSubstr("sends 960 bytes in 2 messages before it"));
+    }
+    step.run(1);
+    return std::pair(u.to_vector(), trace.to_vector());
+  });
+}
+
+TEST_P(Arrays, RecurrencesAndTransposesCrossTheRanks) {
+  expect_same([](const Device& on) {
+    auto a = uniform<double>({19, 23}, 1, on), b = zeros<double>({23, 19}, on);
+    compile(
+        [&] {
+          for (const Index k : serial(range(1, 19))) a(k) += 0.5 * a(k - 1);
+          b = transpose(a) - amin(a);
+        },
+        {.tune = false})
+        .run(2);
+    return b.to_vector();
+  });
+}
+
+TEST_P(Arrays, APreparedRunNeitherCompilesNorAllocates) {
+  auto u = uniform<float>({64, 16}, 1, spread());
+  Program step = compile([&] { u(in) = (u(low) + u(high)) / amax(u); }, {.tune = false});
+  step.prepare(5);
+  const Stats before = stats();
+  step.run(5);
+  EXPECT_EQ(stats().allocations, before.allocations);
+  EXPECT_EQ(stats().compilations, before.compilations);
+}
+
+TEST_P(Arrays, AnIndexThatFailsOnOneRankIsAnErrorOnAll) {
+  std::vector<int> positions(40);
+  positions.back() = 77;
+  const auto index = from_vector(positions, {40}, spread());
+  auto table = zeros<float>({3}, spread()).named("table"), out = zeros<float>({40}, spread());
+  out = table(index);
+  EXPECT_THAT([&] { static_cast<void>(out.to_vector()); },
+              ThrowsMessage<Error>(HasSubstr("index 77 is outside axis 0 of table")));
+  EXPECT_EQ(sum(index).item(), 77);
+}
+
+TEST_P(Arrays, WhatCanNotBeDistributedIsRefusedByName) {
+  constexpr std::int64_t n = 5'000'000;
+  auto line = zeros<bool>({n}, spread()).named("line");
+  expect_refusal(
+      [&] {
+        for (const Index i : serial(range(1, n))) line(i) = !line(i - 1);
+      },
+      "would need all of line");
+  float cell = 0;
+  expect_refusal([&] { static_cast<void>(wrap(&cell, {1}, spread())); }, "wrap() can't be used");
+  expect_refusal([&] { static_cast<void>(line.data()); }, "the address of an array");
+  expect_refusal([&] { static_cast<void>(benchmark(compile([&] { line = true; }), 1)); }, "benchmark()");
+  expect_refusal([&] { line = zeros<bool>({1}, device); }, "ranks");
+  EXPECT_FALSE(line.at(1));
+}
+
+SHOAL_TEST_ON(Arrays, "reference", "cpu", "opencl", "cuda");
+
+}  // namespace
+}  // namespace shoal::test
