@@ -8,6 +8,7 @@
 #include <shoal/error.hpp>
 
 #include "commands.hpp"
+#include "distribute/mpi.hpp"
 #include "flags.hpp"
 #include "io/write_error.hpp"
 
@@ -105,8 +106,15 @@ int parse_and_run(int argc, char** argv) {
   return exit_bad_input;
 }
 
+/// An error that all ranks meet is told once. One that only some meet ends the rest, which would wait for them.
 int report(const char* message, int status) {
-  std::fprintf(stderr, "shoal: %s\n", message);
+  namespace mpi = distribute::mpi;
+  const int rank = mpi::has_started() ? mpi::world().mine : 0;
+  if (mpi::has_started() && !mpi::all_have_failed()) {
+    std::fprintf(stderr, "shoal: on rank %d: %s\n", rank, message);
+    mpi::end_all_ranks(status);
+  }
+  if (rank == 0) std::fprintf(stderr, "shoal: %s\n", message);
   return status;
 }
 

@@ -75,23 +75,29 @@ void print_summary(const models::RunSummary& run, const Device& device) {
 int run_command(const RunOptions& options) {
   using Earlier = models::RunRequest::Earlier;
   catch_stop_signals();
+  const Device device = Device::distributed(options.device.empty() ? Device() : Device(options.device));
+  const bool speaks = device.rank() == 0;
   const auto file = models::CaseFile::read(options.case_file, options.settings);
   ProgressBar bar;
   const models::RunRequest request{
       .folder = options.output.empty() ? "output" : options.output,
-      .device = options.device.empty() ? Device() : Device(options.device),
+      .device = device,
       .earlier = options.resume      ? Earlier::resume
                  : options.overwrite ? Earlier::overwrite
                                      : Earlier::refuse,
-      .warn = [](const std::string& warning) { fmt::print(stderr, "shoal: warning: {}\n", warning); },
+      .warn =
+          [&](const std::string& warning) {
+            if (speaks) fmt::print(stderr, "shoal: warning: {}\n", warning);
+          },
       .go_on =
           [&](double time, double end) {
-            bar.show(time, end);
+            if (speaks) bar.show(time, end);
             return !stop_requested;
           },
   };
   const models::RunSummary run = models::run_case(file, request);
   bar.wipe();
+  if (!speaks) return exit_done;  // Or mpirun might end the first rank before it has spoken.
   if (run.interrupted) {
     fmt::print(stderr, "shoal: interrupted at t = {:g} s and saved; go on with --resume\n", run.time);
     return exit_failed;

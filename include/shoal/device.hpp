@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace shoal {
 
@@ -29,6 +30,9 @@ class Device {
   /// Which of a distributed device's ranks this process is, and how many there are; else 0 and 1.
   [[nodiscard]] int rank() const;
   [[nodiscard]] int ranks() const;
+  /// Of an array with this many rows, the first that this rank holds and the one after its last. To upload() just
+  /// those needs no other rank.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> share(std::int64_t rows) const;
 
   [[nodiscard]] const std::string& name() const;
   /// The make and model.

@@ -19,6 +19,7 @@ class ShallowWater {
   };
 
   /// One value for each cell, row by row from the south-west; or one for all; or none, for the default.
+  /// On a distributed device where each rank has two rows or more, each may give just the rows of its share().
   using Cells = std::vector<double>;
 
   /// A side of a bounded axis.
@@ -91,7 +92,12 @@ class ShallowWater {
   [[nodiscard]] Readings gauges() const;
   /// At the cells' centres. It is NaN where dry, except for depth and bathymetry.
   template <std::floating_point T = double>
-  [[nodiscard]] std::vector<T> read(Quantity quantity) const;
+  [[nodiscard]] std::vector<T> read(Quantity quantity) const {
+    return to_array<T>(quantity).to_vector();
+  }
+  /// The same, left on the device.
+  template <std::floating_point T = double>
+  [[nodiscard]] Array<T> to_array(Quantity quantity) const;
 
   /// Hands over the state in named parts. A model with the same set-up that restores them goes on bit for bit.
   void save(const std::function<void(const std::string& name, std::span<const std::byte> bytes)>& write) const;

@@ -132,8 +132,7 @@ bool is_same(const RuntimeView& a, const RuntimeView& b) {
 RuntimeView allocate_dense(DType type, const Lengths& shape, const Device& device) {
   runtime::Backend& backend = Access::backend(device);
   const auto layout = ir::Layout::dense(type, shape);
-  return Access::view(std::make_shared<detail::Buffer>(backend, layout, backend.allocate(layout.bytes())),
-                      detail::select_all(shape));
+  return Access::view(std::make_shared<detail::Buffer>(backend, layout), detail::select_all(shape));
 }
 
 /// Uploads at once, even while statements are being recorded.

@@ -20,6 +20,12 @@ int Device::ranks() const {
   return distributed != nullptr ? distributed->ranks.count : 1;
 }
 
+std::pair<std::int64_t, std::int64_t> Device::share(std::int64_t rows) const {
+  detail::check_lengths({rows});
+  const ir::Interval mine = distribute::share_of(rows, rank(), ranks());
+  return {mine.first, mine.end()};
+}
+
 const std::string& Device::name() const { return backend_->name(); }
 
 const std::string& Device::hardware() const { return backend_->target().hardware; }

@@ -75,9 +75,9 @@ bool read_directly(const Buffer& buffer, const Selection& selection, void* to) {
 
 bool write_directly(const Buffer& buffer, const Selection& selection, const void* from) {
   if (distribute::Backend* const distributed = distribute::Backend::of(buffer.backend)) {
-    if (!is_whole(selection, buffer.layout.shape)) return false;
-    distributed->write(buffer.memory, buffer.layout, static_cast<const std::byte*>(from));
-    return true;
+    const std::optional<ir::Box> box = as_box(selection, buffer.layout.shape);
+    if (box) distributed->write(buffer.memory, buffer.layout, *box, static_cast<const std::byte*>(from));
+    return box.has_value();
   }
   const std::optional<runtime::Rows> rows = as_rows(selection, buffer.layout);
   if (rows) buffer.backend.upload(buffer.memory, *rows, from);

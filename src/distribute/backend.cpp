@@ -38,12 +38,12 @@ void Backend::read(std::byte* to, const runtime::Memory& from, const ir::Layout&
   }
 }
 
-void Backend::write(const runtime::Memory& to, const ir::Layout& whole, const std::byte* from) {
-  const ir::Box mine = owned_by(whole.shape, ranks.mine, ranks.count);
-  const std::size_t row_bytes =
-      whole.shape.rank() == 0 ? 0 : dense_bytes(whole) / static_cast<std::size_t>(whole.shape[0]);
+void Backend::write(const runtime::Memory& to, const ir::Layout& whole, const ir::Box& box, const std::byte* from) {
+  const ir::Box mine = intersection(box, owned_by(whole.shape, ranks.mine, ranks.count), whole.shape.rank());
+  if (mine.points() == 0) return;
+  const std::int64_t row_bytes = box.points() / box[0].count() * ir::size_of(whole.type);
   distribute::upload(local, to, stored_part(whole, ranks).layout_of(mine),
-                     from + static_cast<std::size_t>(mine[0].first) * row_bytes);
+                     from + (mine[0].first - box[0].first) * row_bytes);
 }
 
 void Backend::synchronize() {

@@ -19,8 +19,8 @@ class Backend final : public runtime::Backend {
 
   /// Gives every rank a box of the array that is laid out as `whole`, dense. Every rank must call it.
   void read(std::byte* to, const runtime::Memory& from, const ir::Layout& whole, const ir::Box& box);
-  /// Sets this rank's share from all the array's elements, dense.
-  void write(const runtime::Memory& to, const ir::Layout& whole, const std::byte* from);
+  /// Sets what this rank owns of a box, from all the box's elements. It sends no message.
+  void write(const runtime::Memory& to, const ir::Layout& whole, const ir::Box& box, const std::byte* from);
   /// Waits for the work of all ranks, and raises on all the first error that it met on any. Every rank must call it.
   void synchronize();
 

@@ -1,5 +1,6 @@
 #include "distribute/mpi.hpp"
 
+#include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <thread>
@@ -82,8 +83,11 @@ struct Session : Api {
   bool have_all_failed = false;
 };
 
+std::atomic<bool> has_session{false};
+
 Session& session() {
   static auto& started = *new Session;  // Programs in static storage may outlive any static of ours.
+  has_session = true;
   return started;
 }
 
@@ -105,6 +109,8 @@ bool is_launched() {
 }
 
 Ranks world() { return session().ranks; }
+
+bool has_started() { return has_session; }
 
 bool takes_cuda_memory() {
   try {

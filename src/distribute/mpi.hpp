@@ -14,6 +14,7 @@ namespace shoal::distribute::mpi {
 bool is_launched();
 /// Starts MPI, unless the program has.
 Ranks world();
+bool has_started();
 /// Whether messages may start and end in CUDA's memory.
 bool takes_cuda_memory();
 

@@ -10,6 +10,7 @@
 #include "grid/fourier.hpp"
 #include "grid/internals.hpp"
 #include "grid/periodic_lines.hpp"
+#include "grid/slabs.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -49,6 +50,8 @@ std::vector<WorkAxis> work_axes(const Grid& grid) {
   auto line = std::ranges::find_if(axes, is_stretched);
   if (line == axes.end()) line = std::ranges::find(axes, Role::cosine, &WorkAxis::role);
   if (std::ranges::count(axes, Role::fourier, &WorkAxis::role) == 3) line = axes.begin();
+  // Ranks divide the first axis, and a sweep can cross them where an FFT can't.
+  if (line == axes.end() && grid.device().ranks() > 1) line = std::ranges::find(axes, Role::fourier, &WorkAxis::role);
   if (line != axes.end()) line->role = Role::line;
   std::ranges::stable_sort(axes, {}, &WorkAxis::role);
   return axes;
@@ -224,19 +227,23 @@ class SpectralMethod final : public PoissonSolver::Method {
   void factorize() {
     const std::vector<double> eigenvalues = eigenvalues_across();
     std::vector<double> carried(eigenvalues.size());
-    std::vector<T> inverses;
-    inverses.reserve(static_cast<std::size_t>(modes_.size()));
-    for (std::int64_t k = 0; k < length(0); ++k) {
-      const double below = coupling(k, Side::lower), above = coupling(k, Side::upper);
-      for (std::size_t mode = 0; mode < eigenvalues.size(); ++mode) {
-        const double excess = eigenvalues[mode] + below * carried[mode];
-        // The uniform mode's last pivot is zero, since any constant can be added to it.
-        const double inverse = above + excess > 0 ? 1 / (above + excess) : 0;
-        carried[mode] = excess * inverse;
-        inverses.push_back(static_cast<T>(inverse));
+    const View<T> inverse_pivots = detail::dense_zeros<T>(modes_.shape(), device_, "inverse_pivots");
+    detail::for_each_slab(inverse_pivots, [&](const View<T>& slab, std::int64_t first) {
+      std::vector<T> inverses;
+      inverses.reserve(static_cast<std::size_t>(slab.size()));
+      for (std::int64_t k = first; k < first + slab.shape()[0]; ++k) {
+        const double below = coupling(k, Side::lower), above = coupling(k, Side::upper);
+        for (std::size_t mode = 0; mode < eigenvalues.size(); ++mode) {
+          const double excess = eigenvalues[mode] + below * carried[mode];
+          // The uniform mode's last pivot is zero, since any constant can be added to it.
+          const double inverse = above + excess > 0 ? 1 / (above + excess) : 0;
+          carried[mode] = excess * inverse;
+          inverses.push_back(static_cast<T>(inverse));
+        }
       }
-    }
-    inverse_pivots_ = detail::dense_table(inverses, modes_.shape(), device_, "inverse_pivots");
+      upload(slab, inverses);
+    });
+    inverse_pivots_ = inverse_pivots;
     below_ = table(0, [this](std::int64_t k) { return coupling(k, Side::lower); });
     above_ = table(0, [this](std::int64_t k) { return coupling(k, Side::upper); });
   }

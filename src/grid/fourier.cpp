@@ -2,6 +2,7 @@
 
 #include "array/opaque.hpp"
 #include "array/selection.hpp"
+#include "distribute/backend.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::detail {
@@ -23,13 +24,46 @@ FourierPlans plan(const FourierShape& shape, runtime::Backend& backend) {
   fail("{} has no FFT library, which the pressure solver needs; use the device cpu or cuda", backend.name());
 }
 
+/// Transforms the rows of a distributed batch that this rank owns, which lie after its margin.
+class OnOwnRows final : public OpaqueWork {
+ public:
+  /// `work` is null if there are none.
+  OnOwnRows(std::shared_ptr<OpaqueWork> work, std::array<std::int64_t, 2> skipped_bytes)
+      : work_(std::move(work)), skipped_bytes_(skipped_bytes) {}
+
+  [[nodiscard]] std::string_view name() const override { return "FFT"; }
+  void run(std::span<void* const> handles) override {
+    const auto own = [&](std::size_t at) -> void* { return static_cast<std::byte*>(handles[at]) + skipped_bytes_[at]; };
+    if (work_) work_->run({{own(0), own(1)}});
+  }
+
+ private:
+  std::shared_ptr<OpaqueWork> work_;
+  std::array<std::int64_t, 2> skipped_bytes_;
+};
+
+FourierPlans plan_own_rows(FourierShape shape, const distribute::Backend& backend, const AnyView& values,
+                           const AnyView& spectrum) {
+  if (shape.lengths.rank() == values.rank()) internal_error("an FFT runs along the axis that ranks divide");
+  const ir::Interval rows = distribute::share_of(values.shape()[0], backend.ranks.mine, backend.ranks.count);
+  const auto skipped = [&](const AnyView& array) {
+    const ir::Layout own = distribute::stored_rows(Access::buffer(array)->layout, backend.ranks, rows).layout;
+    return own.origin * ir::size_of(own.type);
+  };
+  shape.batch = shape.batch / values.shape()[0] * rows.count();
+  const FourierPlans local = rows.empty() ? FourierPlans() : plan(shape, backend.local);
+  const std::array skipped_bytes{skipped(values), skipped(spectrum)};
+  return {std::make_shared<OnOwnRows>(local.forward, skipped_bytes),
+          std::make_shared<OnOwnRows>(local.backward, skipped_bytes)};
+}
+
 }  // namespace
 
 template <std::floating_point T>
 Array<T> dense_zeros(const Shape& shape, const Device& device, const std::string& name) {
   runtime::Backend& backend = Access::backend(device);
   const auto layout = ir::Layout::dense(dtype_of<T>, shape);
-  const auto buffer = std::make_shared<Buffer>(backend, layout, backend.allocate(layout.bytes()));
+  const auto buffer = std::make_shared<Buffer>(backend, layout);
   backend.zero(buffer->memory);
   return ArrayFactory::adopt<T>(Access::view(buffer, select_all(shape))).named(name);
 }
@@ -47,7 +81,10 @@ Fourier<T>::Fourier(const Shape& shape, int axes, const Device& device)
       transform.lengths.push_back(length);
     }
   }
-  if (axes > 0) plans_ = plan(transform, Access::backend(device));
+  if (axes == 0) return;
+  const distribute::Backend* distributed = distribute::Backend::of(Access::backend(device));
+  plans_ = distributed != nullptr ? plan_own_rows(transform, *distributed, values, spectrum)
+                                  : plan(transform, Access::backend(device));
 }
 
 template <std::floating_point T>

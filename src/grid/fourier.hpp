@@ -38,6 +38,7 @@ Expr dense_table(const std::vector<T>& values, const Shape& shape, const Device&
 }
 
 /// A real array and its spectrum over the last `axes` axes, with the statements that compute one from the other.
+/// On a distributed device, those axes must not include the first.
 template <std::floating_point T>
 class Fourier {
  public:

@@ -79,7 +79,7 @@ Dtopo read_dtopo(const std::filesystem::path& file) {
 
 std::vector<double> sample_dtopo(const Dtopo& dtopo, std::size_t frame, const Lattice& cells) {
   std::vector<double> values = sample_raster(MemoryRaster({.lattice = dtopo.lattice}, dtopo.frames.at(frame)), cells);
-  if (std::ranges::all_of(values, is_nan)) {
+  if (!reaches(dtopo.lattice, cells)) {
     fail("{}: it covers {}, which has no cell of the grid, {}", dtopo.file.string(), describe_extent(dtopo.lattice),
          describe_extent(cells));
   }

@@ -245,18 +245,21 @@ struct FieldsFile::State {
     return *netcdf;
   }
 
-  const Variable& variable(const std::string& name, bool over_time, const Values& values) const {
+  const Variable& variable(const std::string& name, bool over_time) const {
     const auto found = std::ranges::find(layout.variables, name, &Variable::name);
     if (found == layout.variables.end() || found->over_time != over_time)
       internal_error("the fields file has no such variable");
-    if (std::visit([](auto span) { return span.size(); }, values) != product(shape_of(layout, *found))) {
-      internal_error("values for the fields file have the wrong size");
-    }
     return *found;
   }
 
-  void put(const Variable& variable, const Values& values) {
+  void put(const Variable& variable, const Values& values, std::optional<std::int64_t> first_row) {
     std::vector<std::size_t> count = shape_of(layout, variable), start(count.size(), 0);
+    const std::size_t size = std::visit([](auto span) { return span.size(); }, values);
+    if (first_row && !count.empty()) {
+      start[0] = static_cast<std::size_t>(*first_row);
+      count[0] = size / (product(count) / count[0]);
+    }
+    if (size != product(count)) internal_error("values for the fields file have the wrong size");
     if (variable.over_time) {
       start.insert(start.begin(), records);
       count.insert(count.begin(), 1);
@@ -302,9 +305,9 @@ void FieldsFile::append(double time, std::span<const NamedValues> fields) {
   commit(time);
 }
 
-void FieldsFile::stage(const std::string& name, Values values) {
-  const Variable& variable = state_->variable(name, true, values);
-  state_->extend([&] { state_->put(variable, values); });
+void FieldsFile::stage(const std::string& name, Values values, std::optional<std::int64_t> first_row) {
+  const Variable& variable = state_->variable(name, true);
+  state_->extend([&] { state_->put(variable, values, first_row); });
   state_->staged.insert(name);
 }
 
@@ -323,10 +326,10 @@ void FieldsFile::commit(double time) {
   ++state.records;
 }
 
-void FieldsFile::write(const std::string& name, Values values) {
+void FieldsFile::write(const std::string& name, Values values, std::optional<std::int64_t> first_row) {
   if (!state_->staged.empty()) internal_error("a map was written in the middle of a record");
   const auto lock = lock_netcdf();
-  state_->put(state_->variable(name, false, values), values);
+  state_->put(state_->variable(name, false), values, first_row);
   check_write(nc_sync(state_->open().id()), state_->path);
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -63,11 +64,12 @@ class FieldsFile {
   void append(double time, std::span<const NamedValues> fields);
 
   /// The same in parts, so that only one variable need be in memory: stage each of them, then commit the record.
-  void stage(const std::string& name, Values values);
+  /// With a `first_row`, the values are some rows from there on, along the variable's first dimension.
+  void stage(const std::string& name, Values values, std::optional<std::int64_t> first_row = {});
   void commit(double time);
 
   /// Sets a variable that is not over time, as often as needed, but not between `stage` and `commit`.
-  void write(const std::string& name, Values values);
+  void write(const std::string& name, Values values, std::optional<std::int64_t> first_row = {});
 
   /// Waits until the disk has everything. Call it before writing a checkpoint that counts these records.
   void sync();

@@ -21,8 +21,12 @@ struct Axis {
 struct Lattice {
   Axis x, y;
   bool geographic = false;  ///< x and y are degrees east and north.
+  /// The rows at either end that have no values in this process, since other ranks hold them.
+  std::int64_t rows_below = 0, rows_above = 0;
 
-  std::int64_t size() const { return x.count * y.count; }
+  /// Of those that do have values.
+  std::int64_t rows() const { return y.count - rows_below - rows_above; }
+  std::int64_t size() const { return x.count * rows(); }
 };
 
 /// From the first position to the last, for messages: "x 0 to 5, y 0 to 3".

@@ -62,6 +62,10 @@ Taps find_taps(const Axis& samples, const Axis& cells, bool longitude) {
   return taps;
 }
 
+Taps find_row_taps(const Lattice& samples, const Lattice& cells) {
+  return cells.y.count == 1 && samples.y.count == 1 ? Taps{{{0, 1}}} : find_taps(samples.y, cells.y, false);
+}
+
 /// The samples that taps use along an axis, in ascending order.
 std::vector<std::int64_t> used_samples(const Taps& taps) {
   std::vector<std::int64_t> used;
@@ -96,8 +100,10 @@ class Sampler {
         cells_(cells),
         fill_(fill),
         x_(find_taps(samples.x, cells.x, cells.geographic)),
-        y_(cells.y.count == 1 && samples.y.count == 1 ? Taps{{{0, 1}}} : find_taps(samples.y, cells.y, false)),
+        y_(find_row_taps(samples, cells)),
         columns_(used_samples(x_)) {
+    y_.erase(y_.end() - cells.rows_above, y_.end());
+    y_.erase(y_.begin(), y_.begin() + cells.rows_below);
     for (auto& cell : x_) {
       for (Tap& tap : cell) tap.index = std::ranges::lower_bound(columns_, tap.index) - columns_.begin();
     }
@@ -114,7 +120,7 @@ class Sampler {
     if (columns_.empty()) return values;
     const std::int64_t nx = cells_.x.count;
     std::map<std::int64_t, std::vector<Tap>> users;  // Of each row of samples: the rows of cells, with weights.
-    for (std::int64_t j = 0; j < cells_.y.count; ++j) {
+    for (std::int64_t j = 0; j < cells_.rows(); ++j) {
       if (!y_[j].empty()) std::fill_n(values.begin() + j * nx, nx, 0.0);
       for (const Tap& tap : y_[j]) users[tap.index].push_back({j, tap.weight});
     }
@@ -254,17 +260,24 @@ void settle_gaps(std::vector<double>& values, const std::vector<OpenSource>& ope
     if (beyond++ == 0) first_beyond = cell;
     values[cell] = outside.value_or(NAN);
   }
-  if (beyond == 0 || (outside && beyond < cells.size())) return;
+  const auto reaches_grid = [&](const OpenSource& open) { return reaches(open.lattice, cells); };
+  if (beyond == 0 || (outside && std::ranges::any_of(opened, reaches_grid))) return;
   std::string extents;
   for (const OpenSource& open : opened)
     extents += fmt::format("; {} covers {}", open.name(), describe_extent(open.lattice));
-  fail("{} of the grid's {} cells lie outside the raster, the first at {}{}. Move the grid, or add a raster", beyond,
-       cells.size(),
-       describe_place(cells, {cells.x.at(first_beyond % cells.x.count), cells.y.at(first_beyond / cells.x.count)}),
+  fail("{} of {} {} cells lie outside the raster, the first at {}{}. Move the grid, or add a raster", beyond,
+       cells.rows() < cells.y.count ? "this rank's" : "the grid's", cells.size(),
+       describe_place(cells, {cells.x.at(first_beyond % cells.x.count),
+                              cells.y.at(cells.rows_below + first_beyond / cells.x.count)}),
        extents);
 }
 
 }  // namespace
+
+bool reaches(const Lattice& samples, const Lattice& cells) {
+  return !used_samples(find_taps(samples.x, cells.x, cells.geographic)).empty() &&
+         !used_samples(find_row_taps(samples, cells)).empty();
+}
 
 std::vector<double> sample_rasters(std::span<const RasterSource> sources, const Lattice& cells,
                                    const SampleOptions& options) {

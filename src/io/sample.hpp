@@ -36,6 +36,9 @@ std::vector<double> sample_rasters(std::span<const RasterSource> sources, const 
 /// The same for one open raster, in its own units, and with NaN for the cells that it leaves without a value.
 std::vector<double> sample_raster(const Raster& raster, const Lattice& cells);
 
+/// Whether a raster with these samples gives a value to any cell, on this rank or another.
+bool reaches(const Lattice& samples, const Lattice& cells);
+
 /// Where the samples of the finest raster lie, in degrees or metres: a model's default resolution and extent.
 Lattice finest_lattice(std::span<const RasterSource> sources);
 

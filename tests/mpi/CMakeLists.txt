@@ -17,3 +17,18 @@ endforeach()
 add_test(NAME mpi_8 COMMAND ${launch} -n 8 $<TARGET_FILE:test_mpi> --gtest_filter=Arrays.*/reference)
 # Open MPI leaks, and its transports are not instrumented.
 set_tests_properties(mpi_1 mpi_2 mpi_3 mpi_4 mpi_8 PROPERTIES LABELS unsanitized TIMEOUT 900)
+
+if(SHOAL_MODELS)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
+  add_executable(test_mpi_command command_test.cpp ../models/cases.cpp)
+  target_include_directories(test_mpi_command PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(test_mpi_command PRIVATE shoal::models PkgConfig::NETCDF fmt::fmt GTest::gmock_main)
+  target_compile_options(test_mpi_command PRIVATE -O0)
+  list(JOIN launch " " launch_words)
+  target_compile_definitions(test_mpi_command PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                             SHOAL_COMMAND="$<TARGET_FILE:shoal_cli>" SHOAL_LAUNCH="${launch_words}")
+  add_dependencies(test_mpi_command shoal_cli)
+  add_test(NAME mpi_command COMMAND test_mpi_command)
+  set_tests_properties(mpi_command PROPERTIES LABELS unsanitized TIMEOUT 900)
+endif()

@@ -62,7 +62,7 @@ DType read_precision(const Entry& root) {
 }
 
 void check_memory(const Entry& blamed, double cells, double bytes_per_cell, const Device& device) {
-  const auto memory = static_cast<double>(device.memory_bytes());
+  const auto memory = static_cast<double>(device.memory_bytes()) * device.ranks();
   if (cells * bytes_per_cell <= memory) return;
   blamed.refuse(fmt::format("{:.4g} cells need {:.1f} GB of memory, but {} has {:.1f} GB; take fewer cells", cells,
                             cells * bytes_per_cell / 1e9, device.name(), memory / 1e9));

@@ -6,6 +6,7 @@
 #include <shoal/elliptic.hpp>
 
 #include "grid/internals.hpp"
+#include "grid/slabs.hpp"
 #include "models/ocean/equations.hpp"
 #include "models/ocean/operators.hpp"
 #include "models/run/clock.hpp"
@@ -292,21 +293,16 @@ Ocean::Diagnostics Ocean::diagnostics() const { return stepper_->diagnostics(); 
 void Ocean::save(const std::function<void(const std::string&, std::span<const std::byte>)>& write) const {
   write("clock", std::as_bytes(std::span(&stepper_->clock, 1)));
   for (const GridArray& field : stepper_->state) {
-    GridInternals::storage(field).visit([&](const auto& array) {
-      const auto values = array.to_vector();
-      write("field " + array.name(), std::as_bytes(std::span(values)));
-    });
+    GridInternals::storage(field).visit(
+        [&](const auto& array) { detail::save_slabs("field " + array.name(), array, write); });
   }
 }
 
 void Ocean::restore(const std::function<void(const std::string&, std::span<std::byte>)>& read) {
   read("clock", std::as_writable_bytes(std::span(&stepper_->clock, 1)));
   for (const GridArray& field : stepper_->state) {
-    GridInternals::storage(field).visit([&]<class T>(Array<T>& array) {
-      std::vector<T> values(static_cast<std::size_t>(array.size()));
-      read("field " + array.name(), std::as_writable_bytes(std::span(values)));
-      array.upload(values);
-    });
+    GridInternals::storage(field).visit(
+        [&](const auto& array) { detail::restore_slabs("field " + array.name(), array, read); });
   }
   stepper_->refresh();
 }

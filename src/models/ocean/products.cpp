@@ -3,16 +3,17 @@
 #include <algorithm>
 
 #include "grid/internals.hpp"
+#include "grid/slabs.hpp"
 #include "models/ocean/operators.hpp"
 
 namespace shoal::models {
 namespace {
 
 template <class T>
-std::vector<T> computed(const Expr& values, const Device& device) {
+Array<T> computed(const Expr& values, const Device& device) {
   auto array = zeros<T>(values.shape(), device);
   array = values;
-  return array.to_vector();
+  return array;
 }
 
 }  // namespace
@@ -57,7 +58,7 @@ void Products::note_step(double dt, bool restart) {
   span_ = {span_.elapsed + dt, dt / 2};
 }
 
-HostValues Products::read(const std::string& name) const {
+Values Products::read(const std::string& name) const {
   const Product& product = *std::ranges::find(products_, name, &Product::name);
   Expr values = present(product);
   if (product.averaged && span_.elapsed > 0)
@@ -68,12 +69,14 @@ HostValues Products::read(const std::string& name) const {
 
 void Products::save(const io::AddBlob& add) const {
   add(io::blob("averaged_span", span_));
-  for (const auto& [name, integral] : integrals_) add(io::blob("integral " + name, integral.to_vector()));
+  const auto write = [&](const std::string& name, std::span<const std::byte> bytes) { add({name, bytes}); };
+  for (const auto& [name, integral] : integrals_) detail::save_slabs("integral " + name, integral, write);
 }
 
 void Products::restore(const io::Checkpoint& checkpoint) {
   span_ = checkpoint.value<Span>("averaged_span");
-  for (auto& [name, integral] : integrals_) integral.upload(checkpoint.values<double>("integral " + name));
+  const auto read = [&](const std::string& name, std::span<std::byte> bytes) { checkpoint.copy(name, bytes); };
+  for (const auto& [name, integral] : integrals_) detail::restore_slabs("integral " + name, integral, read);
 }
 
 }  // namespace shoal::models

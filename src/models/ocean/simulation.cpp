@@ -98,7 +98,7 @@ class OceanSimulation final : public Simulation {
     return row;
   }
 
-  [[nodiscard]] HostValues read(const std::string& variable) const override { return products_.read(variable); }
+  [[nodiscard]] Values read(const std::string& variable) const override { return products_.read(variable); }
 
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> findings() const override {
     const Ocean::Diagnostics now = model_.diagnostics();

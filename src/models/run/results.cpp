@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "grid/slabs.hpp"
 #include "io/text.hpp"
 #include "support/fail.hpp"
 
@@ -51,18 +52,19 @@ FolderLock::FolderLock(const std::filesystem::path& folder) {
 FolderLock::~FolderLock() { ::close(descriptor_); }
 
 Results::Results(std::filesystem::path folder, Simulation& simulation, const CaseFile& file,
-                 const OutputSettings& settings, std::size_t queue_bytes)
+                 const OutputSettings& settings, std::size_t queue_bytes, bool writes)
     : folder_(std::move(folder)),
-      lock_(folder_),
+      writes_(writes),
       simulation_(simulation),
       statements_(file.statements()),
       intervals_{settings.fields_every, settings.series_every},
       background_(queue_bytes) {
+  if (writes_) lock_.emplace(folder_);
   std::erase_if(statements_, may_change_on_resume);
   for (std::string& statement : statements_) std::erase(statement, '\0');
 }
 
-void Results::start() {
+void Results::create_files() {
   const Outputs& outputs = simulation_.outputs();
   for (const std::string& stale : {std::string(checkpoint_name), std::string(report_name), outputs.picture_file}) {
     std::error_code error;
@@ -71,6 +73,10 @@ void Results::start() {
   }
   background_.submit(0, [this, &outputs] { fields_ = io::FieldsFile::create(folder_ / fields_name, outputs.fields); });
   series_ = io::SeriesFile::create(folder_ / outputs.series_file, outputs.series_names, outputs.double_precision);
+}
+
+void Results::start() {
+  if (writes_) create_files();
   const Samples first = simulation_.sample();
   resampler_.emplace(Ticks{intervals_.series}, first, 0);
   add_samples(first);
@@ -100,27 +106,34 @@ void Results::resume() {
 
   const Outputs& outputs = simulation_.outputs();
   const auto rows = checkpoint.value<std::int64_t>("rows");
+  resampler_.emplace(Ticks{intervals_.series}, simulation_.sample(), rows);
+  if (!writes_) return;
   fields_ = io::FieldsFile::resume(folder_ / fields_name, outputs.fields, checkpoint.value<std::int64_t>("records"));
   series_ = io::SeriesFile::resume(folder_ / outputs.series_file, outputs.series_names, outputs.double_precision, rows);
-  resampler_.emplace(Ticks{intervals_.series}, simulation_.sample(), rows);
+}
+
+void Results::queue(std::size_t bytes, std::function<void()> task) {
+  if (writes_) background_.submit(bytes, std::move(task));
 }
 
 void Results::add_samples(const Samples& samples) {
   Samples rows = resampler_->take(samples);
   if (rows.times.empty()) return;
   const std::size_t bytes = (rows.times.size() + rows.values.size()) * sizeof(double);
-  background_.submit(bytes, [this, due = std::move(rows)] { series_->append(due.times, due.values); });
+  queue(bytes, [this, due = std::move(rows)] { series_->append(due.times, due.values); });
 }
 
 void Results::queue_variables(bool over_time) {
   for (const io::Variable& variable : simulation_.outputs().fields.variables) {
     if (variable.over_time != over_time) continue;
-    HostValues host = simulation_.read(variable.name);
-    const std::size_t bytes = std::visit([](const auto& values) { return std::span(values).size_bytes(); }, host);
-    background_.submit(bytes, [this, &variable, held = std::move(host)] {
-      const auto values = std::visit([](const auto& all) { return io::Values(std::span(all)); }, held);
-      variable.over_time ? fields_->stage(variable.name, values) : fields_->write(variable.name, values);
-    });
+    const auto queue_slab = [&]<class T>(const View<T>& slab, std::int64_t first_row) {
+      queue(static_cast<std::size_t>(slab.size()) * sizeof(T), [this, &variable, first_row, held = slab.to_vector()] {
+        const io::Values values = std::span<const T>(held);
+        variable.over_time ? fields_->stage(variable.name, values, first_row)
+                           : fields_->write(variable.name, values, first_row);
+      });
+    };
+    std::visit([&](const auto& array) { detail::for_each_slab(array, queue_slab); }, simulation_.read(variable.name));
   }
 }
 
@@ -128,20 +141,23 @@ void Results::add_record() {
   if (simulation_.time() == last_record_) return;
   last_record_ = simulation_.time();
   queue_variables(true);
-  background_.submit(0, [this, time = last_record_] { fields_->commit(time); });
+  queue(0, [this, time = last_record_] { fields_->commit(time); });
 }
 
 void Results::settle() {
   queue_variables(false);
+  if (!writes_) return;
   background_.drain();
 }
 
 void Results::sync() {
+  if (!writes_) return;
   fields_->sync();
   series_->sync();
 }
 
 void Results::write_checkpoint() {
+  if (!writes_) return simulation_.save([](const io::Blob&) {});
   sync();
   io::write_checkpoint(folder_ / checkpoint_name, [&](const io::AddBlob& add) {
     add(io::blob("state_version", state_version));

@@ -24,6 +24,7 @@ class FolderLock {
 };
 
 /// The files of one run. Fields and series are written in the background.
+/// Every rank makes every call, since the values come from all of them, but only one touches the files.
 class Results {
  public:
   static constexpr const char* fields_name = "fields.nc";
@@ -32,7 +33,7 @@ class Results {
 
   /// `queue_bytes` is how much output may wait in memory. Call start() or resume() next.
   Results(std::filesystem::path folder, Simulation& simulation, const CaseFile& file, const OutputSettings& settings,
-          std::size_t queue_bytes);
+          std::size_t queue_bytes, bool writes);
 
   /// Replaces any earlier results with the simulation's start.
   void start();
@@ -54,11 +55,14 @@ class Results {
     double fields, series;
   };
 
+  void create_files();
+  void queue(std::size_t bytes, std::function<void()> task);
   void queue_variables(bool over_time);
   void check_same_case(const io::Checkpoint& checkpoint) const;
 
   std::filesystem::path folder_;
-  FolderLock lock_;
+  bool writes_;
+  std::optional<FolderLock> lock_;
   Simulation& simulation_;
   std::vector<std::string> statements_;  // Those of the case that a resumed run must share.
   Intervals intervals_;

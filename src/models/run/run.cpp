@@ -8,6 +8,7 @@
 
 #include "models/case/quantity.hpp"
 #include "models/case/settings.hpp"
+#include "models/run/ranks.hpp"
 #include "models/run/results.hpp"
 #include "support/fail.hpp"
 
@@ -55,7 +56,8 @@ bool resumes(const RunRequest& request, const Warn& warn) {
 /// Output waits in the host's memory, which a model on the CPU needs for itself.
 std::size_t queue_bytes(const Device& device) {
   const Device host("cpu");
-  return device == host ? std::size_t{16} << 20 : static_cast<std::size_t>(host.memory_bytes() / 8);
+  return device == host || device.ranks() > 1 ? std::size_t{16} << 20
+                                              : static_cast<std::size_t>(host.memory_bytes() / 8);
 }
 
 class Run {
@@ -73,26 +75,30 @@ class Run {
     simulation_->prepare();
     summary_.compile_seconds = watch_.lap();
 
-    Results results(request_.folder, *simulation_, file_, output_, queue_bytes(request_.device));
-    resumes(request_, warn) ? results.resume() : results.start();
+    // Every rank has looked at the folder before the first one changes it.
+    const bool goes_on = on_any_rank(request_.device, resumes(request_, warn));
+    Results results(request_.folder, *simulation_, file_, output_, queue_bytes(request_.device), writes());
+    goes_on ? results.resume() : results.start();
     summary_.write_seconds += watch_.lap();
     march(results);
     if (!summary_.interrupted) results.add_record();
     results.settle();
     std::future<void> picture;
-    if (!summary_.interrupted) picture = std::async(std::launch::async, [this] { draw_picture(); });
+    if (!summary_.interrupted && writes()) picture = std::async(std::launch::async, [this] { draw_picture(); });
     output_.checkpoints || summary_.interrupted ? results.write_checkpoint() : results.sync();
     summary_.time = simulation_->time();
     summary_.cells = simulation_->cells();
     if (!summary_.interrupted) {
       write_report();
-      picture.get();
+      if (picture.valid()) picture.get();
     }
     summary_.write_seconds += watch_.lap();
     return summary_;
   }
 
  private:
+  [[nodiscard]] bool writes() const { return request_.device.rank() == 0; }
+
   /// Steps land on the times of records, but checkpoints fall between any two steps and so change no result.
   void march(Results& results) {
     const Ticks records = results.field_ticks(), checkpoints{output_.checkpoint_every.value_or(1e300)};
@@ -102,7 +108,7 @@ class Run {
     double record = records.after(simulation_->time()), checkpoint = next_checkpoint(checkpoints);
 
     while (simulation_->time() < end && simulation_->steps() < time_.max_steps) {
-      summary_.interrupted = !request_.go_on(simulation_->time(), end);
+      summary_.interrupted = on_any_rank(request_.device, !request_.go_on(simulation_->time(), end));
       if (summary_.interrupted) return;
       const Samples samples = advance(std::min(record, end), checkpoint);
       results.add_samples(samples);
@@ -131,7 +137,7 @@ class Run {
     const auto wanted = static_cast<std::int64_t>(std::clamp(to_checkpoint, 1.0, static_cast<double>(batch_)));
     Samples samples = simulation_->advance(until, std::min(wanted, time_.max_steps - before));
 
-    const double seconds = watch_.lap();
+    const double seconds = largest_on_any_rank(request_.device, watch_.lap());
     const std::int64_t taken = simulation_->steps() - before;
     summary_.step_seconds += seconds;
     summary_.steps += taken;
@@ -156,11 +162,13 @@ class Run {
     io::Report report = outline();
     summary_.report = request_.folder / Results::report_name;
     summary_.findings = simulation_->findings();
+    if (!writes()) return;
     summary_.write_seconds += watch_.lap();
     report.facts.emplace_back("Simulated",
                               fmt::format("{} in {} steps", readable_duration(summary_.time), simulation_->steps()));
     report.facts.insert(report.facts.end(), summary_.findings.begin(), summary_.findings.end());
     report.facts.emplace_back("Device", request_.device.hardware());
+    if (request_.device.ranks() > 1) report.facts.emplace_back("Ranks", std::to_string(request_.device.ranks()));
     report.timings = {{"Setting up", summary_.setup_seconds},
                       {"Compiling", summary_.compile_seconds},
                       {"Stepping", summary_.step_seconds},

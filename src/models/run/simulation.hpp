@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <shoal/array.hpp>
 #include <shoal/program.hpp>
 #include <string>
 #include <variant>
@@ -20,7 +21,7 @@ struct Samples {
   std::vector<double> times, values;
 };
 
-using HostValues = std::variant<std::vector<float>, std::vector<double>>;
+using Values = std::variant<Array<float>, Array<double>>;
 
 /// What a model's results are called, and how they are shown.
 struct Outputs {
@@ -53,7 +54,7 @@ class Simulation {
   /// The series now.
   [[nodiscard]] virtual Samples sample() const = 0;
   /// A variable of the fields file.
-  [[nodiscard]] virtual HostValues read(const std::string& variable) const = 0;
+  [[nodiscard]] virtual Values read(const std::string& variable) const = 0;
   /// A few results in words, as pairs of a name and a value.
   [[nodiscard]] virtual std::vector<std::pair<std::string, std::string>> findings() const = 0;
 

@@ -8,6 +8,8 @@
 
 #include "models/case/cell_values.hpp"
 #include "models/case/settings.hpp"
+#include "models/run/ranks.hpp"
+#include "models/shallow_water/solver.hpp"
 
 namespace shoal::models {
 namespace {
@@ -51,7 +53,7 @@ Grid read_grid(const Entry& root, Equations equations, const Device& device) {
   const double cells = static_cast<double>(geometry.x.cells()) * static_cast<double>(geometry.y.cells());
   check_memory(table, cells, static_cast<double>(ShallowWater::bytes_per_cell(equations, precision)), device);
   constexpr double set_up_bytes = 5 * sizeof(double) + sizeof(float);
-  check_memory(table, cells, set_up_bytes, Device("cpu"));
+  check_memory(table, cells / device.ranks(), set_up_bytes, Device("cpu"));
   return table.blame([&] { return Grid(geometry, precision, device); });
 }
 
@@ -87,7 +89,8 @@ void read_fields(const Entry& root, ShallowWaterCase& into, const Warn& warn) {
   setup.manning = read_cell_values(*manning, context, {Measure::none});
   if (std::ranges::min(setup.manning) < 0) manning->refuse("can't be negative");
   if (setup.equations == Equations::linear) {
-    if (std::ranges::max(setup.manning) > 0) warn("the linear equations have no friction, so manning is not used");
+    if (on_any_rank(into.grid.device(), std::ranges::max(setup.manning) > 0))
+      warn("the linear equations have no friction, so manning is not used");
     setup.manning = ShallowWater::Cells();
   }
 }
@@ -131,6 +134,9 @@ ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, 
       .grid = read_grid(root, setup.equations, device), .setup = setup, .options = read_compute(root)};
   const Geometry& geometry = model.grid.geometry();
   model.cells = lattice_of(geometry);
+  const auto [first_row, end_row] = own_rows(model.grid);
+  model.cells.rows_below = first_row;
+  model.cells.rows_above = model.cells.y.count - end_row;
   model.title = root.find("title") ? root.at("title").text() : file.path().filename().string();
   if (const auto entry = root.find("coriolis")) model.setup.coriolis = read_coriolis(*entry, geometry);
   read_sides(root, model.grid, time.end, model.setup);

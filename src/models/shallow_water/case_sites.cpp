@@ -6,6 +6,7 @@
 #include <set>
 
 #include "io/text.hpp"
+#include "models/run/ranks.hpp"
 #include "models/shallow_water/case.hpp"
 #include "support/fail.hpp"
 
@@ -112,8 +113,9 @@ bool starts_dry(const ShallowWaterCase& model, const io::Site& site) {
     return std::clamp<std::int64_t>(std::llround(std::floor((position - axis.first) / axis.step + 0.5)), 0,
                                     axis.count - 1);
   };
-  const auto k =
-      static_cast<std::size_t>(cell(model.cells.y, site.y) * model.cells.x.count + cell(model.cells.x, site.x));
+  const std::int64_t row = cell(model.cells.y, site.y) - model.cells.rows_below;
+  if (row < 0 || row >= model.cells.rows()) return false;  // Another rank knows.
+  const auto k = static_cast<std::size_t>(row * model.cells.x.count + cell(model.cells.x, site.x));
   const auto at = [&](const ShallowWater::Cells& values) { return values[values.size() > 1 ? k : 0]; };
   const ShallowWater::Setup& setup = model.setup;
   const bool own_surface = setup.equations == ShallowWater::Equations::nonlinear && !setup.elevation.empty();
@@ -154,7 +156,7 @@ void read_gauges(const Entry& root, ShallowWaterCase& into, const Warn& warn) {
       entry.refuse(fmt::format("the gauge {} at ({:g}, {:g}) lies outside the grid, which spans {}", name, site.x,
                                site.y, extent_text(geometry)));
     }
-    if (starts_dry(into, site))
+    if (on_any_rank(into.grid.device(), starts_dry(into, site)))
       warn(fmt::format("the gauge {} is on land; while dry it reads the ground's height", name));
     into.setup.gauges.push_back({site.x, site.y});
     into.gauges.push_back(std::move(site));

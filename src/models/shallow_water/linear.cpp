@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "models/run/clock.hpp"
+#include "models/run/ranks.hpp"
 #include "models/shallow_water/solver.hpp"
 #include "support/fail.hpp"
 
@@ -23,15 +24,19 @@ std::size_t component(Axis axis) { return static_cast<std::size_t>(axis); }
 double stable_step(const Grid& grid, const Setup& setup) {
   const std::int64_t nx = grid[Axis::x].cells(), ny = grid[Axis::y].cells();
   double fastest = 0;
-  for (std::int64_t j = 0; j < ny; ++j) {
-    const std::span<const double> bed(setup.bathymetry);
-    const double depth = setup.sea_level - std::ranges::min(bed.size() == 1 ? bed : bed.subspan(j * nx, nx));
+  const std::span<const double> bed(setup.bathymetry);
+  const auto [first, end] = own_rows(grid);
+  const std::int64_t first_given = std::ssize(bed) == nx * ny ? 0 : first;
+  for (std::int64_t j = first; j < end; ++j) {
+    const double depth =
+        setup.sea_level - std::ranges::min(bed.size() == 1 ? bed : bed.subspan((j - first_given) * nx, nx));
     for (const std::int64_t row : {std::max<std::int64_t>(j - 1, 0), std::min(j + 1, ny - 1)}) {
       double inverse_squares = 0;
       for (const Axis axis : grid.axes()) inverse_squares += 1 / square(cell_size(grid, axis, row));
       if (depth > setup.dry_depth) fastest = std::max(fastest, std::sqrt(setup.gravity * depth * inverse_squares));
     }
   }
+  fastest = largest_on_any_rank(grid.device(), fastest);
   if (fastest == 0) fail("no cell lies below sea level; if the bathymetry holds depths, say positive = \"down\"");
   return 1 / fastest;
 }

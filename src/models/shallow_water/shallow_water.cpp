@@ -3,6 +3,7 @@
 #include <shoal/shallow_water.hpp>
 
 #include "grid/internals.hpp"
+#include "grid/slabs.hpp"
 #include "models/shallow_water/solver.hpp"
 #include "support/fail.hpp"
 
@@ -11,7 +12,8 @@ namespace {
 
 void check_cells(const Grid& grid, const ShallowWater::Cells& values, const char* name) {
   const auto cells = static_cast<std::size_t>(grid.shape().count());
-  if (values.size() > 1 && values.size() != cells) {
+  const auto [first, end] = models::own_rows(grid);
+  if (values.size() > 1 && values.size() != cells && std::ssize(values) != (end - first) * grid[Axis::x].cells()) {
     fail("{} has {} values; give one for each of the {} cells, or one for all", name, values.size(), cells);
   }
   const double largest = grid.precision() == DType::float32 ? std::numeric_limits<float>::max() : models::never;
@@ -85,8 +87,7 @@ ShallowWater::Readings ShallowWater::advance(double until, std::int64_t max_step
 void ShallowWater::move_bed(const Cells& rise) {
   check_cells(solver_->grid, rise, "the rise of the bed");
   GridArray heights(solver_->grid, centers, "rise");
-  if (rise.size() == 1) heights = rise[0];
-  if (rise.size() > 1) heights.upload(rise);
+  models::set_cells(heights, rise);
   solver_->move_bed(heights);
   solver_->refresh();
 }
@@ -97,22 +98,21 @@ std::int64_t ShallowWater::steps() const { return solver_->clock.steps; }
 ShallowWater::Readings ShallowWater::gauges() const { return {{time()}, solver_->gauges.now(solver_->w.values())}; }
 
 template <std::floating_point T>
-std::vector<T> ShallowWater::read(Quantity quantity) const {
+Array<T> ShallowWater::to_array(Quantity quantity) const {
   const Expr values = solver_->quantity(quantity);
   auto array = zeros<T>(values.shape(), solver_->grid.device());
   const Expr result = cast<T>(values) + (is_height(quantity) ? solver_->sea_level : 0);
   array = where(isnan(result), models::missing, result);  // Arithmetic gives each device's own bits of NaN.
-  return array.to_vector();
+  return array;
 }
-template std::vector<float> ShallowWater::read<float>(Quantity) const;
-template std::vector<double> ShallowWater::read<double>(Quantity) const;
+template Array<float> ShallowWater::to_array<float>(Quantity) const;
+template Array<double> ShallowWater::to_array<double>(Quantity) const;
 
 void ShallowWater::save(const std::function<void(const std::string&, std::span<const std::byte>)>& write) const {
   write("clock", std::as_bytes(std::span(&solver_->clock, 1)));
   for (const auto& part : solver_->state()) {
     GridInternals::storage(*part.second).visit([&](const auto& array) {
-      const auto values = array.to_vector();
-      write(part.first, std::as_bytes(std::span(values)));
+      detail::save_slabs(part.first, array, write);
     });
   }
 }
@@ -120,10 +120,8 @@ void ShallowWater::save(const std::function<void(const std::string&, std::span<c
 void ShallowWater::restore(const std::function<void(const std::string&, std::span<std::byte>)>& read) {
   read("clock", std::as_writable_bytes(std::span(&solver_->clock, 1)));
   for (const auto& part : solver_->state()) {
-    GridInternals::storage(*part.second).visit([&]<class T>(Array<T>& array) {
-      std::vector<T> values(static_cast<std::size_t>(array.size()));
-      read(part.first, std::as_writable_bytes(std::span(values)));
-      array.upload(values);
+    GridInternals::storage(*part.second).visit([&](const auto& array) {
+      detail::restore_slabs(part.first, array, read);
     });
   }
   solver_->refresh();

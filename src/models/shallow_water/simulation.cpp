@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "grid/internals.hpp"
+#include "grid/slabs.hpp"
 #include "models/shallow_water/case.hpp"
 
 namespace shoal::models {
@@ -95,7 +96,7 @@ class ShallowWaterSimulation final : public Simulation {
  public:
   explicit ShallowWaterSimulation(ShallowWaterCase input)
       : outputs_(outputs_of(input)),
-        cells_(input.cells.size()),
+        cells_(input.grid.shape().count()),
         nonlinear_(input.setup.equations == ShallowWater::Equations::nonlinear),
         model_(input.grid, std::move(input.setup), input.options),
         floor_(std::move(input.faults), std::move(input.dtopo), input.cells,
@@ -129,17 +130,19 @@ class ShallowWaterSimulation final : public Simulation {
     return {std::move(times), std::move(heights)};
   }
 
-  [[nodiscard]] HostValues read(const std::string& variable) const override {
+  [[nodiscard]] Values read(const std::string& variable) const override {
     const Quantity quantity = std::ranges::find(results, variable, &Result::name)->quantity;
-    if (outputs_.double_precision) return model_.read<double>(quantity);
-    return model_.read<float>(quantity);
+    if (outputs_.double_precision) return model_.to_array<double>(quantity);
+    return model_.to_array<float>(quantity);
   }
 
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> findings() const override {
     std::vector<std::pair<std::string, std::string>> found;
     const auto add = [&](const char* name, Quantity quantity, double least) {
       double highest = least;
-      for (const float value : model_.read<float>(quantity)) highest = value > highest ? value : highest;
+      detail::for_each_slab(model_.to_array<float>(quantity), [&](const View<float>& slab, std::int64_t) {
+        for (const float value : slab.to_vector()) highest = value > highest ? value : highest;
+      });
       if (highest > least) found.emplace_back(name, fmt::format("{:.4g} m", highest));
     };
     add("Highest surface", Quantity::max_elevation, -std::numeric_limits<double>::infinity());

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <shoal/transfer.hpp>
 
 #include "support/fail.hpp"
 
@@ -13,8 +14,7 @@ ShallowWater::Solver::Solver(const Grid& on, const Setup& setup)
 GridArray ShallowWater::Solver::take(Cells& values, const std::string& name, double datum) const {
   GridArray array(grid, centers, name);
   for (double& value : values) value -= datum;
-  if (values.size() == 1) array = values[0];
-  if (values.size() > 1) array.upload(values);
+  models::set_cells(array, values);
   values = Cells();
   return array;
 }
@@ -37,6 +37,21 @@ std::string ShallowWater::Solver::locate(const Expr& mask) const {
 }
 
 namespace models {
+
+std::pair<std::int64_t, std::int64_t> own_rows(const Grid& grid) {
+  const std::int64_t rows = grid[Axis::y].cells();
+  return rows < 2 * std::int64_t{grid.device().ranks()} ? std::pair(std::int64_t{0}, rows) : grid.device().share(rows);
+}
+
+void set_cells(GridArray& array, const ShallowWater::Cells& values) {
+  if (values.size() == 1) array = values[0];
+  if (values.size() <= 1) return;
+  const Grid grid = Field(array).grid();
+  if (std::ssize(values) == grid.shape().count()) return array.upload(values);
+  const auto [first, end] = own_rows(grid);
+  if (grid.precision() == DType::float64) return upload(array.view<double>()(range(first, end)), values);
+  upload(array.view<float>()(range(first, end)), std::vector<float>(values.begin(), values.end()));
+}
 
 const ShallowWater::Edge& edge_of(const ShallowWater::Setup& setup, Axis axis, Side side) {
   if (axis == Axis::x) return side == Side::lower ? setup.west : setup.east;

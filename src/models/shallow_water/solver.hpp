@@ -54,6 +54,11 @@ inline constexpr double never = std::numeric_limits<double>::infinity();
 inline constexpr double missing = std::numeric_limits<double>::quiet_NaN();
 inline constexpr std::array<Side, 2> both_sides = {Side::lower, Side::upper};
 
+/// The first and the end of the rows along y whose values this rank needs. A small grid is not worth dividing.
+std::pair<std::int64_t, std::int64_t> own_rows(const Grid& grid);
+/// Sets an array from one value for all cells, or one for each cell of the grid or of own_rows().
+void set_cells(GridArray& array, const ShallowWater::Cells& values);
+
 const ShallowWater::Edge& edge_of(const ShallowWater::Setup& setup, Axis axis, Side side);
 /// The size of the cells of one row along an axis, in metres.
 double cell_size(const Grid& grid, Axis axis, std::int64_t row);

@@ -73,15 +73,19 @@ std::vector<double> Uplift::heights() const {
   std::vector<Row> at_columns;  // The values on the rows of nodes.
   for (const auto& [block, values] : blocks_) {
     const auto& [columns, rows] = block;
+    const std::int64_t first_row = rows.first - cells_.rows_below;
+    const std::int64_t begin = std::max<std::int64_t>(-first_row, 0),
+                       end = std::min(rows.count, cells_.rows() - first_row);
+    if (begin >= end) continue;
     at_columns.clear();
     for (std::int64_t i = 0; i < columns.count; ++i) {
       const Row weights = columns.weights(i);
       std::ranges::transform(values, at_columns.emplace_back().begin(),
                              [&](const Row& row) { return dot(row, weights); });
     }
-    for (std::int64_t j = 0; j < rows.count; ++j) {
+    for (std::int64_t j = begin; j < end; ++j) {
       const Row weights = rows.weights(j);
-      auto cell = heights.begin() + (rows.first + j) * cells_.x.count + columns.first;
+      auto cell = heights.begin() + (first_row + j) * cells_.x.count + columns.first;
       for (const Row& column : at_columns) *cell++ += dot(column, weights);
     }
   }

@@ -1,0 +1,15 @@
+#include "models/run/ranks.hpp"
+
+#include <algorithm>
+#include <shoal/shoal.hpp>
+
+namespace shoal::models {
+
+double largest_on_any_rank(const Device& device, double value) {
+  if (device.ranks() == 1) return value;
+  // Each rank keeps its own element of what it uploads.
+  const std::vector<double> mine(static_cast<std::size_t>(device.ranks()), value);
+  return std::ranges::max(from_vector(mine, {device.ranks()}, device).to_vector());
+}
+
+}  // namespace shoal::models
