@@ -40,7 +40,7 @@ def batches(build: Path, wanted: set[Path]) -> list[tuple[list[Path], Flags]]:
     groups: dict[tuple[Flags, tuple[str, ...]], list[Path]] = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         file = Path(entry["file"]).resolve()
-        if build in file.parents or (wanted and file not in wanted):
+        if build in file.parents or "site-packages" in file.parts or (wanted and file not in wanted):
             continue
         groups[flags_of(entry["command"]), file.relative_to(ROOT).parts[:-1][:2]].append(file)
     found = []

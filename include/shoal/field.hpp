@@ -105,10 +105,10 @@ class GridArray : public detail::Pointwise {
   template <std::floating_point T>
   [[nodiscard]] View<T> view() const;
 
-  // NOLINTBEGIN(misc-unconventional-assign-operator): statements, like those on an Array.
+  // NOLINTBEGIN(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment): statements, as on an Array.
   void operator=(const detail::Operand& source);
   void operator=(const GridArray& source) { *this = detail::Operand(source); }
-  // NOLINTEND(misc-unconventional-assign-operator)
+  // NOLINTEND(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment)
   void operator+=(const detail::Operand& source);
   void operator-=(const detail::Operand& source);
   /// Writes the outermost layer along an axis.
