@@ -1,5 +1,7 @@
 """The grids of the models."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Collection
 from typing import Any, TypeAlias
