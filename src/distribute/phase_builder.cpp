@@ -8,6 +8,26 @@ namespace shoal::distribute {
 using ir::Interval;
 using ir::Value;
 
+namespace {
+
+/// A rank may copy all of an array that is small, or small beside another, as a plane is beside a volume.
+void refuse_if_too_much(const ir::Program& program, const ir::Buffer& array, const Boxes& wanted, ir::Origin origin) {
+  const std::int64_t elements = array.layout.shape.count();
+  const auto is_nearly_all = [&](const ir::Box& box) { return box.points() > elements / 8 * 7; };
+  const auto dwarfs_it = [&](const ir::Buffer& other) { return other.layout.shape.count() >= 8 * elements; };
+  if (elements <= most_copied_elements || std::ranges::none_of(wanted, is_nearly_all) ||
+      std::ranges::any_of(program.buffers, dwarfs_it)) {
+    return;
+  }
+  fail(
+      "{} can't be distributed: one rank would need all of {}, of shape {}, which has more than {} elements. Ranks "
+      "divide the first axis, so index it near the cell that is written, and not by data",
+      origin.file == nullptr ? "a statement" : fmt::format("the statement at {}:{}", origin.file, origin.line),
+      array.name, ir::to_string(array.layout.shape), most_copied_elements);
+}
+
+}  // namespace
+
 int Context::add_store(const ir::Layout& layout) {
   result.store_bytes.push_back(layout.bytes());
   return static_cast<int>(result.store_bytes.size()) - 1;
@@ -80,15 +100,7 @@ void PhaseBuilder::fill_halo(int array, const Boxes& wanted, bool wraps) {
 
 Local PhaseBuilder::copy(int array, const Boxes& wanted, ir::Origin origin) {
   const ir::Buffer& buffer = context_.program.buffer(array);
-  const std::int64_t elements = buffer.layout.shape.count();
-  if (elements > most_copied_elements &&
-      std::ranges::any_of(wanted, [&](const ir::Box& box) { return box.points() > elements / 8 * 7; })) {
-    fail(
-        "{} can't be distributed: one rank would need all of {}, of shape {}, and may copy only arrays of up to {} "
-        "elements whole. Ranks divide the first axis, so index it near the cell that is written, and not by data",
-        origin.file == nullptr ? "a statement" : fmt::format("the statement at {}:{}", origin.file, origin.line),
-        buffer.name, ir::to_string(buffer.layout.shape), most_copied_elements);
-  }
+  refuse_if_too_much(context_.program, buffer, wanted, origin);
   const ir::Box& mine = wanted[static_cast<std::size_t>(context_.ranks.mine)];
   const ir::Box box = mine.points() > 0 ? mine : ir::Box();
   const Part part{box, ir::Layout::owned(buffer.layout.type, shape_of(box, buffer.layout.shape.rank()))};

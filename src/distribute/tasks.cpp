@@ -15,6 +15,8 @@ using ir::Value;
 
 /// Arrays whose lengths differ by no more are staggered on one grid, and their shares all but coincide.
 constexpr std::int64_t most_stagger = 2;
+/// A large array is no log if its rows have more elements than this.
+constexpr std::int64_t longest_record = 1 << 16;
 
 class Classifier {
  public:
@@ -50,7 +52,7 @@ class Classifier {
     return std::countr_zero(uses);
   }
 
-  /// A log is a small array that is never read, and is written at the step's row or from cells that data picks.
+  /// A log is an array that is never read, and is written at the step's row or from cells that data picks.
   void find_logs() {
     std::set<int> barred;
     ir::for_each_statement(program_.statements, [&](const Statement& statement) {
@@ -62,10 +64,13 @@ class Classifier {
       if (!statement.stores() || graph_[statement.target].arity == 0) return;
       const int target = graph_[statement.target].id();
       const std::int64_t size = shape(statement.target).count();
-      if (statement.combine || size > most_copied_elements) barred.insert(target);
+      const bool holds_fields = size > most_copied_elements && size > longest_record * shape(statement.target)[0];
+      if (statement.combine || holds_fields) barred.insert(target);
       if ((graph_[row_of(statement.target)].uses & ir::bit(ir::step_variable)) != 0) logs_.insert(target);
       for (const Value load : loads_of(statement)) {
-        if ((graph_[row_of(load)].uses & ir::uses_memory) != 0 && shape(load).count() > size) logs_.insert(target);
+        if ((graph_[row_of(load)].uses & ir::uses_memory) != 0 && shape(load).count() > size &&
+            size <= most_copied_elements)
+          logs_.insert(target);
       }
     });
     ir::for_each_statement(program_.statements, [&](const Statement& statement) {

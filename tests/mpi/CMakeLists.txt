@@ -12,7 +12,9 @@ target_compile_options(test_mpi PRIVATE -O0)
 
 set(launch ${SHOAL_MPIRUN} --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
 foreach(ranks 1 2 3 4)
-  add_test(NAME mpi_${ranks} COMMAND ${launch} -n ${ranks} $<TARGET_FILE:test_mpi>)
+  # The interpreter takes every number of ranks. Each rank compiles kernels of its own, so other devices take one.
+  add_test(NAME mpi_${ranks} COMMAND ${launch} -n ${ranks} $<TARGET_FILE:test_mpi>
+           --gtest_filter=*/reference$<$<EQUAL:${ranks},2>::*/cuda:Arrays.OneExchange*/opencl>$<$<EQUAL:${ranks},3>::*/cpu>)
 endforeach()
 add_test(NAME mpi_8 COMMAND ${launch} -n 8 $<TARGET_FILE:test_mpi> --gtest_filter=Arrays.*/reference)
 # Open MPI leaks, and its transports are not instrumented.

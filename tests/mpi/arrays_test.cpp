@@ -1,8 +1,10 @@
 #include <gmock/gmock.h>
 
+#include <map>
 #include <numeric>
 
 #include "common/on_each_device.hpp"
+#include "grid/slabs.hpp"
 
 namespace shoal::test {
 namespace {
@@ -51,6 +53,29 @@ TEST_P(Arrays, IndicesAndViewsAreGlobal) {
   EXPECT_EQ(a.to("cpu").to(spread()).copy().to_vector(), values);
   EXPECT_EQ(sum(a).item(), 595);
   EXPECT_EQ(amax(a(upto(2))).item(), 9);
+}
+
+TEST_P(Arrays, EachRankMayUploadJustItsShare) {
+  auto a = zeros<std::int64_t>({10}, spread());
+  const auto [first, end] = spread().share(10);
+  std::vector<std::int64_t> mine(static_cast<std::size_t>(end - first));
+  std::iota(mine.begin(), mine.end(), first);
+  upload(a(range(first, end)), mine);
+  EXPECT_THAT(a.to_vector(), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 9));
+}
+
+TEST_P(Arrays, ALargeArrayIsSavedAndRestoredInSlabs) {
+  const Shape shape{2100, 2001};
+  std::vector<int> values(static_cast<std::size_t>(shape.count()));
+  std::iota(values.begin(), values.end(), 0);
+  std::map<std::string, std::vector<std::byte>> saved;
+  detail::save_slabs("a", from_vector(values, shape, spread()),
+                     [&](const std::string& name, auto bytes) { saved[name].assign(bytes.begin(), bytes.end()); });
+  EXPECT_THAT(saved, ElementsAre(testing::Key("a"), testing::Key("a from row 2096")));
+  const auto restored = zeros<int>(shape, spread());
+  detail::restore_slabs("a", restored,
+                        [&](const std::string& name, auto bytes) { std::ranges::copy(saved[name], bytes.begin()); });
+  EXPECT_TRUE(restored.to_vector() == values);
 }
 
 TEST_P(Arrays, OneExchangeServesSeveralStepsAndItsGauges) {
