@@ -64,6 +64,7 @@ class CpuLoops {
       print_fold_across_lanes(values);
     } else {
       const std::span outer = std::span(kernel_.axes).first(kernel_.axes.size() - 1);
+      if (!kernel_.fold) values.bind_variable(ir::chunk_variable, "(i64)worker");
       open_tile_loops(unit_, values, outer);
       print_parts(values, outer);
     }
@@ -110,7 +111,14 @@ class CpuLoops {
     for (const Part& part : kernel_.parts) {
       open_serial_loops(unit_, values, part);
       open_part(unit_, kernel_, part, outer);
-      print_row(values, part);
+      if (part.row_test == ir::no_value) {
+        print_row(values, part);
+      } else {
+        Values inner = values;
+        code_.open("if ({})", inner(part.row_test));
+        print_row(inner, part);
+        code_.close();
+      }
       code_.close(1 + static_cast<std::size_t>(part.closes));
     }
   }

@@ -254,8 +254,11 @@ class GpuLoops {
     std::map<Value, Lanes> needed_by;
     for (int lane = 0; lane < width_; ++lane) {
       code_.line("const bool has{0} = {1} + {0} >= first && {1} + {0} < end;", lane, x_);
-      const Part& cell = cells.emplace_back(plan::lane_of_packet(graph_, part, axis_, lane, width_));
-      std::vector<Value> roots{cell.term};
+      std::vector<Value> roots = part.roots();
+      plan::move_along(graph_, roots, axis_, lane, part.box[axis_], width_);
+      Part& cell = cells.emplace_back(part);
+      cell.set_roots(roots);
+      roots = {cell.term};
       for (const Store& store : cell.stores) roots.push_back(store.value);
       for (const Value load : graph_.loads(roots)) {
         if ((graph_[load].uses & ir::bit(axis_)) != 0) needed_by[load] |= ir::bit(lane);

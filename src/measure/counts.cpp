@@ -50,7 +50,7 @@ class LoopCounter {
     double cells = 0, vectorized = 0;
     for (const Part& part : kernel_.parts) {
       const ir::Box box = box_of_launch(part.box);
-      const double points = points_in(box);
+      const double points = part.share * points_in(box);
       cells += points;
       vectorized += part.vectorizes ? points : 0;
       count_arithmetic(part, points);

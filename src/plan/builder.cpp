@@ -1,5 +1,6 @@
 #include "plan/builder.hpp"
 
+#include "plan/carry.hpp"
 #include "plan/shape_loops.hpp"
 
 namespace shoal::plan {
@@ -36,7 +37,12 @@ Action Builder::launch(std::string_view schedule, decltype(Kernel::body) body,
 
 Action Builder::launch_loops(std::string_view schedule, LoopKernel kernel, std::span<const ir::Statement> statements) {
   peel_edges(graph(), kernel);
-  target.is_gpu() ? tile_for_gpu(graph(), kernel) : tile_for_cpu(program(), target, kernel);
+  if (target.is_gpu()) {
+    tile_for_gpu(graph(), kernel);
+  } else {
+    tile_for_cpu(program(), target, kernel);
+    carry_between_rows(program(), target, kernel);
+  }
   return launch(schedule, std::move(kernel), statements);
 }
 

@@ -13,7 +13,7 @@ double loop_seconds(const ir::Program& program, const LoopKernel& kernel, const 
   std::map<std::pair<int, bool>, double> cells;  // Of each buffer, loaded or stored.
   double cycles = 0;
   for (const Part& part : kernel.parts) {
-    auto points = static_cast<double>(part.box.points() / part.box[ir::chunk_variable].count());
+    double points = part.share * static_cast<double>(part.box.points() / part.box[ir::chunk_variable].count());
     for (const int counter : ir::variables_in(ir::uses_counters))
       points *= static_cast<double>(part.box[counter].count());
     std::vector<ir::Value> values{part.term};

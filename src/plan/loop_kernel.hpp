@@ -35,6 +35,8 @@ struct Part {
   std::vector<SerialLoop> opens;  ///< Loops that start before this part,
   int closes = 0;                 ///< and how many end after it.
   bool vectorizes = false;
+  ir::Value row_test = ir::no_value;  ///< On a CPU, only the rows that pass it are done:
+  double share = 1;                   ///< about this share of them.
 
   [[nodiscard]] std::vector<ir::Value> roots() const;
   void set_roots(std::span<const ir::Value> roots);

@@ -216,6 +216,7 @@ Strategy Planner::likeliest(std::int64_t steps, const std::vector<Tiling>& passe
 }
 
 std::vector<int> Planner::step_choices(int most) {
+  if (options_.schedule == Schedule::map) return {0};
   std::vector<int> choices{0, Strategy::mostly_maps};
   for (int rank = 1; rank < most; ++rank) choices.push_back(rank);
   std::set<std::string> seen;

@@ -71,18 +71,14 @@ Interval run_between_seams(Graph& graph, const Part& part, int axis) {
   return longest;
 }
 
-Part lane_of_packet(Graph& graph, const Part& part, int axis, int lane, int width) {
+void move_along(Graph& graph, std::span<Value> roots, int axis, int distance, Interval range, int width) {
   const Value position = graph.variable(axis);
-  const Interval starts{ir::round_down(part.box[axis].first, width), part.box[axis].last};
-  std::vector<Value> roots = part.roots();
+  range.first = ir::round_down(range.first, width);
   graph.rewrite(roots, [&](Value old, Value rebuilt) {
-    if (old == position) return graph.affine(position, 1, lane);
+    if (old == position) return graph.affine(position, 1, distance);
     const std::optional<std::int64_t> at = start_of(graph, old, axis);
-    return at ? from_on(graph, axis, ir::round_up(*at - lane, width), starts) : rebuilt;
+    return at ? from_on(graph, axis, ir::round_up(*at - distance, width), range) : rebuilt;
   });
-  Part cell = part;
-  cell.set_roots(roots);
-  return cell;
 }
 
 }  // namespace shoal::plan

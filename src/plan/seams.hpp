@@ -24,7 +24,9 @@ std::optional<Seam> seam_of(ir::Graph& graph, ir::Value address, int axis);
 /// The longest run of a part along `axis` in which no address jumps.
 ir::Interval run_between_seams(ir::Graph& graph, const Part& part, int axis);
 
-/// The part for the cell `lane` places further along `axis`, given that the position is a multiple of `width`.
-Part lane_of_packet(ir::Graph& graph, const Part& part, int axis, int lane, int width);
+/// Moves `roots` to the cell `distance` further along `axis`, from positions in `range` that are multiples of `width`.
+/// Seams that those positions can't tell apart become one value.
+void move_along(ir::Graph& graph, std::span<ir::Value> roots, int axis, int distance, ir::Interval range,
+                int width = 1);
 
 }  // namespace shoal::plan

@@ -278,6 +278,10 @@ std::vector<Layers> layers_read(Graph& graph, const LoopKernel& kernel, int axis
   return layers;
 }
 
+Interval interior_run(Graph& graph, const Part& part, int axis) {
+  return ir::linear_run(graph, part.box, kinks(graph, part, axis, true), axis, part.box[axis].middle());
+}
+
 void peel_edges(Graph& graph, LoopKernel& kernel) {
   const int axis = kernel.lane_axis();
   for (const Part& whole : std::exchange(kernel.parts, {})) {

@@ -16,6 +16,9 @@ void flatten(ir::Program& program, LoopKernel& kernel);
 /// A part that only wraps around stays whole: see seams.hpp.
 void peel_edges(ir::Graph& graph, LoopKernel& kernel);
 
+/// The run of a part's middle along an axis, in which no index bends and no test of position changes.
+ir::Interval interior_run(ir::Graph& graph, const Part& part, int axis);
+
 /// Sizes the CPU's tasks, and picks the stores that should bypass its caches.
 void tile_for_cpu(ir::Program& program, const Target& target, LoopKernel& kernel);
 

@@ -41,6 +41,36 @@ TEST_P(Seams, GiveWhatTheInterpreterDoes) {
   EXPECT_TRUE(results<double>(37, device) == results<double>(37, "reference"));
 }
 
+/// A difference of costly fluxes along each axis, of which the first has walls.
+Doubles flux_differences(const Shape& shape, const Device& device) {
+  auto a = uniform<double>(shape, 1, device);
+  Program step = compile(
+      [&] {
+        Expr change = shift(periodic(a), 2, 1);
+        for (const int axis : {0, 1, 2}) {
+          const auto flux = [&](int face) {
+            const Expr cells = axis == 0 ? mirrored(a) : periodic(a);
+            Expr value = shift(cells, axis, face - 2);
+            for (int round = 0; round < 16; ++round) value = 1 / (3 + value * shift(cells, axis, face + round % 2));
+            return value;
+          };
+          change += flux(1) - flux(0);
+        }
+        a = change;
+      },
+      {.schedule = Schedule::map});
+  step.run(2);
+  if (device == Device("cpu")) {
+    EXPECT_THAT(step.source(), testing::HasSubstr("(i64)worker"));
+  }
+  return a.to_vector();
+}
+
+TEST_P(Seams, CarriedFluxesGiveWhatTheInterpreterDoes) {
+  const Shape shape{37, 41, 21};
+  EXPECT_TRUE(flux_differences(shape, device) == flux_differences(shape, "reference"));
+}
+
 SHOAL_TEST_ON(Seams, "cpu", "opencl", "cuda");
 
 }  // namespace
