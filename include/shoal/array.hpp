@@ -176,5 +176,5 @@ Array<std::remove_const_t<T>> View<T>::copy() const {
 
 // The general std::swap moves handles about, which views and recorded programs would not see.
 namespace std {
-using shoal::swap;  // NOLINT(misc-unused-using-decls)
+using shoal::swap;  // NOLINT(bugprone-std-namespace-modification)
 }

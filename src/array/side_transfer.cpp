@@ -75,7 +75,7 @@ Transfer& Transfer::operator=(Transfer&& other) noexcept {
 Transfer::~Transfer() {
   try {
     wait();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a caller who wants the error calls wait().
+  } catch (const std::exception&) {  // A caller who wants the error calls wait().
   }
 }
 

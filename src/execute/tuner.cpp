@@ -2,13 +2,14 @@
 
 #include <fmt/ranges.h>
 
+#include <charconv>
 #include <chrono>
-#include <cstdlib>
 #include <set>
 
 #include "execute/scratch_copy.hpp"
 #include "ir/print.hpp"
 #include "plan/cost.hpp"
+#include "runtime/system.hpp"
 #include "runtime/tuning_store.hpp"
 #include "support/fail.hpp"
 
@@ -41,7 +42,9 @@ Tuner::Tuner(plan::Planner& planner, const ir::Program& program, runtime::Backen
       options_(options),
       steps_(steps),
       passes_(planner.passes(steps)) {
-  if (const char* count = std::getenv("SHOAL_TUNING")) asked_for_ = std::max(std::atoi(count), 0);
+  constexpr std::int64_t most_plans = 1000;
+  asked_for_ = static_cast<int>(
+      std::clamp<std::int64_t>(runtime::first_number(runtime::environment("SHOAL_TUNING")).value_or(0), 0, most_plans));
 }
 
 std::string Tuner::key() const {
@@ -64,7 +67,8 @@ std::string Tuner::name(const Strategy& strategy) const {
 std::optional<Strategy> Tuner::recalled() {
   const std::optional<std::string> winner = options_.tune && asked_for_ == 0 ? runtime::recall(key()) : std::nullopt;
   if (!winner) return {};
-  Strategy strategy{std::atoi(winner->c_str())};
+  Strategy strategy;
+  std::from_chars(winner->data(), winner->data() + winner->size(), strategy.step);
   for (auto pass = passes_.begin(); name(strategy) != *winner; ++pass) {
     if (pass == passes_.end()) return {};
     strategy.pass = *pass;

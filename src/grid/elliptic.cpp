@@ -187,7 +187,8 @@ class SpectralMethod final : public PoissonSolver::Method {
 
   /// Calls `copy` in loops over each element of the FFT's array, with the cell of the grid that belongs there.
   template <class Copy>
-  void for_each_cell(const Copy& copy, int axis = 0, std::array<Index, 3> work = {}, std::array<Index, 3> cell = {}) {
+  void for_each_cell(const Copy& copy, int axis = 0, const std::array<Index, 3>& work = {},
+                     const std::array<Index, 3>& cell = {}) {
     if (axis > last_) return copy(element<T>(fourier_.values, work), element<T>(in_grid_order_.value(), cell));
     const std::int64_t n = length(axis), evens = role(axis) == Role::cosine ? (n + 1) / 2 : n;
     for (const bool odd : {false, true}) {

@@ -60,7 +60,7 @@ class Scanner {
   template <class T>
   T take_number() {
     T number = 0;
-    std::memcpy(&number, take(sizeof number).data(), sizeof number);
+    take(sizeof number).copy(reinterpret_cast<char*>(&number), sizeof number);
     return number;
   }
 

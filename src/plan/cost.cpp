@@ -13,7 +13,8 @@ double loop_seconds(const ir::Program& program, const LoopKernel& kernel, const 
   std::map<std::pair<int, bool>, double> cells;  // Of each buffer, loaded or stored.
   double cycles = 0;
   for (const Part& part : kernel.parts) {
-    double points = part.share * static_cast<double>(part.box.points() / part.box[ir::chunk_variable].count());
+    const auto chunks = static_cast<double>(part.box[ir::chunk_variable].count());
+    double points = part.share * static_cast<double>(part.box.points()) / chunks;
     for (const int counter : ir::variables_in(ir::uses_counters))
       points *= static_cast<double>(part.box[counter].count());
     std::vector<ir::Value> values{part.term};

@@ -51,7 +51,7 @@ class LoopNest {
       array_axis_.push_back(axis);
     }
     if (rank > 1 && dice_.chance(0.3)) {
-      const auto last = static_cast<std::size_t>(1 + dice_.below(rank - 1));
+      const auto last = 1 + static_cast<std::size_t>(dice_.below(rank - 1));
       std::swap(axes_[0], axes_[last]);
       std::swap(array_axis_[0], array_axis_[last]);
     }

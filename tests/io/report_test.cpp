@@ -68,6 +68,7 @@ class Reports : public WithFolder {
 
   /// What `script` returns in a browser that has loaded the report, or nothing without a browser.
   std::optional<std::string> in_browser(const Report& report, const std::string& script) {
+    // NOLINTBEGIN(bugprone-command-processor): the test writes these commands itself.
     if (std::system("command -v chromium >/dev/null") != 0) return std::nullopt;
     write_report(path("report.html"), report);
     save("driven.html", contents_of(path("report.html")) + R"(<script>
@@ -86,6 +87,7 @@ class Reports : public WithFolder {
         "--dump-dom driven.html >dom 2>log",
         path("").string());
     EXPECT_EQ(std::system(command.c_str()), 0) << contents_of(path("log"));
+    // NOLINTEND(bugprone-command-processor)
     std::string dom = contents_of(path("dom")).substr(0, 4000);
     for (std::size_t at = 0; (at = dom.find('%', at)) != std::string::npos; ++at) {
       dom.replace(at, 3, 1, static_cast<char>(std::strtol(dom.substr(at + 1, 2).c_str(), nullptr, 16)));

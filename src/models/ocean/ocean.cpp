@@ -63,7 +63,7 @@ const Grid& checked(const Grid& grid, const Ocean::Setup& setup) {
       fail("{} is buoyant, but z is flat; for a vertical section make y flat", tracer.name);
     }
   }
-  return grid;
+  return grid;  // NOLINT(bugprone-return-const-ref-from-parameter): the caller copies it at once.
 }
 
 /// "near x = 3, z = -4": the middle of the cells where `mask` holds.

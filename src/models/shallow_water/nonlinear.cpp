@@ -103,7 +103,10 @@ class NonlinearSolver final : public ShallowWater::Solver {
     std::vector<double> times = times_.to_vector();
     double last = clock.time;
     std::size_t taken = 0;
-    for (; std::cmp_less(taken, steps) && times[taken] > last; last = times[taken++]) clock.dt = times[taken] - last;
+    for (; std::cmp_less(taken, steps) && times[taken] > last; ++taken) {
+      clock.dt = times[taken] - last;
+      last = times[taken];
+    }
     if (std::cmp_less(taken, steps) && last < until) report_stall(last);
     times.resize(taken);
     return times;

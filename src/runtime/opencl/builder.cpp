@@ -67,7 +67,10 @@ OwnedProgram from_binary(const Device& device, Context context, const std::strin
 std::string binary_of(Program program) {
   std::string binary(ask<std::size_t>(api().program_info, program, ProgramInfo::binary_sizes), '\0');
   char* bytes = binary.data();
-  return api().program_info(program, ProgramInfo::binaries, sizeof bytes, &bytes, nullptr) == success ? binary : "";
+  return api().program_info(program, ProgramInfo::binaries, sizeof bytes, static_cast<void*>(&bytes), nullptr) ==
+                 success
+             ? binary
+             : "";
 }
 
 OwnedProgram load_program(const Device& device, Context context, const KernelSource& source) {

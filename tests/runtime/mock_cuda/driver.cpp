@@ -59,7 +59,9 @@ T* at(CUdeviceptr address) {
 
 auto block_holding(CUdeviceptr address, std::size_t bytes) {
   auto block = state.blocks.upper_bound(address);
-  return block != state.blocks.begin() && address + bytes <= (--block)->second.end ? block : state.blocks.end();
+  if (block == state.blocks.begin()) return state.blocks.end();
+  --block;
+  return address + bytes <= block->second.end ? block : state.blocks.end();
 }
 bool is_mapped(CUdeviceptr address, std::size_t bytes) { return block_holding(address, bytes) != state.blocks.end(); }
 
@@ -104,7 +106,7 @@ std::function<void()> kernel(const CUDA_KERNEL_NODE_PARAMS& node) {
 }
 
 template <class T, class Value>
-CUresult give(T* place, Value value) {
+CUresult give(T* place, const Value& value) {
   *place = static_cast<T>(value);
   return CUDA_SUCCESS;
 }
