@@ -59,7 +59,7 @@ class Judge:
 
 
 def show_map(axes: Axes, across: np.ndarray, up: np.ndarray, values: np.ndarray, title: str) -> None:
-    limit = np.percentile(abs(values), 99.5)
+    limit = float(np.percentile(abs(values), 99.5))
     mesh = axes.pcolormesh(across, up, values, cmap="RdBu_r", vmin=-limit, vmax=limit)
     axes.figure.colorbar(mesh, ax=axes, shrink=0.8)
     axes.set(title=title, aspect="equal")
