@@ -56,7 +56,7 @@ class Ranks : public CaseTest {
     const std::string command =
         fmt::format("cd '{}' && {} -n {} '{}' run case.toml --device {} --output {} {} >log 2>&1", folder.string(),
                     SHOAL_LAUNCH, ranks, SHOAL_COMMAND, device, output, arguments);
-    return WEXITSTATUS(std::system(command.c_str()));
+    return WEXITSTATUS(std::system(command.c_str()));  // NOLINT(bugprone-command-processor): our own words.
   }
 
   void expect_same_files(const std::string& one, const std::string& other) {

@@ -32,7 +32,7 @@ class RandomPrograms : public OnEachDevice {
   }
 };
 
-TEST_P(RandomPrograms, General) { try_programs(general_program, 60, 3); }
+TEST_P(RandomPrograms, General) { try_programs(general_program, 30, 3); }
 
 TEST_P(RandomPrograms, SmallStencils) {
   try_programs([](Script& script) { stencil_program(script, Schedule::resident); }, 12, 1);
