@@ -10,6 +10,7 @@ struct Edge {
   int source;
   int reader;
   ir::Interval offsets;
+  bool only_orders = false;  ///< It must merely not come before them.
 };
 
 /// Moves fields later until every row is made before it is read.
@@ -29,6 +30,7 @@ bool settle(const std::vector<Edge>& edges, std::vector<int>& lag) {
 std::vector<int> windows(const std::vector<Edge>& edges, const std::vector<int>& lag) {
   std::vector<int> window(lag.size());
   for (const Edge& edge : edges) {
+    if (edge.only_orders) continue;
     const int age = lag[edge.reader] - static_cast<int>(edge.offsets.first) - lag[edge.source];
     window[edge.source] = std::max(window[edge.source], age);
   }
@@ -80,9 +82,10 @@ void shrink_windows(const Chain& chain, const std::vector<Edge>& edges, std::vec
       network.add_pipe(last_use(field), sink, words);
       if (window[field] == 0) network.add_pipe(field, last_use(field));
     }
-    for (const auto& [from, reader, offsets] : edges) {
+    for (const auto& [from, reader, offsets, only_orders] : edges) {
       if (lag[reader] == lag[from] + offsets.last) network.add_pipe(from, reader);
-      if (lag[reader] - offsets.first == lag[from] + window[from]) network.add_pipe(reader, last_use(from));
+      if (!only_orders && lag[reader] - offsets.first == lag[from] + window[from])
+        network.add_pipe(reader, last_use(from));
     }
     const std::vector<bool> delayed = network.least_cut(source, sink);
     moved = false;
@@ -104,6 +107,10 @@ Lags choose_lags(const ir::Graph& graph, const Chain& chain, int axis, bool repe
       rows = rows | ir::Interval{tap.offset[axis], tap.offset[axis]};
     }
     for (const auto& [source, rows] : offsets) within_chain.push_back({source, stage, rows});
+  }
+  // A single step may write an array in place, so each row must come in before it goes out.
+  for (const Chain::Output& output : chain.outputs) {
+    if (!repeats && output.input >= 0) within_chain.push_back({output.input, output.field, {}, true});
   }
   for (Lags lags;; ++lags.advance) {
     std::vector<Edge> edges = within_chain;

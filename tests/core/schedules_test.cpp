@@ -143,6 +143,20 @@ TEST_P(Schedules, ABadIndexIsReportedOnAnAxisOfOneCell) {
   EXPECT_THAT(message_of([&] { program.run(4); }), HasSubstr("outside axis 0"));
 }
 
+TEST_P(Schedules, AnArrayWrittenInPlaceFromRowsThatComeEarly) {
+  const auto result_under = [&](const Options& options) {
+    auto u = noise(), before = uniform<float>({45, 70}, 2, device);
+    const auto step = [&] {
+      const Expr next = shift(periodic(u), 0, 4) + shift(periodic(u), 0, -4) - before;
+      before = u(all, all) + 1;
+      u = 0.5 * next;
+    };
+    compile(step, options).run(2);
+    return std::vector{u.to_vector(), before.to_vector()};
+  };
+  EXPECT_EQ(result_under({.schedule = Schedule::stream, .depth = 1, .tune = false}), result_under(unblocked));
+}
+
 TEST_P(Schedules, ThePlanSaysWhyItIsNotBlocked) {
   auto u = noise();
   const auto reason = [&](const std::function<void()>& step) {
