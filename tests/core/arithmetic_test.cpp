@@ -120,7 +120,10 @@ TEST_P(Arithmetic, SubnormalsAreKeptUnlessFlushed) {
   const auto x = array(Floats{tiny, tiny / 4});
   auto y = zeros<float>({2}, device);
   compile([&] { y = x * 0.5; }, {.flush_subnormals = true}).run();
-  EXPECT_EQ(y.to_vector(), (Floats{0, 0}));
+  // OpenCL can only permit flushing, and NVIDIA's driver declines.
+  if (GetParam() != "opencl" || !device.hardware().starts_with("NVIDIA")) {
+    EXPECT_EQ(y.to_vector(), (Floats{0, 0}));
+  }
   y = x * 0.5;
   EXPECT_EQ(y.to_vector(), (Floats{tiny / 2, tiny / 8}));
 }

@@ -8,7 +8,7 @@ namespace shoal::test {
 void general_program(Script& script);
 
 /// A time loop of stencils under a forced schedule.
-void stencil_program(Script& script, Schedule schedule);
+void stencil_program(Script& script, Schedule schedule, int depth = 0);
 
 /// Random exact operations, `depth` deep at most, on what `operand` gives.
 Term arithmetic(Dice& dice, int depth, const std::function<Term()>& operand);

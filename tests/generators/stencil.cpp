@@ -14,8 +14,9 @@ using Neighbours = std::function<Term()>;
 /// until it is seen.
 class Stencil {
  public:
-  Stencil(Script& script, Schedule schedule)
+  Stencil(Script& script, Schedule schedule, int depth)
       : script_(script), dice_(script.dice), grid_(dice_, schedule), options_(random_options(schedule)) {
+    if (depth > 0) options_.depth = depth;
     const std::int64_t most = schedule == Schedule::resident ? 70 : std::max(2 * options_.depth + 3, 9);
     runs_ = {dice_.between(most / 2, most), dice_.between(1, most / 2)};
   }
@@ -299,6 +300,6 @@ class Stencil {
 
 }  // namespace
 
-void stencil_program(Script& script, Schedule schedule) { Stencil(script, schedule).run(); }
+void stencil_program(Script& script, Schedule schedule, int depth) { Stencil(script, schedule, depth).run(); }
 
 }  // namespace shoal::test

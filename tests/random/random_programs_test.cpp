@@ -84,8 +84,8 @@ class RandomPrograms : public OnEachDevice {
     return {tried, forced};
   }
 
-  void try_schedule(Schedule schedule, std::int64_t usual_count) {
-    const Tally tally = try_programs([=](Script& script) { stencil_program(script, schedule); }, usual_count);
+  void try_schedule(Schedule schedule, std::int64_t usual_count, int depth = 0) {
+    const Tally tally = try_programs([=](Script& script) { stencil_program(script, schedule, depth); }, usual_count);
     fmt::print("{} of them took the forced schedule\n", tally.got_forced_schedule);
     // Falling back to a map gives the right bits too, and would prove nothing. A few seeds are no sample.
     if (tally.tried >= 10) {
@@ -97,6 +97,8 @@ class RandomPrograms : public OnEachDevice {
 TEST_P(RandomPrograms, General) { try_programs(general_program, 120); }
 TEST_P(RandomPrograms, Map) { try_schedule(Schedule::map, 16); }
 TEST_P(RandomPrograms, Stream) { try_schedule(Schedule::stream, 60); }
+// Single steps write in place and trade arrays, which passes never do.
+TEST_P(RandomPrograms, SingleSteps) { try_schedule(Schedule::stream, 20, 1); }
 TEST_P(RandomPrograms, Resident) { try_schedule(Schedule::resident, 24); }
 
 SHOAL_TEST_ON(RandomPrograms, "cpu", "opencl", "cuda");
