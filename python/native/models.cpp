@@ -29,6 +29,7 @@ std::vector<double> doubles_of(nb::handle values) {
   if (values.is_none()) return {};
   const HostBytes bytes(values, false);
   const auto* first = static_cast<const double*>(bytes.data());
+  // NOLINTNEXTLINE(bugprone-sizeof-expression)
   return {first, first + bytes.size() / sizeof(double)};
 }
 

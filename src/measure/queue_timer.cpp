@@ -20,9 +20,9 @@ bool QueueTimer::time(const std::function<void()>& enqueue, Report report) {
   try {
     if (!clock_) {
       clock_ = make_clock_();
+      last_mark_ = now();  // Too early if anything, which the first work mends; a late one would shift all that follow.
       clock_->mark();
       clock_->take();
-      last_mark_ = now();
     }
     const double start = now();
     if (pending_.size() >= longest_queue) report_oldest();
