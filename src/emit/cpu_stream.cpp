@@ -34,7 +34,13 @@ class CpuStream {
     code_.line("u8* const rings = {} + (i64)worker * {};", unit_.pointer(scratch, true),
                unit_.program.buffer(scratch).layout.strides[0]);
     code_.open("for (i64 task = first_task; task < end_task; ++task)");
-    tiles_.print_place("task", ~0U);
+    if (chain_.probes > 0) {
+      // Probes are quick, so they are spread among the tiles: a thread's share is a run of tasks.
+      code_.line(
+          "const i64 before = task * {0} / {1}, job = (task + 1) * {0} / {1} > before ? before : {0} + task - before;",
+          tiling_.tiles(), tiles_.tasks());
+    }
+    tiles_.print_place(chain_.probes > 0 ? "job" : "task", ~0U);
     const ir::Box needed = chain_.needed();
     code_.line("const int left = ({} & -{}) - {};", first(tiling_.lane_axis, "(depth - 1)", tiles_.reach, needed),
                plan::cpu_tile_multiple, rings_.slot.margin);

@@ -220,7 +220,8 @@ void CpuSweep::print_stage(const Values& scalars, Region region, int stage, int 
                plus("at", made.dz), vectors_.lanes(), tiles_.sample_element(sample, "step"), result,
                graph[root].type == DType::boolean ? " != 0" : "");
   }
-  if (rings_.layout.ring_of[stage] < 0) return;
+  const int ring = rings_.layout.ring_of[stage];
+  if (ring < 0 || row < rings_.layout.rings[ring].unstored_rows) return;
   for (const auto& [line, use] : uses_) {
     if (line.dy != 0 || is_made_here(line) || slot_of(line) != slot_of(made)) continue;
     use.is_carried ? whole_vector(line, static_cast<int>(vectors_of(use).last)) : tap(line, 0);

@@ -59,15 +59,17 @@ CpuLayout::CpuLayout(const ir::Graph& graph, const Chain& chain, const Tiling& t
     steps_on[next] = 1;
   }
 
-  std::vector<bool> is_stored(chain.fields.size());
-  for (const Chain::Output& output : chain.outputs) is_stored[output.field] = true;
+  std::vector<bool> leaves_sweep(chain.fields.size());
+  for (const Chain::Output& output : chain.outputs) leaves_sweep[output.field] = true;
   for (const auto& [stage, tap, age] : reads) {
-    if (age > 0 || tap.offset[tiling.row_axis] != 0 || sweep_of[stage] != sweep_of[tap.field])
-      is_stored[tap.field] = true;
+    if (tap.offset[tiling.row_axis] != 0 || sweep_of[stage] != sweep_of[tap.field]) leaves_sweep[tap.field] = true;
   }
   for (const int stage : chain.stages()) {
-    if (is_stored[stage] && ring_of[stage] < 0)
-      add_ring(stage, {.slots = lags.window[stage] + tiling.rows, .for_each_step = lags.window[stage] > 0});
+    const int window = lags.window[stage];
+    if (ring_of[stage] >= 0 || (!leaves_sweep[stage] && window == 0)) continue;
+    add_ring(stage, {.slots = window + tiling.rows,
+                     .for_each_step = window > 0,
+                     .unstored_rows = leaves_sweep[stage] ? 0 : std::max(tiling.rows - window, 0)});
   }
 }
 

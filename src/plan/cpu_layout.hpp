@@ -14,6 +14,7 @@ struct CpuLayout {
     /// still in L1.
     int skew = 0;
     bool for_each_step = false;
+    int unstored_rows = 0;   ///< The first rows of a front, if only their own sweep reads them.
     std::int64_t start = 0;  ///< In bytes for each cell of a slot.
   };
 
