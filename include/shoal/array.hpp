@@ -103,6 +103,7 @@ struct ArrayFactory {
 
 }  // namespace detail
 
+/// Each of these makes an array on the device given last, or on the default one.
 template <Element T>
 Array<T> zeros(const Shape& shape, const Device& device = {}) {
   return detail::ArrayFactory::zeros<T>(shape, device);

@@ -7,6 +7,10 @@
 
 namespace shoal {
 
+namespace detail {
+class PoissonMethod;
+}
+
 /// Inverts laplacian() to round-off, with no gradient at the ends of bounded axes.
 class PoissonSolver {
  public:
@@ -21,11 +25,9 @@ class PoissonSolver {
   /// which compile() records, and its result reads an array that the next solve() overwrites.
   [[nodiscard]] Field solve(const Field& source);
 
-  class Method;
-
  private:
   Grid grid_;
-  std::unique_ptr<Method> method_;
+  std::unique_ptr<detail::PoissonMethod> method_;
 };
 
 }  // namespace shoal

@@ -96,7 +96,7 @@ class Subscript {
  public:
   enum class Kind : std::uint8_t { range, position, symbolic };
 
-  Subscript(const Range& positions) : kind(Kind::range), range(positions) {}
+  Subscript(const Range& positions) : kind(Kind::range), range(parts_of(positions)) {}
   template <std::integral Number>
   Subscript(Number at) : kind(Kind::position), position(static_cast<std::int64_t>(at)) {}
   template <class Symbolic>
@@ -104,7 +104,7 @@ class Subscript {
       : kind(Kind::symbolic), symbol(at) {}
 
   Kind kind;
-  Range range;
+  RangeParts range;
   std::int64_t position = 0;
   std::optional<Expr> symbol;
 };

@@ -1,10 +1,10 @@
 #pragma once
 
-/// Fields on a Grid and their operators. Include <shoal/grid.hpp> for these.
+/// Fields on a Grid. Include <shoal/grid.hpp> for these.
 
 #include <array>
 #include <optional>
-#include <shoal/grid.hpp>
+#include <shoal/geometry.hpp>
 #include <span>
 #include <string>
 
@@ -14,9 +14,10 @@ class Field;
 class GridArray;
 
 /// What holds at one end of a bounded axis. The amount is a number, a Param, or an Expr shaped like edge().
-struct Boundary {
-  enum class Kind : std::uint8_t { value, gradient, outside };
-
+class Boundary {
+ public:
+  /// No gradient.
+  Boundary() = default;
   /// The value on the end face; zero if left out.
   static Boundary value(std::optional<Expr> amount = {}) { return {Kind::value, std::move(amount)}; }
   /// The derivative along the axis; zero if left out.
@@ -24,8 +25,13 @@ struct Boundary {
   /// The value in the cell beyond the end.
   static Boundary outside(Expr amount) { return {Kind::outside, std::move(amount)}; }
 
-  Kind kind = Kind::gradient;
-  std::optional<Expr> amount;
+ private:
+  friend detail::GridAccess;
+  enum class Kind : std::uint8_t { value, gradient, outside };
+  Boundary(Kind kind, std::optional<Expr> amount) : kind_(kind), amount_(std::move(amount)) {}
+
+  Kind kind_ = Kind::gradient;
+  std::optional<Expr> amount_;
 };
 
 namespace detail {
@@ -79,13 +85,12 @@ class Field : public detail::Pointwise {
   [[nodiscard]] const Grid& grid() const;
   [[nodiscard]] Location location() const { return location_; }
   [[nodiscard]] const Expr& values() const { return values_; }
-  [[nodiscard]] const std::optional<Boundary>& boundary(Axis axis, Side side) const;
   /// The same field with these conditions at the ends of `axis`. A periodic axis ignores them.
   [[nodiscard]] Field with(Axis axis, const Boundary& lower, const Boundary& upper) const;
 
  private:
   friend GridArray;
-  friend struct GridInternals;
+  friend detail::GridAccess;
   std::optional<Grid> grid_;
   Location location_;
   Expr values_;
@@ -95,9 +100,12 @@ class Field : public detail::Pointwise {
 /// A field in memory, in the grid's precision. It starts at zero, with no gradient at any boundary.
 class GridArray : public detail::Pointwise {
  public:
+  /// `name` is what messages and reports call it.
   explicit GridArray(const Grid& grid, Location where = centers, const std::string& name = {});
   GridArray(GridArray&&) noexcept = default;
 
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+  [[nodiscard]] Location location() const { return location_; }
   /// Its values as they are now.
   operator Field() const;
   [[nodiscard]] Expr values() const;
@@ -113,6 +121,7 @@ class GridArray : public detail::Pointwise {
   void operator-=(const detail::Operand& source);
   /// Writes the outermost layer along an axis.
   void set_edge(Axis axis, Side side, const detail::Source& values);
+  /// It holds for the fields that are taken from this array from now on.
   void set_boundary(Axis axis, Side side, const Boundary& boundary);
 
   /// Sets each point from its position, computed on the host in double.
@@ -122,32 +131,27 @@ class GridArray : public detail::Pointwise {
   [[nodiscard]] std::vector<double> to_vector() const;
 
  private:
-  friend struct GridInternals;
   Grid grid_;
   Location location_;
   std::shared_ptr<detail::RealArray> array_;
   detail::Boundaries boundaries_;
 };
 
-/// The outermost layer along an axis, which keeps its rank.
-Expr edge(const Field& f, Axis axis, Side side);
+/// Exchanges the values of two arrays at one place, as for an Array. Each keeps its boundaries.
+void swap(GridArray& a, GridArray& b);  // NOLINT(bugprone-exception-escape,performance-noexcept-swap)
 
-/// These move a field half a cell along `axis`, from centres to faces or back. Each point of the result takes...
-Field neighbor(const Field& f, Axis axis, Side side);  ///< ...the value on one side of it;
-Field difference(const Field& f, Axis axis);           ///< ...the upper value less the lower;
-Field interpolate(const Field& f, Axis axis);          ///< ...the value between them;
-Field derivative(const Field& f, Axis axis);           ///< ...the difference for each metre;
-Field divergence(const Field& flux, Axis axis);        ///< ...the net outflow for each unit of volume.
-
-/// Along every axis on which it is not yet at `where`.
-Field interpolate(const Field& f, Location where);
-/// One component for each axis that is not flat, x first.
-std::vector<Field> gradient(const Field& f);
-Field divergence(const std::vector<Field>& flux);
-Field laplacian(const Field& f);
-/// The upward component, from the flow along x and y.
-Field curl(const Field& u, const Field& v);
-/// The components along x, y and z.
-std::vector<Field> curl(const Field& u, const Field& v, const Field& w);
+// Beside `using namespace std`, std::min would otherwise be the better match for two fields of one type.
+template <class T>
+requires std::derived_from<T, detail::Pointwise> Field min(const T& a, const T& b) {
+  return min(Field(a), detail::Operand(b));
+}
+template <class T>
+requires std::derived_from<T, detail::Pointwise> Field max(const T& a, const T& b) {
+  return max(Field(a), detail::Operand(b));
+}
 
 }  // namespace shoal
+
+namespace std {
+using shoal::swap;  // NOLINT(bugprone-std-namespace-modification): as in array.hpp.
+}

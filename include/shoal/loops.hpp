@@ -8,11 +8,11 @@ namespace detail {
 
 /// The range of one axis of a loop: a count, or a Range with an end.
 struct LoopAxis {
-  LoopAxis(const Range& positions) : range(positions) {}
+  LoopAxis(const Range& positions) : range(parts_of(positions)) {}
   template <std::integral Count>
-  LoopAxis(Count count) : range(upto(static_cast<std::int64_t>(count))) {}
+  LoopAxis(Count count) : LoopAxis(upto(static_cast<std::int64_t>(count))) {}
 
-  Range range;
+  RangeParts range;
 };
 
 /// Records the body of a loop, from begin() until the iterator first advances.

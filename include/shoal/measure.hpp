@@ -11,7 +11,8 @@ namespace shoal {
 
 namespace detail {
 struct Diagnosis;
-}
+struct ExplanationFactory;
+}  // namespace detail
 
 /// Totals since the process started.
 struct Stats {
@@ -64,14 +65,15 @@ class Explanation {
   std::string advice;        ///< The one change most likely to gain it.
   Timing timing;
 
-  explicit Explanation(std::shared_ptr<const detail::Diagnosis> diagnosis);
-
   /// These also have each kernel's statements, schedule, counts and time.
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string json() const;
   [[nodiscard]] std::string roofline_svg() const;
 
  private:
+  friend detail::ExplanationFactory;
+  explicit Explanation(std::shared_ptr<const detail::Diagnosis> diagnosis);
+
   std::shared_ptr<const detail::Diagnosis> diagnosis_;
 };
 

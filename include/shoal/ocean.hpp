@@ -20,7 +20,7 @@ class Ocean {
     std::array<Field, 3> velocity;  ///< Each on the faces across its axis.
     std::vector<Field> tracers;
     std::vector<std::string> tracer_names;
-    std::optional<Field> buoyancy;
+    std::optional<Field> buoyancy;  ///< If any tracer is buoyant.
 
     /// A field by its name, or "vorticity_x", "vorticity_y" or "vorticity_z".
     [[nodiscard]] Field operator[](std::string_view name) const;
@@ -31,18 +31,23 @@ class Ocean {
     Expr x, y, z, t;
     Flow flow;
     Location location;
-    std::optional<std::pair<Axis, Side>> wall;
+    std::optional<std::pair<Axis, Side>> wall;  ///< Which layer, for a Condition.
 
     /// A field of the flow, interpolated to these points.
     [[nodiscard]] Expr operator[](std::string_view name) const;
   };
 
   /// A number, or a function of the place that is recorded into the step.
-  class Term : public std::function<Expr(const Place&)> {
+  class Term {
    public:
     template <std::invocable<const Place&> Function>
-    Term(Function values) : function(std::move(values)) {}
-    Term(double number = 0) : function([number](const Place&) { return Expr(number); }) {}
+    Term(Function values) : values_(std::move(values)) {}
+    Term(double number = 0) : values_([number](const Place&) { return Expr(number); }) {}
+
+    Expr operator()(const Place& place) const { return values_(place); }
+
+   private:
+    std::function<Expr(const Place&)> values_;
   };
 
   /// How the value on a face follows from the cells about it.
@@ -68,6 +73,7 @@ class Ocean {
   /// Anisotropic minimum dissipation.
   static Closure minimum_dissipation(double coefficient = 1.0 / 3);
 
+  /// Something that the flow carries.
   struct Tracer {
     std::string name;
     double diffusivity = 0;
@@ -128,7 +134,7 @@ class Ocean {
   [[nodiscard]] std::vector<double> read(std::string_view name) const;
   [[nodiscard]] Diagnostics diagnostics() const;
 
-  /// Hands over the state in named parts. A model with the same set-up that restores them goes on bit for bit.
+  /// Hands over the state in opaque, named parts. A model with the same set-up that restores them goes on bit for bit.
   void save(const std::function<void(const std::string& name, std::span<const std::byte> bytes)>& write) const;
   void restore(const std::function<void(const std::string& name, std::span<std::byte> bytes)>& read);
 
@@ -136,9 +142,6 @@ class Ocean {
   void prepare();
   /// One step of three stages, for explain() and benchmark(). Only advance() may run it.
   [[nodiscard]] const Program& step() const;
-
-  /// The most memory that a model takes for each cell, output included.
-  static std::int64_t bytes_per_cell(const Geometry& geometry, const Setup& setup, DType precision);
 
  private:
   class Stepper;

@@ -10,6 +10,10 @@
 
 namespace shoal {
 
+namespace detail {
+class ShallowWaterSolver;
+}
+
 /// Water over ground. Heights are in metres above one datum, positive up, and times are in seconds.
 class ShallowWater {
  public:
@@ -30,16 +34,17 @@ class ShallowWater {
     double wave_height = 0;  ///< The most that `wave` gives, which limits the step where the side is dry.
   };
 
+  /// In the units of the grid: metres, or degrees of longitude and latitude.
   struct Point {
     double x = 0, y = 0;
   };
 
   struct Setup {
     Equations equations = Equations::linear;
-    Cells bathymetry;
-    Cells elevation;  ///< Of the surface at the start; by default sea level.
-    Cells u, v;
-    Cells manning;  ///< Only the nonlinear equations have friction.
+    Cells bathymetry;  ///< The height of the ground; required.
+    Cells elevation;   ///< Of the surface at the start; by default sea level.
+    Cells u, v;        ///< The velocity at the start.
+    Cells manning;     ///< Only the nonlinear equations have friction.
     Edge west, east, south, north;
     std::vector<Point> gauges;
     std::function<double(double y)> coriolis;  ///< The parameter f, if any.
@@ -59,6 +64,7 @@ class ShallowWater {
     std::vector<double> times, heights;
   };
 
+  /// What read() gives. All but `depth` are the variables of fields.nc.
   enum class Quantity : std::uint8_t {
     elevation,
     depth,
@@ -99,7 +105,7 @@ class ShallowWater {
   template <std::floating_point T = double>
   [[nodiscard]] Array<T> to_array(Quantity quantity) const;
 
-  /// Hands over the state in named parts. A model with the same set-up that restores them goes on bit for bit.
+  /// Hands over the state in opaque, named parts. A model with the same set-up that restores them goes on bit for bit.
   void save(const std::function<void(const std::string& name, std::span<const std::byte> bytes)>& write) const;
   void restore(const std::function<void(const std::string& name, std::span<std::byte> bytes)>& read);
 
@@ -108,13 +114,8 @@ class ShallowWater {
   /// One step, for explain() and benchmark(). Only advance() may run it.
   [[nodiscard]] const Program& step() const;
 
-  /// The most memory that a model takes for each cell, output included.
-  static std::int64_t bytes_per_cell(Equations equations, DType precision);
-
-  class Solver;
-
  private:
-  std::unique_ptr<Solver> solver_;
+  std::unique_ptr<detail::ShallowWaterSolver> solver_;
 };
 
 }  // namespace shoal

@@ -11,15 +11,18 @@
 
 namespace shoal {
 
+/// The most axes that an array has. A later version may allow more.
 inline constexpr int max_rank = 5;
 
-/// The types that an array can hold, in the order in which they promote.
-enum class DType : std::uint8_t { boolean, int32, int64, float32, float64 };
+/// The types that an array can hold.
+enum class DType : std::uint8_t { boolean, int32, int64, float32, float64 };  // In the order of promotion.
 
+/// The same, as C++ types.
 template <class T>
 concept Element = std::same_as<T, bool> || std::same_as<T, float> || std::same_as<T, double> ||
     (std::signed_integral<T> && (sizeof(T) == 4 || sizeof(T) == 8));
 
+/// `dtype_of<float>` is DType::float32.
 template <Element T>
 inline constexpr DType dtype_of = std::same_as<T, bool>    ? DType::boolean
                                   : std::floating_point<T> ? (sizeof(T) == 4 ? DType::float32 : DType::float64)
@@ -69,23 +72,46 @@ class Shape {
 
 std::ostream& operator<<(std::ostream& out, const Shape& shape);
 
-/// A half-open run of positions along an axis. In a subscript, a negative bound counts from the end.
-struct Range {
-  std::optional<std::int64_t> start;
-  std::optional<std::int64_t> stop;
+class Range;
+
+namespace detail {
+
+struct RangeParts {
+  std::optional<std::int64_t> start, stop;
   std::int64_t step = 1;
-  bool backwards = false;  ///< The same positions, last first.
+  bool backwards = false;
+};
+constexpr RangeParts parts_of(const Range& positions);
+constexpr Range range_from(const RangeParts& parts);
+
+}  // namespace detail
+
+/// A half-open run of positions along an axis, by default all. In a subscript, a negative bound counts from the end.
+class Range {
+  friend constexpr detail::RangeParts detail::parts_of(const Range&);
+  friend constexpr Range detail::range_from(const detail::RangeParts&);
+  detail::RangeParts parts_;
 };
 
-inline constexpr Range all{};
-constexpr Range from(std::int64_t start) { return {start, std::nullopt, 1, false}; }
-constexpr Range upto(std::int64_t stop) { return {std::nullopt, stop, 1, false}; }
-constexpr Range range(std::int64_t start, std::int64_t stop, std::int64_t step = 1) {
-  return {start, stop, step, false};
-}
-constexpr Range reversed(Range positions) {
-  positions.backwards = !positions.backwards;
+constexpr detail::RangeParts detail::parts_of(const Range& positions) { return positions.parts_; }
+constexpr Range detail::range_from(const RangeParts& parts) {
+  Range positions;
+  positions.parts_ = parts;
   return positions;
+}
+
+inline constexpr Range all{};
+constexpr Range from(std::int64_t start) { return detail::range_from({start, std::nullopt}); }
+constexpr Range upto(std::int64_t stop) { return detail::range_from({std::nullopt, stop}); }
+/// The step is above zero.
+constexpr Range range(std::int64_t start, std::int64_t stop, std::int64_t step = 1) {
+  return detail::range_from({start, stop, step});
+}
+/// The same positions, last first.
+constexpr Range reversed(const Range& positions) {
+  detail::RangeParts parts = detail::parts_of(positions);
+  parts.backwards = !parts.backwards;
+  return detail::range_from(parts);
 }
 
 }  // namespace shoal

@@ -1,6 +1,7 @@
 #pragma once
 
 /// Shoal: write a stencil once, as the maths reads, and run it on CPUs and GPUs.
+/// docs/reference.md says what every release keeps. Nothing in shoal::detail is part of that.
 
 #include <shoal/array.hpp>
 #include <shoal/device.hpp>

@@ -134,6 +134,7 @@ class View : public detail::AnyView {
   }
   /// The elements in row-major order, once the device has computed them.
   [[nodiscard]] std::vector<Value> to_vector() const;
+  /// These two give a new array with the same elements.
   [[nodiscard]] Array<Value> to(const Device& device) const;
   [[nodiscard]] Array<Value> copy() const;
   /// The address of the first element on its device. From then on the array stays there, so swap() copies it.
@@ -154,6 +155,7 @@ class View : public detail::AnyView {
   friend void scatter_add(const View<U>&, const detail::Source&);
 };
 
+/// As for an Expr, but these stay views, which can be written.
 template <class T>
 View<T> interior(const View<T>& a, std::int64_t width) {
   return View<T>(a.inner(width));

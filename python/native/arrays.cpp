@@ -14,7 +14,8 @@ Range range_of(nb::handle positions) {
   const auto first = nb::cast<std::int64_t>(positions[0]), last = nb::cast<std::int64_t>(positions[count - 1]);
   const auto [low, high] = std::minmax(first, last);
   const std::int64_t step = count == 1 ? 1 : std::abs(nb::cast<std::int64_t>(positions.attr("step")));
-  return {low, high + 1, step, last < first};
+  const Range ascending = range(low, high + 1, step);
+  return last < first ? reversed(ascending) : ascending;
 }
 
 namespace {

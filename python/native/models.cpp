@@ -185,7 +185,11 @@ void bind_ocean(nb::module_& module) {
       .def_static("make", make_ocean)
       .def("advance", &Ocean::advance, ReleaseGil())
       .def("faces_of",
-           [](const Ocean& model, const std::string& name) { return model.at().flow[name].location().axes; })
+           [](const Ocean& model, const std::string& name) {
+             const Location where = model.at().flow[name].location();
+             return (where.on_faces(Axis::x) ? 1 : 0) | (where.on_faces(Axis::y) ? 2 : 0) |
+                    (where.on_faces(Axis::z) ? 4 : 0);
+           })
       .def("read", [](const Ocean& model,
                       const std::string& name) { return bytes_of(without_gil([&] { return model.read(name); })); })
       .def("diagnostics", [](const Ocean& model) {

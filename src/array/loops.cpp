@@ -9,7 +9,7 @@ namespace shoal {
 namespace detail {
 namespace {
 
-Run iterations(const Range& range) {
+Run iterations(const RangeParts& range) {
   constexpr std::int64_t longest = std::int64_t{1} << 48U;
   if (!range.stop) fail("a loop needs an end: give it a count or range(a, b), not `all` or from(n)");
   const std::int64_t start = range.start.value_or(0);

@@ -68,7 +68,7 @@ class Narrowing {
     return position < 0 ? position + length : position;
   }
 
-  void take_range(std::size_t axis, const Range& range, Pick& pick) {
+  void take_range(std::size_t axis, const RangeParts& range, Pick& pick) {
     const std::int64_t length = base_.shape[axis];
     const Run run = run_between(settle(range.start.value_or(0), axis, length),
                                 settle(range.stop.value_or(length), axis, length), range);
@@ -111,7 +111,7 @@ bool some_offset_repeats(std::span<const std::pair<std::int64_t, std::int64_t>> 
 
 }  // namespace
 
-Run run_between(std::int64_t start, std::int64_t stop, const Range& range) {
+Run run_between(std::int64_t start, std::int64_t stop, const RangeParts& range) {
   if (range.step <= 0) {
     fail("the step of a range must be positive, not {}; to go backwards use reversed(range(a, b))", range.step);
   }

@@ -34,6 +34,6 @@ struct Run {
   std::int64_t step;
   std::int64_t count;
 };
-Run run_between(std::int64_t start, std::int64_t stop, const Range& range);
+Run run_between(std::int64_t start, std::int64_t stop, const RangeParts& range);
 
 }  // namespace shoal::detail

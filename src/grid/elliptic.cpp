@@ -8,16 +8,17 @@
 #include <shoal/elliptic.hpp>
 
 #include "grid/fourier.hpp"
-#include "grid/internals.hpp"
 #include "grid/periodic_lines.hpp"
+#include "grid/places.hpp"
+#include "grid/real_array.hpp"
 #include "grid/slabs.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
 
-class PoissonSolver::Method {
+class detail::PoissonMethod {
  public:
-  virtual ~Method() = default;
+  virtual ~PoissonMethod() = default;
   virtual Expr solve(const Expr& source) = 0;
 };
 
@@ -69,7 +70,7 @@ View<T> element(const View<T>& array, const std::array<Index, 3>& at) {
 }
 
 template <class T>
-class SpectralMethod final : public PoissonSolver::Method {
+class SpectralMethod final : public detail::PoissonMethod {
  public:
   explicit SpectralMethod(const Grid& grid)
       : device_(grid.device()),

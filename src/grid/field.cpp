@@ -2,7 +2,8 @@
 
 #include <shoal/grid.hpp>
 
-#include "grid/internals.hpp"
+#include "grid/places.hpp"
+#include "grid/real_array.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -85,10 +86,6 @@ const Grid& Field::grid() const {
   return *grid_;
 }
 
-const std::optional<Boundary>& Field::boundary(Axis axis, Side side) const {
-  return boundaries_[index_of(axis)][index_of(side)];
-}
-
 Field Field::with(Axis axis, const Boundary& lower, const Boundary& upper) const {
   Field bounded = *this;
   bounded.boundaries_[index_of(axis)] = {lower, upper};
@@ -130,7 +127,7 @@ void GridArray::operator-=(const Operand& source) { *this = replaced(source, *th
 
 void GridArray::set_edge(Axis axis, Side side, const detail::Source& values) {
   const int along = array_axis(grid_, axis);
-  array_->visit([&](auto& array) { detail::slice(array, along, side == Side::lower ? upto(1) : from(-1)) = values; });
+  array_->visit([&](auto& array) { detail::slice(array, along, layer_at(side)) = values; });
 }
 
 void GridArray::set_boundary(Axis axis, Side side, const Boundary& boundary) {
@@ -152,5 +149,10 @@ void GridArray::fill(const std::function<double(double, double, double)>& functi
 
 void GridArray::upload(std::span<const double> values) { array_->upload(values); }
 std::vector<double> GridArray::to_vector() const { return array_->to_vector(); }
+
+void swap(GridArray& a, GridArray& b) {  // NOLINT(bugprone-exception-escape,performance-noexcept-swap)
+  check_same_place(a.grid(), a.location(), b, "swap");
+  detail::visit_view(a, [&]<class T>(const View<T>& view) { swap(view, b.view<T>()); });
+}
 
 }  // namespace shoal

@@ -4,16 +4,13 @@
 #include <shoal/grid.hpp>
 
 #include "grid/internals.hpp"
+#include "grid/real_array.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
 namespace {
 
 constexpr double radians_per_degree = std::numbers::pi / 180;
-
-std::int64_t point_count(const GridAxis& axis, bool on_faces) {
-  return axis.cells() + (on_faces && axis.topology() == Topology::bounded ? 1 : 0);
-}
 
 /// An array of one value for each point along an axis, shaped to broadcast.
 Expr line(const Grid& grid, Axis axis, const std::vector<double>& values) {
@@ -95,11 +92,11 @@ Grid::Grid(Geometry geometry, DType precision, const Device& device) {
 
   const auto state = std::make_shared<State>(State{std::move(geometry), precision, device});
   state_ = state;
-  for (const Axis axis : {Axis::x, Axis::y, Axis::z}) {
+  for (const Axis axis : every_axis) {
     if ((*this)[axis].topology() != Topology::flat) state->axes.push_back(axis);
   }
   if (state->axes.empty()) fail("a grid needs an axis that is not flat");
-  for (const Axis axis : {Axis::x, Axis::y, Axis::z}) {
+  for (const Axis axis : every_axis) {
     state->metrics[index_of(axis)] = axis_metrics(*this, axis, degree > 0 && axis != Axis::z ? degree : 1);
   }
   if (degree == 0) return;
@@ -149,35 +146,6 @@ Expr Grid::profile(Axis axis, Location where, const std::function<double(double)
 Expr Grid::inverse_spacing(Axis axis, Location where) const {
   if (axis == Axis::x && geometry().radius > 0) return state_->inverse_dx[where.on_faces(Axis::y) ? 1 : 0];
   return state_->metrics[index_of(axis)].inverse_spacing[where.on_faces(axis) ? 1 : 0];
-}
-
-int array_axis(const Grid& grid, Axis axis) {
-  const auto found = std::ranges::find(grid.axes(), axis);
-  if (found == grid.axes().end()) fail("{} of this grid is flat, so it has no ends", spelled(axis));
-  return static_cast<int>(grid.axes().end() - found) - 1;
-}
-
-Location on_grid(const Grid& grid, Location where) {
-  Location possible;
-  for (const Axis axis : grid.axes()) possible = possible | faces(axis);
-  return {where.axes & possible.axes};
-}
-
-std::vector<double> positions(const GridAxis& axis, bool on_faces) {
-  std::vector<double> values(static_cast<std::size_t>(point_count(axis, on_faces)));
-  std::int64_t i = 0;
-  for (double& value : values) value = on_faces ? axis.face(i++) : axis.center(i++);
-  return values;
-}
-
-std::string spelled(Axis axis) { return std::string("Axis::") + "xyz"[index_of(axis)]; }
-
-std::string spelled(Location where) {
-  std::string text;
-  for (const Axis axis : {Axis::x, Axis::y, Axis::z}) {
-    if (where.on_faces(axis)) text += fmt::format("{}faces({})", text.empty() ? "" : " | ", spelled(axis));
-  }
-  return text.empty() ? "centers" : text;
 }
 
 }  // namespace shoal

@@ -3,9 +3,8 @@
 #include <array>
 #include <optional>
 #include <shoal/grid.hpp>
-#include <string>
 
-#include "grid/real_array.hpp"
+#include "grid/places.hpp"
 
 namespace shoal {
 
@@ -27,27 +26,17 @@ struct Grid::State {
   std::array<Expr, 2> cosine_beside_faces;  ///< Half a cell to the south and to the north.
 };
 
-/// What the files of the grid layer share, and users don't need.
-struct GridInternals {
+/// What the operators need of the private parts of grids, fields and boundaries.
+struct detail::GridAccess {
+  using Kind = Boundary::Kind;
+
   static const Grid::State& state(const Grid& grid) { return *grid.state_; }
-  static detail::Boundaries& boundaries(Field& field) { return field.boundaries_; }
-  static detail::RealArray& storage(const GridArray& array) { return *array.array_; }
+  static Kind kind(const Boundary& boundary) { return boundary.kind_; }
+  static const std::optional<Expr>& amount(const Boundary& boundary) { return boundary.amount_; }
+  template <class AnyField>
+  static auto& boundary(AnyField& field, Axis axis, Side side) {
+    return field.boundaries_[index_of(axis)][index_of(side)];
+  }
 };
-
-template <class Enum>
-constexpr std::size_t index_of(Enum value) {
-  return static_cast<std::size_t>(value);
-}
-
-/// Which axis of the grid's arrays this is.
-int array_axis(const Grid& grid, Axis axis);
-/// `where` without faces along flat axes.
-Location on_grid(const Grid& grid, Location where);
-/// The positions of the centres or faces.
-std::vector<double> positions(const GridAxis& axis, bool on_faces);
-/// "Axis::x"
-std::string spelled(Axis axis);
-/// "centers", "faces(Axis::x) | faces(Axis::y)"
-std::string spelled(Location where);
 
 }  // namespace shoal

@@ -1,18 +1,28 @@
 #include <shoal/grid.hpp>
 
 #include "grid/internals.hpp"
+#include "grid/real_array.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
 namespace {
 
+using detail::GridAccess;
 using detail::slice;
 
 bool is_flat(const Field& f, Axis axis) { return f.grid()[axis].topology() == Topology::flat; }
 
+Location half_a_cell_along(Location where, Axis axis) {
+  Location moved;
+  for (const Axis other : every_axis) {
+    if (where.on_faces(other) != (other == axis)) moved = moved | faces(other);
+  }
+  return moved;
+}
+
 /// The layer of cells beyond one end of a bounded axis.
 Expr outside(const Field& f, Axis axis, Side side) {
-  const std::optional<Boundary>& boundary = f.boundary(axis, side);
+  const std::optional<Boundary>& boundary = GridAccess::boundary(f, axis, side);
   if (!boundary) {
     fail(
         "a computed field has no value beyond the ends of {0}; give it one, as in "
@@ -20,15 +30,17 @@ Expr outside(const Field& f, Axis axis, Side side) {
         spelled(axis));
   }
   const Expr inside = edge(f, axis, side);
-  if (!boundary->amount) return boundary->kind == Boundary::Kind::value ? -inside : inside;
-  const Expr amount = cast(*boundary->amount, inside.dtype());
-  if (boundary->kind == Boundary::Kind::value) return 2 * amount - inside;
-  if (boundary->kind == Boundary::Kind::outside) {
+  const GridAccess::Kind kind = GridAccess::kind(*boundary);
+  const std::optional<Expr>& given = GridAccess::amount(*boundary);
+  if (!given) return kind == GridAccess::Kind::value ? -inside : inside;
+  const Expr amount = cast(*given, inside.dtype());
+  if (kind == GridAccess::Kind::value) return 2 * amount - inside;
+  if (kind == GridAccess::Kind::outside) {
     return amount.shape() == inside.shape() ? amount : where(true, amount, inside);  // Broadcast over the layer.
   }
   Expr inverse_spacing = f.grid().inverse_spacing(axis, f.location() | faces(axis));
   if (f.grid()[axis].is_stretched()) {
-    inverse_spacing = slice(inverse_spacing, array_axis(f.grid(), axis), side == Side::lower ? upto(1) : from(-1));
+    inverse_spacing = slice(inverse_spacing, array_axis(f.grid(), axis), layer_at(side));
   }
   return side == Side::lower ? inside - amount / inverse_spacing : inside + amount / inverse_spacing;
 }
@@ -48,10 +60,10 @@ Expr neighbor_values(const Field& f, Axis axis, Side side) {
 /// `result` with those conditions of `f` that a linear operator along `axis` keeps: the zero ones, on other axes.
 Field keeping_boundaries(Field result, const Field& f, Axis axis) {
   for (const Axis other : f.grid().axes()) {
-    for (const Side side : {Side::lower, Side::upper}) {
-      const std::optional<Boundary>& boundary = f.boundary(other, side);
-      if (other != axis && boundary && !boundary->amount) {
-        GridInternals::boundaries(result)[index_of(other)][index_of(side)] = boundary;
+    for (const Side side : both_sides) {
+      const std::optional<Boundary>& boundary = GridAccess::boundary(f, other, side);
+      if (other != axis && boundary && !GridAccess::amount(*boundary)) {
+        GridAccess::boundary(result, other, side) = boundary;
       }
     }
   }
@@ -61,13 +73,12 @@ Field keeping_boundaries(Field result, const Field& f, Axis axis) {
 }  // namespace
 
 Expr edge(const Field& f, Axis axis, Side side) {
-  return slice(f.values(), array_axis(f.grid(), axis), side == Side::lower ? upto(1) : from(-1));
+  return slice(f.values(), array_axis(f.grid(), axis), layer_at(side));
 }
 
 Field neighbor(const Field& f, Axis axis, Side side) {
   if (is_flat(f, axis)) return f;
-  const Location moved{f.location().axes ^ faces(axis).axes};
-  return keeping_boundaries({f.grid(), moved, neighbor_values(f, axis, side)}, f, axis);
+  return keeping_boundaries({f.grid(), half_a_cell_along(f.location(), axis), neighbor_values(f, axis, side)}, f, axis);
 }
 
 Field difference(const Field& f, Axis axis) {
@@ -78,7 +89,7 @@ Field difference(const Field& f, Axis axis) {
 Field interpolate(const Field& f, Axis axis) {
   if (is_flat(f, axis)) return f;
   const Field lower = neighbor(f, axis, Side::lower), upper = neighbor(f, axis, Side::upper);
-  const auto& weight = GridInternals::state(f.grid()).metrics[index_of(axis)].upper_weight;
+  const auto& weight = GridAccess::state(f.grid()).metrics[index_of(axis)].upper_weight;
   const bool uneven = weight && !f.location().on_faces(axis);
   return keeping_boundaries(uneven ? lower + *weight * (upper - lower) : 0.5 * (lower + upper), f, axis);
 }
@@ -89,7 +100,7 @@ Field derivative(const Field& f, Axis axis) {
 }
 
 Field divergence(const Field& flux, Axis axis) {
-  const auto& grid = GridInternals::state(flux.grid());
+  const auto& grid = GridAccess::state(flux.grid());
   if (axis != Axis::y || grid.geometry.radius == 0) return derivative(flux, axis);
   // Parallels shorten towards the poles.
   if (flux.location().on_faces(axis))

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <shoal/shoal.hpp>
+#include <shoal/grid.hpp>
 #include <span>
 #include <string>
 #include <variant>
@@ -28,6 +28,12 @@ class RealArray {
  private:
   std::variant<Array<float>, Array<double>> array_;
 };
+
+/// Calls `function` with the View<float> or View<double> of a field in memory.
+template <class Function>
+void visit_view(const GridArray& array, const Function& function) {
+  array.grid().precision() == DType::float64 ? function(array.view<double>()) : function(array.view<float>());
+}
 
 /// `array` with only `positions` kept of one of its axes. A grid has at most three.
 template <class Sliceable>

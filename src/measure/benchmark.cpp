@@ -13,6 +13,11 @@
 #include "support/fail.hpp"
 
 namespace shoal {
+
+struct detail::ExplanationFactory {
+  static Explanation make(std::shared_ptr<const Diagnosis> diagnosis) { return Explanation(std::move(diagnosis)); }
+};
+
 namespace measure {
 namespace {
 
@@ -101,7 +106,7 @@ Findings observe(const Subject& subject, const Timing& timing, Observation::Rule
 }
 
 Explanation explanation_of(Findings findings) {
-  return Explanation(std::make_shared<detail::Diagnosis>(diagnose(std::move(findings))));
+  return detail::ExplanationFactory::make(std::make_shared<detail::Diagnosis>(diagnose(std::move(findings))));
 }
 
 }  // namespace

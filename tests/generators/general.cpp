@@ -37,10 +37,10 @@ Range random_range(Dice& dice, std::int64_t length, std::int64_t wanted) {
   const std::int64_t span = (wanted - 1) * step + 1;
   const std::int64_t start = dice.between(0, length - span);
   const std::int64_t stop = start + span;
-  Range positions =
-      range(dice.chance(0.2) ? start - length : start, stop < length && dice.chance(0.5) ? stop - length : stop, step);
-  if (step == 1 && start == 0) positions.start.reset();
-  if (step == 1 && stop == length) positions.stop.reset();
+  const std::int64_t low = dice.chance(0.2) ? start - length : start;
+  const std::int64_t high = stop < length && dice.chance(0.5) ? stop - length : stop;
+  const bool from_start = step == 1 && start == 0, to_end = step == 1 && stop == length;
+  const Range positions = from_start ? (to_end ? all : upto(high)) : to_end ? from(low) : range(low, high, step);
   return dice.chance(0.1) ? reversed(positions) : positions;
 }
 

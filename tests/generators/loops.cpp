@@ -75,7 +75,7 @@ class LoopNest {
       const Term& index = indices[level];
       if (axis == serial_axis_) {
         const bool looks_back = dice_.chance(0.8);
-        cell.emplace_back(looks_back != axes_[level].positions.backwards ? index - 1 : index + 1);
+        cell.emplace_back(looks_back != detail::parts_of(axes_[level].positions).backwards ? index - 1 : index + 1);
       } else if (level > level_of(serial_axis_) && dice_.chance(0.2)) {
         cell.emplace_back(call("max", index - 1, 0));
       } else {
@@ -123,8 +123,8 @@ class LoopNest {
   /// A function of one loop's index that stays within an axis of `length`.
   Term position(std::size_t level, std::int64_t length, const std::vector<Term>& indices) {
     const Term& index = indices[level];
-    const std::int64_t first = *axes_[level].positions.start;
-    const std::int64_t last = std::max(*axes_[level].positions.stop - 1, first);
+    const std::int64_t first = *detail::parts_of(axes_[level].positions).start;
+    const std::int64_t last = std::max(*detail::parts_of(axes_[level].positions).stop - 1, first);
     if (last - first < length && dice_.chance(0.7)) {
       if (2 * last < length && dice_.chance(0.5)) return index * 2;
       const std::int64_t offset = dice_.between(-first, length - 1 - last);

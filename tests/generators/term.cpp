@@ -68,7 +68,8 @@ const char* type_name(DType type) {
   return names.at(static_cast<std::size_t>(type));
 }
 
-std::string to_text(const Range& positions) {
+std::string to_text(const Range& given) {
+  const detail::RangeParts positions = detail::parts_of(given);
   std::string text = "all";
   if (positions.start && positions.stop) {
     text = positions.step == 1 ? fmt::format("range({}, {})", *positions.start, *positions.stop)

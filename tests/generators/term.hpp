@@ -58,7 +58,7 @@ struct Place {
 };
 
 const char* type_name(DType type);
-std::string to_text(const Range& positions);
+std::string to_text(const Range& given);
 std::string to_text(const Shape& shape);
 
 /// An operator or a function of math.hpp, by its name.

@@ -128,6 +128,21 @@ TEST(Grid, MistakesNameTheFix) {
       ThrowsMessage<Error>(HasSubstr("-90 and 90")));
 }
 
+TEST(Grid, MinMaxAndSwapWorkBesideStd) {
+  using namespace std;
+  const Grid grid = grid_of({.x = {0, 3, 3}});
+  GridArray a(grid), b(grid), u(grid, faces(Axis::x));
+  a.upload(vector<double>{1, 5, 3});
+  b.upload(vector<double>{4, 2, 6});
+  EXPECT_THAT(values_of(max(a, b)), ElementsAre(4, 5, 6));
+  EXPECT_THAT(values_of(min(2 * a, b + 1)), ElementsAre(2, 3, 6));
+  std::swap(a, b);
+  EXPECT_THAT(a.to_vector(), ElementsAre(4, 2, 6));
+  compile([&] { swap(a, b); }).run(3);
+  EXPECT_THAT(b.to_vector(), ElementsAre(4, 2, 6));
+  EXPECT_THAT([&] { swap(a, u); }, ThrowsMessage<Error>(HasSubstr("faces(Axis::x)")));
+}
+
 TEST(Grid, FieldsCostNothingOverArrays) {
   const Grid grid = grid_of({{0, 40, 40}, {0, 60, 30}});
   const auto start = [](double x, double y, double) { return std::sin(x) * y; };

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "grid/internals.hpp"
+#include "grid/places.hpp"
 #include "models/case/formula.hpp"
 #include "models/case/settings.hpp"
 #include "models/ocean/operators.hpp"
@@ -180,6 +180,17 @@ void read_walls(const Entry& root, const Grid& grid, Ocean::Setup& setup) {
   }
 }
 
+/// The most memory that the model takes, output included.
+std::int64_t bytes_per_cell(const Geometry& geometry, const Ocean::Setup& setup, DType precision) {
+  const auto tracers = std::ssize(setup.tracers);
+  const auto bounded =
+      std::ranges::count(std::array{geometry.x, geometry.y, geometry.z}, Topology::bounded, &GridAxis::topology);
+  // The solver has the potential, its spectrum and a work area; then pivots; then two arrays for cosine transforms.
+  const std::int64_t solver = bounded == 0 ? 3 : bounded == 1 && geometry.x.topology() != Topology::bounded ? 4 : 6;
+  const std::int64_t output = 2, arrays = 3 * (3 + tracers) + (setup.closure ? 1 + tracers : 0) + solver + output;
+  return arrays * (precision == DType::float32 ? 4 : 8);
+}
+
 }  // namespace
 
 std::vector<std::string> field_names(const Ocean::Setup& setup) {
@@ -244,7 +255,7 @@ OceanCase read_ocean(const Entry& root, const Device& device) {
 
   double cells = 1;
   for (const std::int64_t length : model.grid.shape()) cells *= static_cast<double>(length);
-  auto bytes = static_cast<double>(Ocean::bytes_per_cell(geometry, model.setup, model.grid.precision()));
+  auto bytes = static_cast<double>(bytes_per_cell(geometry, model.setup, model.grid.precision()));
   for (const Product& product : model.products)
     bytes += product.averaged && product.extent == Product::Extent::volume ? 8 : 0;
   check_memory(root.at("grid"), cells, bytes, device);

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "grid/internals.hpp"
+#include "grid/places.hpp"
 #include "models/ocean/case.hpp"
 #include "models/ocean/operators.hpp"
 

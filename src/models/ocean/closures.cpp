@@ -1,14 +1,13 @@
 // The built-in closures. A user's own is a function of the same kind.
 #include <cmath>
 
-#include "grid/internals.hpp"
+#include "grid/places.hpp"
 #include "models/ocean/operators.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
 namespace {
 
-using models::every_axis;
 using models::moved;
 using models::Total;
 

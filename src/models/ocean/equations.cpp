@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "grid/internals.hpp"
+#include "grid/places.hpp"
 #include "models/ocean/operators.hpp"
 #include "support/fail.hpp"
 

@@ -5,7 +5,7 @@
 #include <set>
 #include <shoal/elliptic.hpp>
 
-#include "grid/internals.hpp"
+#include "grid/places.hpp"
 #include "grid/slabs.hpp"
 #include "models/ocean/equations.hpp"
 #include "models/ocean/operators.hpp"
@@ -64,17 +64,6 @@ const Grid& checked(const Grid& grid, const Ocean::Setup& setup) {
     }
   }
   return grid;  // NOLINT(bugprone-return-const-ref-from-parameter): the caller copies it at once.
-}
-
-/// "near x = 3, z = -4": the middle of the cells where `mask` holds.
-std::string locate(const Field& mask) {
-  std::string text;
-  for (const Axis axis : mask.grid().axes()) {
-    const Expr position = mask.grid().profile(axis, mask.location(), [](double at) { return at; });
-    text += fmt::format("{} {} = {:.6g}", text.empty() ? "near" : ",", "xyz"[index_of(axis)],
-                        sum(where(mask.values(), position, 0.0)).item() / sum(mask.values()).item());
-  }
-  return text;
 }
 
 }  // namespace
@@ -293,16 +282,14 @@ Ocean::Diagnostics Ocean::diagnostics() const { return stepper_->diagnostics(); 
 void Ocean::save(const std::function<void(const std::string&, std::span<const std::byte>)>& write) const {
   write("clock", std::as_bytes(std::span(&stepper_->clock, 1)));
   for (const GridArray& field : stepper_->state) {
-    GridInternals::storage(field).visit(
-        [&](const auto& array) { detail::save_slabs("field " + array.name(), array, write); });
+    detail::visit_view(field, [&](const auto& array) { detail::save_slabs("field " + array.name(), array, write); });
   }
 }
 
 void Ocean::restore(const std::function<void(const std::string&, std::span<std::byte>)>& read) {
   read("clock", std::as_writable_bytes(std::span(&stepper_->clock, 1)));
   for (const GridArray& field : stepper_->state) {
-    GridInternals::storage(field).visit(
-        [&](const auto& array) { detail::restore_slabs("field " + array.name(), array, read); });
+    detail::visit_view(field, [&](const auto& array) { detail::restore_slabs("field " + array.name(), array, read); });
   }
   stepper_->refresh();
 }
@@ -313,15 +300,5 @@ void Ocean::prepare() {
 }
 
 const Program& Ocean::step() const { return stepper_->step; }
-
-std::int64_t Ocean::bytes_per_cell(const Geometry& geometry, const Setup& setup, DType precision) {
-  const auto tracers = std::ssize(setup.tracers);
-  const auto bounded =
-      std::ranges::count(std::array{geometry.x, geometry.y, geometry.z}, Topology::bounded, &GridAxis::topology);
-  // The solver has the potential, its spectrum and a work area; then pivots; then two arrays for cosine transforms.
-  const std::int64_t solver = bounded == 0 ? 3 : bounded == 1 && geometry.x.topology() != Topology::bounded ? 4 : 6;
-  const std::int64_t output = 2, arrays = 3 * (3 + tracers) + (setup.closure ? 1 + tracers : 0) + solver + output;
-  return arrays * (precision == DType::float32 ? 4 : 8);
-}
 
 }  // namespace shoal

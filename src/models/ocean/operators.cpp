@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "grid/internals.hpp"
+#include "grid/real_array.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {

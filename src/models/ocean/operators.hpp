@@ -4,9 +4,10 @@
 
 #include <shoal/ocean.hpp>
 
+#include "grid/places.hpp"
+
 namespace shoal::models {
 
-inline constexpr std::array<Axis, 3> every_axis = {Axis::x, Axis::y, Axis::z};
 inline constexpr std::array<std::string_view, 3> velocity_names = {"u", "v", "w"};
 
 /// Adds fields up, with no zero to start from.

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "grid/internals.hpp"
+#include "grid/places.hpp"
 #include "models/ocean/case.hpp"
 #include "models/run/clock.hpp"
 

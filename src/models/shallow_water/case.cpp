@@ -46,12 +46,19 @@ void read_numbers(const Entry& root, const TimeSettings& time, ShallowWater::Set
   setup.max_dt = time.max_dt.value_or(setup.max_dt);
 }
 
+/// The most memory that the model takes, output included.
+std::int64_t bytes_per_cell(Equations equations, DType precision) {
+  // What a step changes may be held twice. Output takes one array on the device and two on the host.
+  const int changing = equations == Equations::linear ? 5 : 7, fixed = equations == Equations::linear ? 3 : 2;
+  return std::int64_t{2 * changing + fixed + 3} * (precision == DType::float32 ? 4 : 8);
+}
+
 Grid read_grid(const Entry& root, Equations equations, const Device& device) {
   const Geometry geometry = read_geometry(root);
   const DType precision = read_precision(root);
   const Entry table = root.at("grid");
   const double cells = static_cast<double>(geometry.x.cells()) * static_cast<double>(geometry.y.cells());
-  check_memory(table, cells, static_cast<double>(ShallowWater::bytes_per_cell(equations, precision)), device);
+  check_memory(table, cells, static_cast<double>(bytes_per_cell(equations, precision)), device);
   constexpr double set_up_bytes = 5 * sizeof(double) + sizeof(float);
   check_memory(table, cells / device.ranks(), set_up_bytes, Device("cpu"));
   return table.blame([&] { return Grid(geometry, precision, device); });

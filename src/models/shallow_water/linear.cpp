@@ -18,8 +18,6 @@ using detail::RealArray;
 /// The depth given to land: so far below zero that its mean with any sea is negative too.
 constexpr double land = -1e30;
 
-std::size_t component(Axis axis) { return static_cast<std::size_t>(axis); }
-
 /// The longest stable step, from the deepest water in and beside each row.
 double stable_step(const Grid& grid, const Setup& setup) {
   const std::int64_t nx = grid[Axis::x].cells(), ny = grid[Axis::y].cells();
@@ -51,7 +49,7 @@ struct OpenSide {
   RealArray wave_heights;  ///< At each step of a batch.
 };
 
-class LinearSolver final : public ShallowWater::Solver {
+class LinearSolver final : public Solver {
  public:
   LinearSolver(const Grid& on, Setup& setup, const Options& options)
       : Solver(on, setup),
@@ -71,7 +69,7 @@ class LinearSolver final : public ShallowWater::Solver {
     observe(0.0);
     for (const Axis axis : {Axis::x, Axis::y}) {
       const GridArray velocity = take(axis == Axis::x ? setup.u : setup.v, "velocity");
-      flow_[component(axis)] = max(interpolate(depth_, axis), 0) * interpolate(velocity, axis);
+      flow_[index_of(axis)] = max(interpolate(depth_, axis), 0) * interpolate(velocity, axis);
     }
     for (const Axis axis : grid.axes()) {
       if (grid[axis].topology() == Topology::bounded) bound(axis, setup);
@@ -146,7 +144,7 @@ class LinearSolver final : public ShallowWater::Solver {
 
   void kick(const Param<double>& span) {
     for (const Axis axis : {Axis::x, Axis::y}) {
-      if (vorticity_ || grid[axis].topology() != Topology::flat) flow_[component(axis)] = kicked(axis, real(span));
+      if (vorticity_ || grid[axis].topology() != Topology::flat) flow_[index_of(axis)] = kicked(axis, real(span));
     }
   }
 
@@ -159,15 +157,15 @@ class LinearSolver final : public ShallowWater::Solver {
     if (vorticity_) {
       // Turning the flow through f / depth at the corners does no work, however rough the bed.
       const Axis other = axis == Axis::x ? Axis::y : Axis::x;
-      const Field turned = interpolate(*vorticity_ * interpolate(flow_[component(other)], axis), other);
+      const Field turned = interpolate(*vorticity_ * interpolate(flow_[index_of(other)], axis), other);
       change = change + (axis == Axis::x ? span : -span) * turned;
     }
-    return flow_[component(axis)] + depth * change;
+    return flow_[index_of(axis)] + depth * change;
   }
 
   /// The momentum of the half cell inside the edge, with the surface on the edge that of the waves that cross it.
   void radiate(const OpenSide& open) {
-    GridArray& flow = flow_[component(open.axis)];
+    GridArray& flow = flow_[index_of(open.axis)];
     Expr outgoing = edge(w, open.axis, open.side);
     if (open.wave) outgoing -= 2 * open.wave_heights.values()(batch_row());
     const Expr now = edge(flow, open.axis, open.side);
@@ -202,7 +200,7 @@ class LinearSolver final : public ShallowWater::Solver {
     for (const Side side : both_sides) {
       const ShallowWater::Edge& kind = edge_of(setup, axis, side);
       if (kind.wall) {
-        flow_[component(axis)].set_edge(axis, side, 0);
+        flow_[index_of(axis)].set_edge(axis, side, 0);
         continue;
       }
       const Expr speed = sqrt(gravity_ * max(edge(depth_, axis, side), 0));
@@ -235,7 +233,7 @@ class LinearSolver final : public ShallowWater::Solver {
 
 }  // namespace
 
-std::unique_ptr<ShallowWater::Solver> make_linear_solver(const Grid& grid, Setup& setup, const Options& options) {
+std::unique_ptr<Solver> make_linear_solver(const Grid& grid, Setup& setup, const Options& options) {
   if (std::ranges::any_of(setup.manning, [](double n) { return n != 0; })) {
     fail("the linear equations have no friction: leave out manning, or choose the nonlinear ones");
   }

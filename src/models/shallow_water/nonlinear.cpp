@@ -58,7 +58,7 @@ ShallowWater::Cells& surface_above_ground(Setup& setup) {
   return surface;
 }
 
-class NonlinearSolver final : public ShallowWater::Solver {
+class NonlinearSolver final : public Solver {
  public:
   NonlinearSolver(const Grid& on, Setup& setup, const Options& options)
       : Solver(on, setup),
@@ -199,11 +199,12 @@ class NonlinearSolver final : public ShallowWater::Solver {
     clock.time = time;
     const double fastest = amax(rate()).item();
     if (!std::isfinite(fastest)) {
-      throw Diverged(fmt::format("the solution became non-finite at t = {:g} s, {}", time, locate(!isfinite(rate()))));
+      throw Diverged(fmt::format("the solution became non-finite at t = {:g} s, {}", time,
+                                 locate({grid, centers, !isfinite(rate())})));
     }
     check_finite(since);
     throw Diverged(fmt::format("the solution became unstable at t = {:g} s, {}, where steps must be under {:.3g} s",
-                               time, locate(rate() >= amax(rate())), 1 / fastest));
+                               time, locate({grid, centers, rate() >= amax(rate())}), 1 / fastest));
   }
 
   [[nodiscard]] Water water() const { return {w, {flow_[0], flow_[1]}}; }
@@ -221,7 +222,7 @@ class NonlinearSolver final : public ShallowWater::Solver {
   [[nodiscard]] Basin open_basin() const {
     Basin current = basin();
     for (const OpenSide& open : open_sides_) {
-      current.beyond[static_cast<std::size_t>(open.axis)][static_cast<std::size_t>(open.side)] = sea_beyond(open);
+      current.beyond[index_of(open.axis)][index_of(open.side)] = sea_beyond(open);
     }
     return current;
   }
@@ -235,7 +236,7 @@ class NonlinearSolver final : public ShallowWater::Solver {
     const Expr raised = max(level + open.wave_height.values(), empty);
     const double g = constants_.gravity;
     const Expr speed = 2 * g * (raised - sea.w) / (sqrt(g * (raised - empty)) + sqrt(g * (sea.w - empty)) + 1e-30);
-    sea.velocity[static_cast<std::size_t>(open.axis)] += open.side == Side::lower ? speed : -speed;
+    sea.velocity[index_of(open.axis)] += open.side == Side::lower ? speed : -speed;
     sea.w = raised;
     return sea;
   }
@@ -287,7 +288,7 @@ class NonlinearSolver final : public ShallowWater::Solver {
 
 }  // namespace
 
-std::unique_ptr<ShallowWater::Solver> make_nonlinear_solver(const Grid& grid, Setup& setup, const Options& options) {
+std::unique_ptr<Solver> make_nonlinear_solver(const Grid& grid, Setup& setup, const Options& options) {
   return std::make_unique<NonlinearSolver>(grid, setup, options);
 }
 

@@ -2,7 +2,6 @@
 #include <cmath>
 #include <shoal/shallow_water.hpp>
 
-#include "grid/internals.hpp"
 #include "grid/slabs.hpp"
 #include "models/shallow_water/solver.hpp"
 #include "support/fail.hpp"
@@ -69,7 +68,7 @@ ShallowWater::~ShallowWater() = default;
 ShallowWater::Readings ShallowWater::advance(double until, std::int64_t max_steps) {
   if (!std::isfinite(until)) fail("advance() needs a finite time, but got {}", until);
   Readings readings;
-  Solver::Clock& clock = solver_->clock;
+  models::Solver::Clock& clock = solver_->clock;
   while (clock.time < until && max_steps > 0) {
     const double start = clock.time;
     solver_->step.set_steps_run(0);
@@ -111,29 +110,19 @@ template Array<double> ShallowWater::to_array<double>(Quantity) const;
 void ShallowWater::save(const std::function<void(const std::string&, std::span<const std::byte>)>& write) const {
   write("clock", std::as_bytes(std::span(&solver_->clock, 1)));
   for (const auto& part : solver_->state()) {
-    GridInternals::storage(*part.second).visit([&](const auto& array) {
-      detail::save_slabs(part.first, array, write);
-    });
+    detail::visit_view(*part.second, [&](const auto& array) { detail::save_slabs(part.first, array, write); });
   }
 }
 
 void ShallowWater::restore(const std::function<void(const std::string&, std::span<std::byte>)>& read) {
   read("clock", std::as_writable_bytes(std::span(&solver_->clock, 1)));
   for (const auto& part : solver_->state()) {
-    GridInternals::storage(*part.second).visit([&](const auto& array) {
-      detail::restore_slabs(part.first, array, read);
-    });
+    detail::visit_view(*part.second, [&](const auto& array) { detail::restore_slabs(part.first, array, read); });
   }
   solver_->refresh();
 }
 
 void ShallowWater::prepare() { solver_->step.prepare(models::batch_steps); }
 const Program& ShallowWater::step() const { return solver_->step; }
-
-std::int64_t ShallowWater::bytes_per_cell(Equations equations, DType precision) {
-  // What a step changes may be held twice. Output takes one array on the device and two on the host.
-  const int changing = equations == Equations::linear ? 5 : 7, fixed = equations == Equations::linear ? 3 : 2;
-  return std::int64_t{2 * changing + fixed + 3} * (precision == DType::float32 ? 4 : 8);
-}
 
 }  // namespace shoal

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "grid/internals.hpp"
+#include "grid/places.hpp"
 #include "grid/slabs.hpp"
 #include "models/shallow_water/case.hpp"
 

@@ -8,10 +8,10 @@
 
 namespace shoal {
 
-ShallowWater::Solver::Solver(const Grid& on, const Setup& setup)
+detail::ShallowWaterSolver::ShallowWaterSolver(const Grid& on, const Setup& setup)
     : grid(on), sea_level(setup.sea_level), gauges(on, setup), w(on, centers, "surface") {}
 
-GridArray ShallowWater::Solver::take(Cells& values, const std::string& name, double datum) const {
+GridArray detail::ShallowWaterSolver::take(Cells& values, const std::string& name, double datum) const {
   GridArray array(grid, centers, name);
   for (double& value : values) value -= datum;
   models::set_cells(array, values);
@@ -19,21 +19,10 @@ GridArray ShallowWater::Solver::take(Cells& values, const std::string& name, dou
   return array;
 }
 
-void ShallowWater::Solver::check_finite(double since) const {
+void detail::ShallowWaterSolver::check_finite(double since) const {
   if (std::isfinite(amax(abs(w.values())).item())) return;
   throw Diverged(fmt::format("the solution became non-finite between t = {:g} s and {:g} s, {}; try shorter steps",
-                             since, clock.time, locate(!isfinite(w.values()))));
-}
-
-std::string ShallowWater::Solver::locate(const Expr& mask) const {
-  const auto middle = [&](Axis axis) {
-    const Expr position = grid.profile(axis, centers, [](double at) { return at; });
-    return sum(where(mask, position, 0.0)).item() / sum(mask).item();
-  };
-  if (grid.axes().size() == 1) return fmt::format("near x = {:.6g}", middle(Axis::x));
-  const bool sphere = grid.geometry().radius > 0;
-  return fmt::format("near {} = {:.6g}, {} = {:.6g}", sphere ? "lon" : "x", middle(Axis::x), sphere ? "lat" : "y",
-                     middle(Axis::y));
+                             since, clock.time, locate({grid, centers, !isfinite(w.values())})));
 }
 
 namespace models {

@@ -2,13 +2,17 @@
 
 #include <shoal/shallow_water.hpp>
 
+#include "grid/places.hpp"
 #include "models/shallow_water/gauges.hpp"
 
 namespace shoal {
 
 /// What the two sets of equations share. Heights on the device are above sea level, which keeps small waves precise.
-class ShallowWater::Solver {
+class detail::ShallowWaterSolver {
  public:
+  using Setup = ShallowWater::Setup;
+  using Cells = ShallowWater::Cells;
+  using Quantity = ShallowWater::Quantity;
   struct Clock {
     double time = 0;
     double dt = 0;
@@ -17,10 +21,10 @@ class ShallowWater::Solver {
   };
   using NamedArrays = std::vector<std::pair<std::string, GridArray*>>;
 
-  Solver(const Grid& on, const Setup& setup);
-  Solver(const Solver&) = delete;
-  Solver& operator=(const Solver&) = delete;
-  virtual ~Solver() = default;
+  ShallowWaterSolver(const Grid& on, const Setup& setup);
+  ShallowWaterSolver(const ShallowWaterSolver&) = delete;
+  ShallowWaterSolver& operator=(const ShallowWaterSolver&) = delete;
+  virtual ~ShallowWaterSolver() = default;
 
   /// Takes between one and `most` steps towards `until`, and returns the time after each.
   virtual std::vector<double> run_batch(double until, std::int64_t most) = 0;
@@ -34,8 +38,6 @@ class ShallowWater::Solver {
 
   /// Throws Diverged if the surface is not finite.
   void check_finite(double since) const;
-  /// "near x = 3, y = 4": the middle of the cells where `mask` holds.
-  [[nodiscard]] std::string locate(const Expr& mask) const;
 
   /// An array of `values` less `datum`, or of zeros if there are none. It frees them, to keep the peak of memory low.
   [[nodiscard]] GridArray take(Cells& values, const std::string& name, double datum = 0) const;
@@ -50,9 +52,10 @@ class ShallowWater::Solver {
 
 namespace models {
 
+using Solver = detail::ShallowWaterSolver;
+
 inline constexpr double never = std::numeric_limits<double>::infinity();
 inline constexpr double missing = std::numeric_limits<double>::quiet_NaN();
-inline constexpr std::array<Side, 2> both_sides = {Side::lower, Side::upper};
 
 /// The first and the end of the rows along y whose values this rank needs. A small grid is not worth dividing.
 std::pair<std::int64_t, std::int64_t> own_rows(const Grid& grid);
@@ -63,10 +66,8 @@ const ShallowWater::Edge& edge_of(const ShallowWater::Setup& setup, Axis axis, S
 /// The size of the cells of one row along an axis, in metres.
 double cell_size(const Grid& grid, Axis axis, std::int64_t row);
 
-std::unique_ptr<ShallowWater::Solver> make_linear_solver(const Grid& grid, ShallowWater::Setup& setup,
-                                                         const Options& options);
-std::unique_ptr<ShallowWater::Solver> make_nonlinear_solver(const Grid& grid, ShallowWater::Setup& setup,
-                                                            const Options& options);
+std::unique_ptr<Solver> make_linear_solver(const Grid& grid, ShallowWater::Setup& setup, const Options& options);
+std::unique_ptr<Solver> make_nonlinear_solver(const Grid& grid, ShallowWater::Setup& setup, const Options& options);
 
 }  // namespace models
 }  // namespace shoal
