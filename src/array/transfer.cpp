@@ -1,4 +1,6 @@
 // Moving elements between the host and arrays, and between devices.
+#include "array/transfer.hpp"
+
 #include <cstring>
 #include <shoal/transfer.hpp>
 
@@ -53,12 +55,6 @@ std::optional<ir::Box> as_box(const Selection& selection, const Shape& shape) {
   return box;
 }
 
-AnyView dense_like(const AnyView& view) {
-  return Access::view(
-      std::make_shared<Buffer>(Access::buffer(view)->backend, ir::Layout::dense(view.dtype(), view.shape())),
-      select_all(view.shape()));
-}
-
 /// These return false if the elements lie in a way that takes a kernel.
 bool read_directly(const Buffer& buffer, const Selection& selection, void* to) {
   if (distribute::Backend* const distributed = distribute::Backend::of(buffer.backend)) {
@@ -101,6 +97,17 @@ std::byte* dense_on_host(const AnyView& view) {
 
 }  // namespace
 
+AnyView allocate_dense(DType type, const Shape& shape, const Device& device) {
+  return Access::view(std::make_shared<Buffer>(Access::backend(device), ir::Layout::dense(type, shape)),
+                      select_all(shape));
+}
+
+AnyView uploaded(const void* from, DType type, const Shape& shape, const Device& device) {
+  AnyView result = allocate_dense(type, shape, device);
+  if (result.size() > 0) write_directly(*Access::buffer(result), Access::selection(result), from);
+  return result;
+}
+
 void populate(void* block, std::size_t bytes) { runtime::populate(static_cast<std::byte*>(block), bytes); }
 void upload(const AnyView& to, const void* from, std::size_t count) { Access::write(to, from, count); }
 void download(void* to, std::size_t count, const AnyView& from) { Access::read(from, to, count); }
@@ -110,7 +117,7 @@ void AnyView::read(void* to, std::size_t count) const {
   const Buffer& buffer = *Access::buffer(*this);
   check_count(*this, count);
   if (count == 0 || read_directly(buffer, selection_, to)) return;
-  const AnyView packed = dense_like(*this);
+  const AnyView packed = allocate_dense(dtype(), shape(), device());
   packed.assign(*this, nullptr, 0);
   packed.read(to, count);
 }
@@ -120,9 +127,7 @@ void AnyView::write(const void* from, std::size_t count) const {
   check_count(*this, count);
   if (count == 0) return;
   if (!is_recording() && write_directly(buffer, selection_, from)) return buffer.mark_written();
-  const AnyView staged = dense_like(*this);
-  write_directly(*staged.buffer_, staged.selection_, from);
-  assign(staged, nullptr, 0);
+  assign(uploaded(from, dtype(), shape(), device()), nullptr, 0);
 }
 
 AnyView AnyView::copy_to(const Device& destination) const {
