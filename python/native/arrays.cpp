@@ -4,6 +4,7 @@
 
 #include "array/recording.hpp"
 #include "array/selection.hpp"
+#include "array/transfer.hpp"
 #include "native.hpp"
 
 namespace shoal::python {
@@ -77,6 +78,19 @@ Selection subscripted(Selection base, const std::vector<int>& new_axes, const nb
   return detail::subscripted(base, subscripts, buffer);
 }
 
+/// A gather of the elements in row-major order. `shape` has as many as `a`, and more than one.
+Expr reshaped(const Expr& a, const Lengths& shape) {
+  Expr number = Access::expr(detail::make_node(detail::Node::Kind::position, DType::int64, shape));
+  std::vector<Expr> positions(a.shape().size());
+  for (std::size_t axis = positions.size(); axis-- > 0;) {
+    positions[axis] = number % a.shape()[axis];
+    number = floor_div(number, a.shape()[axis]);
+  }
+  const std::vector<detail::Subscript> subscripts(positions.begin(), positions.end());
+  return Access::expr(
+      detail::make_select(Access::node(a), detail::subscripted(detail::select_all(a.shape()), subscripts, nullptr)));
+}
+
 template <class T>
 void bind_param(nb::module_& module, const char* name) {
   nb::class_<Param<T>>(module, name)
@@ -92,13 +106,10 @@ void bind_expressions(nb::module_& module) {
       .def_static("of_float", [](double value) { return Expr(value); })
       .def_prop_ro("shape", [](const Expr& a) { return tuple_of(a.shape()); })
       .def_prop_ro("dtype", &Expr::dtype)
-      .def_prop_ro("device",
-                   [](const Expr& a) -> std::optional<Device> {
-                     runtime::Backend* backend = Access::node(a)->backend;
-                     return backend != nullptr ? std::optional(Access::device(*backend)) : std::nullopt;
-                   })
+      .def_prop_ro("device", [](const Expr& a) { return device_of(Access::node(a)->backend); })
       .def_prop_ro("open_axes", [](const Expr& a) { return Access::node(a)->open_axes; })
       .def("cast", [](const Expr& a, DType type) { return cast(a, type); })
+      .def("reshape", reshaped)
       .def("select", [](const Expr& a, const std::vector<int>& new_axes, const nb::list& key) {
         const Selection selection = subscripted(detail::select_all(a.shape()), new_axes, key, nullptr);
         return Access::expr(detail::make_select(Access::node(a), selection));
@@ -129,20 +140,12 @@ bool is_same(const RuntimeView& a, const RuntimeView& b) {
          std::ranges::equal(Access::selection(a).picks, Access::selection(b).picks, same_pick);
 }
 
-/// An array whose rows are not padded.
 RuntimeView allocate_dense(DType type, const Lengths& shape, const Device& device) {
-  runtime::Backend& backend = Access::backend(device);
-  const auto layout = ir::Layout::dense(type, shape);
-  return Access::view(std::make_shared<detail::Buffer>(backend, layout), detail::select_all(shape));
+  return detail::allocate_dense(type, shape, device);
 }
 
-/// Uploads at once, even while statements are being recorded.
 RuntimeView constant(nb::handle values, DType type, const Lengths& shape, const Device& device) {
-  const HostBytes bytes(values, false);
-  RuntimeView result = allocate_dense(type, shape, device);
-  const detail::Buffer& buffer = *Access::buffer(result);
-  if (bytes.size() > 0) buffer.backend.upload(buffer.memory, {0, bytes.size(), 1, bytes.size()}, bytes.data());
-  return result;
+  return detail::uploaded(HostBytes(values, false).data(), type, shape, device);
 }
 
 std::size_t count_in(const HostBytes& bytes, const RuntimeView& view) {

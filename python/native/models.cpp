@@ -219,13 +219,19 @@ void run_case(const std::string& path, const std::vector<std::string>& settings,
                                          if (PyErr_CheckSignals() != 0) interruption.emplace();
                                          return !interruption;
                                        }};
+  models::RunSummary summary;
   try {
-    without_gil([&] { models::run_case(models::CaseFile::read(path, settings), request); });
+    summary = without_gil([&] { return models::run_case(models::CaseFile::read(path, settings), request); });
   } catch (const io::WriteError& error) {
     PyErr_SetString(PyExc_OSError, error.what());
     throw nb::python_error();
   }
+  without_gil([&] { device.synchronize(); });  // Other ranks wait for the first, which writes the files.
   if (interruption) throw std::move(*interruption);
+  if (summary.interrupted) {  // On another rank.
+    PyErr_SetNone(PyExc_KeyboardInterrupt);
+    throw nb::python_error();
+  }
 }
 
 }  // namespace

@@ -53,12 +53,17 @@ class HostBytes {
 
 inline nb::tuple tuple_of(const Shape& shape) { return nb::tuple(nb::cast(Lengths(shape.begin(), shape.end()))); }
 
+/// None for a null one.
+std::optional<Device> device_of(runtime::Backend* backend);
+
 /// The positions of a Python range.
 Range range_of(nb::handle positions);
 
 /// A `break` can't raise where it happens, so the next call that could show its effect raises for it.
 void raise_if_loop_was_left();
 
+void bind_errors(nb::module_& module);
+void bind_devices(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_programs(nb::module_& module);
 void bind_dlpack(nb::module_& module);

@@ -3,6 +3,7 @@
 #include <sstream>
 #include <utility>
 
+#include "array/recorded.hpp"
 #include "native.hpp"
 #include "support/fail.hpp"
 
@@ -116,6 +117,7 @@ nb::dict describe(const Timing& timing) {
   fields["compile_seconds"] = timing.compile_seconds;
   fields["samples"] = timing.samples;
   fields["stable"] = timing.stable;
+  fields["crowded"] = timing.crowded;
   fields["launches"] = timing.launches;
   fields["device_allocations"] = timing.device_allocations;
   fields["bytes_transferred"] = timing.bytes_transferred;
@@ -168,6 +170,8 @@ void bind_programs(nb::module_& module) {
            })
       .def("prepare", &Program::prepare, ReleaseGil())
       .def("source", &Program::source, ReleaseGil())
+      .def_prop_ro("device",
+                   [](const Program& program) { return device_of(detail::Access::recorded(program).survey.backend()); })
       .def_prop_rw("steps_run", &Program::steps_run, &Program::set_steps_run);
   module.def("compile", record);
   bind_measurements(module);

@@ -7,12 +7,12 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
-from typing import Any, NoReturn, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _dlpack, _native, _subscripts
+from . import _dlpack, _masks, _native, _subscripts
 from ._device import Device, DeviceLike, native_device, stream_order
 from ._dtypes import NATIVE_TYPES, NUMPY_TYPES, native_type
 from ._native import Error
@@ -88,17 +88,35 @@ class Expr:
     @property
     def device(self) -> Device:
         """That of its arrays; the default device if it has none."""
-        home = self._handle.device
-        return Device(home.name if home else None)
+        return Device._of(self._handle.device or _native.Device())
 
     @property
     def T(self) -> Expr:
         """The axes in reverse order."""
-        return apply(_native.transpose, self)
+        return self._rearranged(lambda values: apply(_native.transpose, values))
 
     def astype(self, dtype: DTypeLike) -> Expr:
         """The values in another type. From floating point to an integer it truncates and saturates."""
         return Expr._of(self._now().cast(native_type(dtype)))
+
+    def reshape(self, *shape: Any) -> Expr:
+        """The same elements, in row-major order, in another shape. One length may be -1.
+
+        It can be written through only if it just adds or drops axes of length 1.
+        """
+        lengths = np.broadcast_to(False, self.shape).reshape(*shape).shape
+        if [n for n in lengths if n != 1] != [n for n in self.shape if n != 1]:
+            return self._rearranged(lambda values: Expr._of(values._now().reshape(lengths)))
+        squeezed = self[*(0 if n == 1 else slice(None) for n in self.shape), ...]
+        return squeezed[*(None if n == 1 else slice(None) for n in lengths), ...]
+
+    def ravel(self) -> Expr:
+        """reshape(-1)."""
+        return self.reshape(-1)
+
+    def _rearranged(self, rearrange: Callable[[Expr], Expr]) -> Expr:
+        """What NumPy would give as a view."""
+        return rearrange(self)
 
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Expr:
         """The sum of all the elements, or along axes."""
@@ -115,6 +133,14 @@ class Expr:
     def max(self, axis: Axes = None, *, keepdims: bool = False) -> Expr:
         """The greatest of all the elements, or along axes. NaN is passed on."""
         return self._reduce(_native.amax, axis, keepdims)
+
+    def any(self, axis: Axes = None, *, keepdims: bool = False) -> Expr:
+        """Whether any element is true, of all or along axes."""
+        return (self != 0).sum(axis, keepdims=keepdims) > 0
+
+    def all(self, axis: Axes = None, *, keepdims: bool = False) -> Expr:
+        """Whether every element is true, of all or along axes."""
+        return (self == 0).sum(axis, keepdims=keepdims) == 0
 
     def _reduce(self, reduction: Callable[..., _native.Expr], axis: Axes, keepdims: bool) -> Expr:
         axes = axes_of(axis, self.ndim)
@@ -139,6 +165,10 @@ class Expr:
             raise Error(f"item() needs exactly one element, but the shape is {self.shape}; use numpy.asarray")
         return self.__array__().item()
 
+    def tolist(self) -> Any:
+        """The values as nested lists of Python numbers."""
+        return self.__array__().tolist()
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         _refuse_while_recording("reading values on the host")
         if copy is False:
@@ -155,6 +185,13 @@ class Expr:
 
         return call_function(function, inputs, keywords)
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            is_numpys = not name.startswith("_") and hasattr(np.ndarray, name)
+            advice = "; numpy.asarray(a), which is a copy of the values, has one" if is_numpys else ""
+            raise AttributeError(f"Shoal's arrays have no attribute {name!r}{advice}", name=name, obj=self)
+
     def __bool__(self) -> NoReturn:
         raise TypeError(
             "an Expr has no truth value, since it is computed later: choose with shoal.where(condition, a, b), "
@@ -167,14 +204,28 @@ class Expr:
     def __int__(self) -> int:
         return int(self.item())
 
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self.item(), digits)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("Shoal's arrays can't be pickled, since they belong to a device; pickle numpy.asarray(a)")
+
     def __format__(self, specification: str) -> str:
         return format(self.item(), specification) if specification else str(self)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}(shape={self.shape}, dtype={self.dtype})"
+        try:
+            computed = self.copy() if self.size <= _MOST_PRINTED and self._can_show_values() else None
+        except Error:  # It has no values now: its array has been written, or its loop has ended.
+            computed = None
+        return f"Expr({_values_or_shape(computed, self.shape, 'Expr(')}, dtype={self.dtype})"
 
     def __str__(self) -> str:
-        return repr(self) if _native.is_recording() else str(self.__array__())
+        return str(self.__array__()) if self._can_show_values() else repr(self)
+
+    def _can_show_values(self) -> bool:
+        # To fetch them from a distributed device takes every rank, and often only one prints.
+        return not _native.is_recording() and (self._handle.device is None or self._handle.device.ranks == 1)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -259,7 +310,7 @@ class Array(Expr):
 
     def named(self, name: str) -> Self:
         """Set what messages and reports call the array, and return it."""
-        self._handle.rename(name)
+        self._handle.rename(str(name))
         return self
 
     def to(self, device: DeviceLike) -> Array:
@@ -284,15 +335,24 @@ class Array(Expr):
         return Array._of(view, self._writable) if gives_view else Expr._of(view.expr())
 
     def __setitem__(self, key: Any, value: Operand) -> None:
-        if getattr(key, "dtype", None) == np.bool_ and key.shape == self.shape and np.ndim(value) == 0:
-            mask, number = lower(key, value, self)[:2]
-            return self._store(_native.where(mask, number.cast(self._handle.dtype), self._now()))
+        fill = _masks.as_fill(key, self.shape)
+        if fill is not None and np.ndim(value) == 0:
+            return self._fill(fill, value)
         if isinstance(value, np.ndarray) and value.dtype not in NATIVE_TYPES and value.dtype.kind in "iuf":
             value = value.astype(self.dtype)
         target = self._target(key)
         # `a[key] += b` ends by assigning the view to itself.
         if not (isinstance(value, Array) and self._writable and target._handle.is_same(value._handle)):
             target._store(lower(value, self)[0])
+
+    def _fill(self, fill: _masks.Fill, value: Operand) -> None:
+        view = self._target(fill.view_key)
+        mask, number, old = lower(fill.mask, value, view)
+        spread = Expr._of(mask)[..., *[None] * fill.axes_after]
+        view._store(_native.where(spread._now(), number.cast(old.dtype), old))
+
+    def _rearranged(self, rearrange: Callable[[Expr], Expr]) -> Expr:
+        return _ReadOnlyView(self, rearrange)
 
     def _target(self, key: Any) -> Array:
         new_axes, items, _ = self._parse(key)
@@ -322,7 +382,7 @@ class Array(Expr):
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         _refuse_while_recording("reading values on the host")
         if copy is False:
-            if self.__dlpack_device__()[0] != _dlpack.HOST:
+            if not _dlpack.is_host(self._handle.device):
                 raise ValueError(f"the array is on {self.device.name}, so NumPy can't have it without a copy")
             return np.asarray(np.from_dlpack(self), dtype, copy=False)
         values = np.empty(self.shape, self.dtype)
@@ -342,12 +402,13 @@ class Array(Expr):
         copy: bool | None = None,
     ) -> Any:
         _refuse_while_recording("lending an array to another library")
-        lent, place = self, self.__dlpack_device__()
-        if dl_device is not None and tuple(dl_device) != place:
-            if copy is False or dl_device[0] != _dlpack.HOST:
-                raise BufferError(f"the array is on {self.device.name}; move it with to(device) first")
+        lent = self
+        wants_host = dl_device is not None and dl_device[0] == _dlpack.HOST
+        if wants_host and copy is not False and not _dlpack.is_host(self._handle.device):
             lent = self.to("cpu")
-        elif place[0] == _dlpack.OPENCL:
+        elif dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            raise BufferError(f"the array is on {self.device.name}; move it with to(device) first")
+        elif self.__dlpack_device__()[0] == _dlpack.OPENCL:
             raise BufferError('OpenCL memory has no address to lend; use numpy.asarray, or to("cpu")')
         elif copy:
             lent = dense_copy(self)
@@ -356,9 +417,41 @@ class Array(Expr):
             return _dlpack.lend(lent._handle, stream, versioned, lent._writable, lent is not self)
 
     def __repr__(self) -> str:
-        is_shown = self.size <= _MOST_PRINTED and not _native.is_recording()
-        values = np.array2string(self.__array__(), separator=", ", prefix="Array(") if is_shown else None
-        return f"Array({values or f'shape={self.shape}'}, dtype={self.dtype}, device={self.device.name!r})"
+        is_shown = self.size <= _MOST_PRINTED and self._can_show_values()
+        described = _values_or_shape(self if is_shown else None, self.shape, "Array(")
+        return f"Array({described}, dtype={self.dtype}, device={self.device.name!r})"
+
+
+class _ReadOnlyView(Expr):
+    """An array under another shape, which Shoal's own views can't have. Like NumPy's, it shows the present values."""
+
+    __slots__ = ("_source", "_rearrange")
+
+    def __init__(self, source: Expr, rearrange: Callable[[Expr], Expr]) -> None:
+        self._source, self._rearrange = source, rearrange
+        self._handle = self._now()
+
+    def _now(self) -> _native.Expr:
+        return self._rearrange(Expr._of(self._source._now()))._now()
+
+    def _rearranged(self, rearrange: Callable[[Expr], Expr]) -> Expr:
+        return _ReadOnlyView(self, rearrange)
+
+    def __getitem__(self, key: Any) -> Expr:
+        new_axes, items, gives_view = self._parse(key)
+
+        def select(values: Expr) -> Expr:
+            return Expr._of(values._now().select(new_axes, items))
+
+        return self._rearranged(select) if gives_view else select(self)
+
+    def _refuse_writing(self, *arguments: Any) -> NoReturn:
+        raise TypeError(
+            "a reshaped array can't be written through; assign to the array itself: a[...] = b.reshape(a.shape)"
+        )
+
+    __setitem__ = __iadd__ = __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = _refuse_writing
+    __imod__ = __ipow__ = __iand__ = __ior__ = __ixor__ = _refuse_writing
 
 
 class Param(Expr):
@@ -404,6 +497,10 @@ def axes_of(axis: Axes, rank: int) -> Sequence[int]:
     return range(rank) if axis is None else np.lib.array_utils.normalize_axis_tuple(axis, rank)
 
 
+def _values_or_shape(array: Array | None, shape: tuple[int, ...], prefix: str) -> str:
+    return f"shape={shape}" if array is None else np.array2string(array.__array__(), separator=", ", prefix=prefix)
+
+
 def dense_copy(array: Array) -> Array:
     result = Array._of(_native.View.allocate_dense(array._handle.dtype, array.shape, array._handle.device))
     result._store(array._now())
@@ -435,17 +532,25 @@ def _lower_foreign(operand: Any, beside: Sequence[Operand]) -> _native.Expr:
             raise TypeError(f"an operand is a number or an array, not {type(operand).__name__}")
         if _native.is_recording() and np.size(operand) > 0:
             raise Error(
-                f"a recorded statement uses a {type(operand).__name__} of shape {tuple(operand.shape)} that Shoal "
-                "doesn't know, so it would miss any later change to it; wrap it with shoal.asarray first"
+                f"a recorded statement uses an array of shape {tuple(operand.shape)} that is not Shoal's,"
+                " so it would miss any later change to it; wrap it with shoal.asarray first"
             )
     homes = (each._handle.device for each in beside if isinstance(each, Expr))
     device = next(filter(None, homes), None) or _native.Device()
     if hasattr(operand, "__dlpack__") and not isinstance(operand, np.ndarray):
         view, _ = _dlpack.borrow(operand, _dlpack.home_of(operand, device))
-        return Array._of(view).to(device.name)._now()
-    values = np.asarray(operand, order="C")
+        return Array._of(view).to(Device._of(device))._now()
+    values = np.asarray(unmasked(operand), order="C")
     with stream_order:
         return _native.View.constant(values, native_type(values.dtype), values.shape, device).expr()
+
+
+def unmasked(values: Any) -> Any:
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        raise ValueError(
+            "Shoal's arrays have no masked elements; give these a value first, as with x.filled(numpy.nan)"
+        )
+    return values
 
 
 def _refuse_while_recording(what: str) -> None:

@@ -40,11 +40,13 @@ def run_case(
     if overwrite and resume:
         raise ValueError("earlier results can be overwritten or resumed, but not both")
     statements = [f"{key}={_toml(value)}" for key, value in (settings or {}).items()]
+    chosen = native_device(device)
 
     def warn(message: str) -> None:
-        warnings.warn(message, stacklevel=3)
+        if chosen.rank == 0:
+            warnings.warn(message, stacklevel=3)
 
-    _native.run_case(os.fspath(case), statements, os.fspath(output), native_device(device), overwrite, resume, warn)
+    _native.run_case(os.fspath(case), statements, os.fspath(output), chosen, overwrite, resume, warn)
     return open_results(output)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _dlpack, _native
-from ._array import Array, Expr, Operand, dense_copy
+from ._array import Array, Expr, Operand, dense_copy, unmasked
 from ._device import DeviceLike, native_device, stream_order
 from ._dtypes import native_type
 
@@ -65,7 +65,7 @@ def asarray(x: Any, device: DeviceLike = None, *, dtype: DTypeLike | None = None
         return _from_host(x, wanted, dtype, copy)
 
     converts = dtype is not None and np.dtype(dtype) != source.dtype
-    moves = wanted is not None and wanted.name != source.device.name
+    moves = wanted is not None and not wanted.is_same(source.device._handle)
     if isinstance(source, Array) and not (copy or converts or moves):
         return source
     _allow_copy(copy)
@@ -78,12 +78,12 @@ def asarray(x: Any, device: DeviceLike = None, *, dtype: DTypeLike | None = None
 
 def _from_host(x: Any, wanted: _native.Device | None, dtype: DTypeLike | None, copy: bool | None) -> Array:
     has_memory = hasattr(x, "__array__") and not isinstance(x, np.generic)
-    values = np.asarray(x, None if has_memory else dtype)
+    values = np.asarray(unmasked(x), None if has_memory else dtype)
     dtype = values.dtype if dtype is None else np.dtype(dtype)
     home = _dlpack.home_of(values, wanted) if has_memory else None
     device = wanted or home or _native.Device()
     native_type(dtype)
-    if home is not None and home.name == device.name and dtype == values.dtype and not copy:
+    if home is not None and home.is_same(device) and dtype == values.dtype and not copy:
         return Array._of(*_dlpack.borrow(values, home))
     _allow_copy(copy)
     result = _allocate(values.shape, dtype, device)
@@ -97,12 +97,12 @@ def _allow_copy(copy: bool | None) -> None:
         raise ValueError("this can't be made an array of that device and type without a copy")
 
 
-def ascontiguousarray(a: Array) -> Array:
-    """`a` if its elements lie side by side in row-major order, and else a copy in which they do.
+def ascontiguousarray(x: Any) -> Array:
+    """`asarray(x)` if its elements lie side by side in row-major order, and else a copy in which they do.
 
     Shoal pads long rows of its own arrays, and JAX takes no array with gaps.
     """
-    dense_stride = 1
+    a, dense_stride = asarray(x), 1
     for length, stride in zip(reversed(a.shape), reversed(a._handle.strides), strict=True):
         if length > 1 and stride != dense_stride:
             return dense_copy(a)

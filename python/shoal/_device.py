@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 
 from . import _native
+from ._ranks import end_all_ranks_on_exceptions
 
 
 class Device:
@@ -19,6 +20,34 @@ class Device:
 
     def __init__(self, name: str | None = None) -> None:
         self._handle = native_device(name)
+
+    @classmethod
+    def _of(cls, native: _native.Device) -> Device:
+        made = object.__new__(cls)
+        made._handle = native
+        return made
+
+    @classmethod
+    def distributed(cls, local: DeviceLike = None) -> Device:
+        """Under mpirun, the `local` devices of all ranks as one, which divides its arrays among them. Else `local`.
+
+        Every rank must make the same calls on its arrays, reading values included, in the same order and from one
+        thread. From now on, an exception that nothing catches ends all ranks.
+        """
+        device = cls._of(_native.Device.distributed(native_device(local)))
+        if device.ranks > 1:
+            end_all_ranks_on_exceptions(device.rank)
+        return device
+
+    @property
+    def rank(self) -> int:
+        """Which of a distributed device's ranks this process is; else 0."""
+        return self._handle.rank
+
+    @property
+    def ranks(self) -> int:
+        """How many ranks a distributed device has; else 1."""
+        return self._handle.ranks
 
     @property
     def name(self) -> str:
@@ -40,7 +69,7 @@ class Device:
         self._handle.synchronize()
 
     def __eq__(self, other: object) -> bool:
-        return self.name == other.name if isinstance(other, Device) else NotImplemented
+        return self._handle.is_same(other._handle) if isinstance(other, Device) else NotImplemented
 
     def __hash__(self) -> int:
         return hash(self.name)

@@ -10,8 +10,15 @@ HOST, CUDA, OPENCL, PINNED_HOST, MANAGED = 1, 2, 4, 3, 13
 _LEGACY_STREAM, _NO_STREAM = 1, -1
 
 
+def is_host(device: _native.Device) -> bool:
+    """Whether its arrays lie whole in this process's ordinary memory."""
+    return device.ranks == 1 and place_of(device)[0] == HOST
+
+
 def place_of(device: _native.Device) -> tuple[int, int]:
     """DLPack's kind and number of a device."""
+    if device.ranks > 1:
+        raise BufferError("no rank holds the whole of a distributed array, so it can't be lent; use numpy.asarray")
     kind, _, number = device.name.partition(":")
     return {"cuda": CUDA, "opencl": OPENCL}.get(kind, HOST), int(number or 0)
 
@@ -23,7 +30,7 @@ def home_of(array: Any, wanted: _native.Device | None) -> _native.Device:
         return _native.Device(f"cuda:{number}")
     if kind not in (HOST, PINNED_HOST):
         raise BufferError(f"Shoal borrows memory of the host and of CUDA, but this is of DLPack's device type {kind}")
-    if wanted is not None and place_of(wanted)[0] == HOST:
+    if wanted is not None and is_host(wanted):
         return wanted
     return _native.Device("reference" if os.environ.get("SHOAL_DEVICE") == "reference" else "cpu")
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
-from ._device import Device, DeviceLike
+from ._device import Device, DeviceLike, native_device
 from ._dtypes import native_type
 from ._native import Error
 
@@ -49,6 +49,8 @@ class Grid:
         is_sphere = lon is not None or lat is not None
         if is_sphere and (x is not None or y is not None):
             raise ValueError("a grid has x and y, or lon and lat, but not both")
+        if not radius > 0:
+            raise ValueError(f"the radius must be above zero, not {radius}")
         extents = {"lon": lon, "lat": lat, "z": z} if is_sphere else {"x": x, "y": y, "z": z}
         self._periodic = {periodic} if isinstance(periodic, str) else set(periodic)
         for name in self._periodic:
@@ -56,7 +58,7 @@ class Grid:
                 raise ValueError(f"{name!r} can't be periodic: it is not an axis of even cells of this grid")
 
         axes = {name: _axis(name, extent, name in self._periodic) for name, extent in extents.items()}
-        self._dtype, self._device = np.dtype(dtype), device if isinstance(device, Device) else Device(device)
+        self._dtype, self._device = np.dtype(dtype), Device._of(native_device(device))
         self._handle = _native.Grid.make(
             *axes.values(), radius if is_sphere else 0, native_type(dtype), self._device._handle
         )
@@ -83,6 +85,12 @@ class Grid:
     def device(self) -> Device:
         """Where a model on this grid runs."""
         return self._device
+
+    def __repr__(self) -> str:
+        axes = (
+            f"{name}: {len(at) - 1} cells from {at[0]:g} to {at[-1]:g}" for name, at in reversed(self._faces.items())
+        )
+        return f"<Grid of {self.dtype} on {self.device.name}; {'; '.join(axes)}>"
 
     def _points(self, name: str, on_faces: bool) -> NDArray[np.float64]:
         faces = self._faces[name]

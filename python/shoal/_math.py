@@ -152,7 +152,7 @@ def amax(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Expr:
 
 def concatenate(pieces: Iterable[Operand], axis: int = 0) -> Expr:
     """The pieces end to end along one axis. Their other axes broadcast."""
-    return Expr._of(_native.concatenate(lower(*pieces), axis))
+    return Expr._of(_native.concatenate(lower(*pieces), operator.index(axis)))
 
 
 def shift(x: Operand, axis: int, distance: int) -> Expr:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from . import _native
 from ._device import stream_order
 from ._model import Model
-from ._program import Program
+from ._program import Program, count_of_steps
 
 Work: TypeAlias = Program | Model | Callable[[], object]
 
@@ -43,6 +43,8 @@ class Timing:
     samples: int
     stable: bool
     """Whether the median settled in the time allowed."""
+    crowded: bool
+    """Whether the thread had to wait for a core, which makes the times too long."""
     launches: float
     device_allocations: float
     bytes_transferred: float
@@ -94,7 +96,7 @@ def explain(work: Work, steps: int = 1) -> Explanation:
 def _measure(of_program: Callable[..., Any], of_calls: Callable[..., Any], work: Work, steps: int) -> Any:
     if isinstance(work, (Program, Model)):
         with work._lock, stream_order:
-            return of_program(work._handle if isinstance(work, Program) else work._handle.step(), steps)
+            return of_program(work._handle if isinstance(work, Program) else work._handle.step(), count_of_steps(steps))
     if not callable(work):
         raise TypeError(f"a Program, a model or a function can be measured, but not {type(work).__name__}")
     if steps != 1:

@@ -19,7 +19,7 @@ class Model:
         self._handle = native
         self._setup = setup  # The native model calls the functions in it, but does not keep them alive.
         self._lock = threading.RLock()
-        self._pace = Pace(fewest_steps)
+        self._pace = Pace(fewest_steps, grid.device._handle)
 
     @property
     def grid(self) -> Grid:
@@ -67,6 +67,11 @@ class Model:
         if end - first > 10**7:
             raise ValueError(f"every = {every} asks for {end - first} records; take a longer interval")
         return sorted({now, *(count * float(every) for count in range(first, end)), until})
+
+
+def check_grid(grid: object) -> None:
+    if not isinstance(grid, Grid):
+        raise TypeError(f"a model's first argument is a Grid, such as shoal.Grid(x=(0, 1000, 100)), not {grid!r}")
 
 
 def coriolis_of(coriolis: float | Callable[[float], float] | None) -> Callable[[float], float] | None:

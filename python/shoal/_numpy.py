@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _creation, _math, _native
-from ._array import Array, Expr, Operand, apply
+from ._array import Array, Axes, Expr, Operand, apply, axes_of, lower
 from ._math import as_expr
 from ._native import Error
 
@@ -16,6 +16,14 @@ _UFUNC_NAMES = """negative invert logical_not abs square sqrt floor ceil isnan i
     atan sinh cosh tanh add subtract multiply divide remainder floor_divide pow atan2 equal not_equal less less_equal
     greater greater_equal logical_and logical_or bitwise_and bitwise_or bitwise_xor minimum maximum"""
 _UFUNCS = {getattr(np, name): getattr(_native, name) for name in _UFUNC_NAMES.split()}
+
+
+def _sign(x: _native.Expr) -> _native.Expr:
+    a = Expr._of(x)
+    return _math.where(a > 0, 1, _math.where(a < 0, -1, abs(a)))._now()
+
+
+_UFUNCS[np.sign] = _sign
 
 
 def _roll(a: Expr, shift: int | tuple[int, ...], axis: int | tuple[int, ...] | None = None) -> Expr:
@@ -35,13 +43,49 @@ def _diff(a: Expr, n: int = 1, axis: int = -1) -> Expr:
     return a
 
 
-def _clip(a: Operand, a_min: "Operand | None", a_max: "Operand | None") -> Expr:
-    a = a if a_min is None else _math.maximum(a, a_min)
-    return as_expr(a) if a_max is None else _math.minimum(a, a_max)
+def _clip(a: Operand, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Expr:
+    for bound, limited in ((a_min, _math.maximum), (min, _math.maximum), (a_max, _math.minimum), (max, _math.minimum)):
+        a = a if bound is None else limited(a, bound)
+    return +as_expr(a)
+
+
+def _flip(m: Expr, axis: Axes = None) -> Expr:
+    flipped = axes_of(axis, m.ndim)
+    return m[*(slice(None, None, -1 if each in flipped else 1) for each in range(m.ndim))]
 
 
 def _zeros_like(a: Expr, dtype: DTypeLike | None = None) -> Array:
     return _creation.zeros(a.shape, a.dtype if dtype is None else dtype, a.device)
+
+
+def _full_like(a: Expr, fill_value: Operand, dtype: DTypeLike | None = None) -> Array:
+    return _creation.full(a.shape, fill_value, a.dtype if dtype is None else dtype, a.device)
+
+
+def _pad(array: Expr, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Expr:
+    boundaries: dict[str, Callable[[Expr, int], Expr]] = {
+        "constant": lambda a, axis: _math.padded(a, constant_values, axis),
+        "wrap": _math.periodic,
+        "edge": _math.clamped,
+        "symmetric": _math.mirrored,
+    }
+    if mode not in boundaries or np.ndim(constant_values) > 0 or np.asarray(pad_width).dtype.kind != "i":
+        return NotImplemented
+    widths = np.broadcast_to(pad_width, (array.ndim, 2)).tolist()
+    if not all(0 <= width <= length for pair, length in zip(widths, array.shape, strict=True) for width in pair):
+        return NotImplemented
+    for axis, (before, after) in enumerate(widths):
+        outer, others = boundaries[mode](array, axis), (slice(None),) * axis
+        low, high = _math.shift(outer, axis, -before), _math.shift(outer, axis, array.shape[axis])
+        array = _math.concatenate([low[*others, :before], array, high[*others, :after]], axis)
+    return +array
+
+
+def _stack(arrays: Any, axis: int = 0) -> Expr:
+    if len({np.shape(each) for each in arrays}) != 1:
+        return NotImplemented
+    axis = np.lib.array_utils.normalize_axis_index(axis, np.ndim(arrays[0]) + 1)
+    return _math.concatenate([Expr._of(each)[*[slice(None)] * axis, None] for each in lower(*arrays)], axis)
 
 
 def _concatenate(arrays: Any, axis: int | None = 0) -> Expr:
@@ -56,12 +100,21 @@ _FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     np.amin: _math.amin,
     np.max: _math.amax,
     np.amax: _math.amax,
+    np.any: lambda a, axis=None, *, keepdims=False: a.any(axis, keepdims=keepdims),
+    np.all: lambda a, axis=None, *, keepdims=False: a.all(axis, keepdims=keepdims),
     np.concatenate: _concatenate,
+    np.stack: _stack,
+    np.pad: _pad,
+    np.reshape: lambda a, shape: a.reshape(shape),
+    np.ravel: lambda a: a.ravel(),
+    np.flip: _flip,
     np.roll: _roll,
     np.diff: _diff,
     np.clip: _clip,
     np.zeros_like: _zeros_like,
     np.empty_like: _zeros_like,
+    np.full_like: _full_like,
+    np.ones_like: lambda a, dtype=None: _full_like(a, 1, dtype),
     np.copy: lambda a: a.copy(),
     np.transpose: lambda a: a.T,
     np.shape: lambda a: a.shape,

@@ -13,7 +13,7 @@ from ._array import Expr, Operand, lower
 from ._creation import asarray
 from ._device import stream_order
 from ._grid import Grid
-from ._model import TIME_UNITS, Model, choice, coriolis_of
+from ._model import TIME_UNITS, Model, check_grid, choice, coriolis_of
 from ._program import Options, native_options
 
 if TYPE_CHECKING:
@@ -82,6 +82,7 @@ class Ocean(Model):
         max_dt: float = math.inf,
         **options: Unpack[Options],
     ) -> None:
+        check_grid(grid)
         choice("advection", advection, ("centered2", "centered4", "upwind3", "upwind5", "weno5"))
         choice("closure", closure, ("none", "smagorinsky", "amd"))
         if closure_coefficient is not None and not (closure != "none" and closure_coefficient > 0):
@@ -147,8 +148,14 @@ def _recorded(grid: Grid, term: Any) -> Callable[[_native.Place], _native.Expr]:
 
     def values(points: _native.Place) -> _native.Expr:
         place = Place(points)
-        # A field tells the device on which any constants of the result belong.
-        return lower(term(place) if callable(term) else term, place["u"])[0]
+        # A field tells the shape of the points, and the device on which any constants of the result belong.
+        result, field = lower(term(place) if callable(term) else term, place["u"])
+        lengths = zip(reversed(result.shape), reversed(field.shape), strict=False)
+        if any(length not in (1, wanted) for length, wanted in lengths):
+            raise ValueError(
+                f"a term has the shape {result.shape}, but its field's points have {field.shape}, with x last"
+            )
+        return result
 
     return values
 

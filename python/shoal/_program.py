@@ -7,7 +7,7 @@ import operator
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Literal, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Literal, NoReturn, TypedDict, Unpack, overload
 
 from . import _native
 from ._array import Expr
@@ -53,20 +53,29 @@ def native_options(options: Options) -> _native.Options:
     return result
 
 
+def count_of_steps(steps: int) -> int:
+    if abs(operator.index(steps)) >= 2**63:
+        raise ValueError(f"the number of steps must fit in 64 bits, and {steps} doesn't")
+    return operator.index(steps)
+
+
 class Pace:
     """Cuts a long run into batches, between which Python can answer Ctrl-C, that are too long to cost any speed."""
 
     _SECONDS = 0.4
 
-    def __init__(self, fewest: int) -> None:
+    def __init__(self, fewest: int, device: _native.Device) -> None:
         self.steps = self._fewest = fewest
+        self._device = device
 
     @contextlib.contextmanager
     def batch(self) -> Iterator[int]:
         start = time.perf_counter()
         yield self.steps
+        self._device.synchronize()
         growth = min(self._SECONDS / (time.perf_counter() - start + 1e-9), 16)
-        self.steps = min(max(round(self.steps * growth / self._fewest), 1), 2**30) * self._fewest
+        multiple = min(max(round(self.steps * growth / self._fewest), 1), 2**30)
+        self.steps = self._device.as_on_first_rank(multiple * self._fewest)  # The ranks' clocks differ.
 
 
 class Program:
@@ -77,28 +86,30 @@ class Program:
     def __init__(self, recorded: _native.Program) -> None:
         self._handle = recorded
         self._lock = threading.RLock()
-        self._pace = Pace(self._BLOCKED_STEPS)
+        self._pace = Pace(self._BLOCKED_STEPS, recorded.device or _native.Device("reference"))
 
     def run(self, steps: int = 1) -> None:
         """Run the steps, with the Params' values as they are now. On a GPU the last of them may still be queued.
 
         Other Python threads run meanwhile. Ctrl-C stops it after a whole number of steps, which `steps_run` counts.
         """
-        steps = operator.index(steps)
-        if abs(steps) >= 2**63:
-            raise ValueError(f"the number of steps must fit in 64 bits, and {steps} doesn't")
+        steps = count_of_steps(steps)
         with self._lock, stream_order:
             while steps >= 2 * self._pace.steps:
                 with self._pace.batch() as batch:
                     self._handle.run(batch)
-                    _native.synchronize()
                 steps -= batch
             self._handle.run(steps)
+
+    if not TYPE_CHECKING:
+
+        def __call__(self, *arguments: object) -> NoReturn:
+            raise TypeError("a compiled step is a Program: call run(steps), once, with as many steps as you can")
 
     def prepare(self, steps: int = 1) -> None:
         """Compile, tune and allocate, so that a run of up to `steps` steps does none of these. No array changes."""
         with self._lock, stream_order:
-            self._handle.prepare(steps)
+            self._handle.prepare(count_of_steps(steps))
 
     def source(self) -> str:
         """The statements, the plan and the generated code, as text. Its layout may change between versions."""
@@ -113,7 +124,7 @@ class Program:
     @steps_run.setter
     def steps_run(self, steps: int) -> None:
         with self._lock:
-            self._handle.steps_run = steps
+            self._handle.steps_run = count_of_steps(steps)
 
 
 Step = Callable[[], object]

@@ -14,7 +14,7 @@ from ._array import Expr, Operand, lower
 from ._device import stream_order
 from ._dtypes import native_type
 from ._grid import Grid
-from ._model import TIME_UNITS, Model, choice, coriolis_of
+from ._model import TIME_UNITS, Model, check_grid, choice, coriolis_of
 from ._program import Options, native_options
 
 if TYPE_CHECKING:
@@ -61,6 +61,7 @@ class ShallowWater(Model):
         max_dt: float = math.inf,
         **options: Unpack[Options],
     ) -> None:
+        check_grid(grid)
         nonlinear = choice("equations", equations, ("linear", "nonlinear")) == 1
         if manning is not None and not nonlinear:
             raise ValueError('only equations="nonlinear" has friction; choose those, or leave out manning')

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _native
+from . import _masks, _native
 
 
 class Subscripts(NamedTuple):
@@ -19,7 +19,7 @@ def parse(key: Any, shape: tuple[int, ...], open_axes: int, lower: Callable[[Any
     """`open_axes` has a bit for each axis that may be read outside. `lower` makes an expression of an operand."""
     given = key if isinstance(key, tuple) else (key,)
     ellipses = sum(item is Ellipsis for item in given)
-    used = sum(item is not None for item in given) - ellipses
+    used = sum(map(_masks.count_axes, given))
     if ellipses > 1:
         raise IndexError("a subscript can have only one ellipsis")
     if used > len(shape):
@@ -38,6 +38,8 @@ def parse(key: Any, shape: tuple[int, ...], open_axes: int, lower: Callable[[Any
             items.append(range(1))
         elif isinstance(item, slice):
             items.append(range(shape[axis])[item])
+        elif _masks.is_mask(item):
+            items += map(lower, _masks.positions_of(item, shape[axis : axis + np.ndim(item)]))
         else:
             items.append(_position(item, axis, shape[axis], bool(open_axes >> axis & 1), lower))
 
@@ -64,7 +66,7 @@ def _position(
             item = host.astype(np.int64) if host.dtype.kind == "u" or host.size == 0 else item
     positions = lower(item)
     if positions.dtype == _native.DType.bool:
-        raise IndexError("a mask would give a shape that depends on the data; use shoal.where(mask, a, b)")
+        raise IndexError(f"a mask is an array of NumPy's or Shoal's, not {type(item).__name__}; use shoal.asarray")
     if positions.dtype not in (_native.DType.int32, _native.DType.int64):
         raise IndexError(f"a subscript must be an integer, not {positions.dtype.name}; use // or astype(int)")
     if is_open or not positions.shape:  # The index of a loop never counts from the end.

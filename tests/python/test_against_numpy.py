@@ -187,6 +187,9 @@ def test_reductions(data: st.DataObject, shape: tuple[int, ...], reduce: Callabl
         "np.where((a > 3) & ~(a == 5), np.sqrt(a), -abs(a)) + np.clip(a, 2, 9)",
         "np.concatenate([a.T, np.zeros_like(a).T, a[:1].T], axis=1)",
         "np.exp(-a) + np.arctan2(a, 2) + np.tanh(a) + a**1.5 + 2**a + a**0.5",
+        "np.stack([a, 2 * a, np.ones_like(a), np.full_like(a, 7), np.ones((3, 4))], axis=-2)",
+        "np.stack([np.any(a > 8, axis=1), (a > 0).all(1), np.all(a, -1), np.any(a[:, :0], 1), a[:, :0].all(1)])",
+        "np.sign(a - 5) + np.sign(np.where(a == 2, np.nan, a)) * np.flip(a) + np.flip(a, -1) + np.clip(a, max=7)",
         "(a.astype(np.int32) ** 3 ^ 5 | 2) // [1, 2, 3, 4]",
     ],
 )
@@ -205,6 +208,15 @@ def test_other_functions_of_numpy_get_a_copy_that_they_cannot_write() -> None:
         np.copyto(a, 0)  # type: ignore[arg-type]
 
 
+def test_small_results_show_their_values() -> None:
+    a = shoal.asarray([[1.5, 2.25]])
+    doubled = 2 * a
+    assert (repr(doubled), repr(a.sum())) == ("Expr([[3. , 4.5]], dtype=float64)", "Expr(3.75, dtype=float64)")
+    assert (doubled.tolist(), round(a.sum()), round(a[0, 1], 1)) == ([[3, 4.5]], 4, 2.2)
+    a += 1
+    assert repr(doubled) == "Expr(shape=(1, 2), dtype=float64)"
+
+
 def test_masks_assign_and_out_writes() -> None:
     theirs = numbered((3, 4), np.int64) + 2**60
     ours: Any = shoal.asarray(theirs, copy=True)
@@ -216,6 +228,67 @@ def test_masks_assign_and_out_writes() -> None:
         a[1] += range(4)
     assert_same(ours, theirs)
     assert (str(ours), str(ours[0, 0]), f"{ours.min():03}") == (str(theirs), "200", "000")
+
+
+@given(st.data(), filled_shapes, st.sampled_from([np.asarray, np.ndarray.tolist, shoal.asarray]))
+def test_masks(data: st.DataObject, shape: tuple[int, ...], convert: Callable[..., Any]) -> None:
+    first = data.draw(st.integers(0, len(shape) - 1))
+    end = data.draw(st.integers(first + 1, len(shape)))
+    mask = data.draw(hnp.arrays(np.bool_, shape[first:end]))
+    before, after = ([data.draw(any_slices | st.integers(-n, n - 1)) for n in s] for s in (shape[:first], shape[end:]))
+    spellings: list[Any] = [(before, after), ([...], after), (before, []), (before, [None, ...])]
+    before, after = data.draw(st.sampled_from(spellings))
+    their_key, our_key = (*before, mask, *after), (*before, convert(mask), *after)
+    theirs = numbered(shape)
+    ours = shoal.asarray(theirs, copy=True)
+    assert_same(ours[our_key], theirs[their_key])
+    for array, key in ((ours, our_key), (theirs, their_key)):
+        array[key] += 2 * array[key]
+    assert_same(ours, theirs)
+    wrapped_key = (*before, shoal.asarray(mask), *after)
+    shoal.compile(lambda: ours.__setitem__(wrapped_key, -1)).run()
+    theirs[their_key] = -1
+    assert_same(ours, theirs)
+
+
+def check_reshape(data: st.DataObject, shape: tuple[int, ...], device: str) -> None:
+    theirs: Any = numbered(shape)
+    ours: Any = shoal.asarray(theirs, device, copy=True)
+    key = data.draw(st.lists(any_slices, max_size=len(shape)).map(lambda slices: (*slices, ...)))
+    *others, last = data.draw(st.permutations((*theirs[key].shape, 1)))
+    lengths = data.draw(st.sampled_from([(*others, last), (math.prod(others), last), (-1,)]))
+    reshaped = ours[key].reshape(lengths)
+    assert_same(reshaped, theirs[key].reshape(lengths))
+    for array in (ours, theirs):
+        array += 1
+    assert_same(reshaped.T[::-1], theirs[key].reshape(lengths).T[::-1])
+    assert_same(np.ravel(reshaped * 2), theirs[key].ravel() * 2)
+
+
+@given(st.data(), shapes)
+def test_reshape_shows_the_present_values(data: st.DataObject, shape: tuple[int, ...]) -> None:
+    check_reshape(data, shape, "reference")
+
+
+@settings(max_examples=3)
+@given(st.data(), hnp.array_shapes(min_dims=2, max_dims=2, min_side=9, max_side=70))
+def test_reshape_in_kernels(device: str, data: st.DataObject, shape: tuple[int, ...]) -> None:
+    check_reshape(data, shape, device)
+
+
+def test_a_reshape_that_only_moves_axes_of_length_one_can_be_written() -> None:
+    a = shoal.zeros((1, 3))
+    a.reshape(3, 1, 1)[1] = 5
+    assert_same(a, np.array([[0.0, 5.0, 0.0]]))
+
+
+@given(st.data(), filled_shapes, st.sampled_from(["wrap", "edge", "symmetric", "constant"]))
+def test_numpys_pad_stays_lazy(data: st.DataObject, shape: tuple[int, ...], mode: Any) -> None:
+    widths = data.draw(st.just(1) | st.tuples(*(st.tuples(st.integers(0, n), st.integers(0, n)) for n in shape)))
+    keywords: Any = {"constant_values": -2} if mode == "constant" else {}
+    ours, theirs = (np.pad(a, widths, mode, **keywords) for a in (shoal.asarray(numbered(shape)), numbered(shape)))
+    assert isinstance(ours, shoal.Expr)
+    assert_same(ours, theirs)
 
 
 @pytest.mark.parametrize("mode", ["wrap", "edge", "symmetric", "constant"])
@@ -235,7 +308,24 @@ def test_boundaries_are_numpys_paddings(mode: Any) -> None:
         ("a[0, 0, 0]", IndexError, "too many"),
         ("a[..., 0, ...]", IndexError, "one ellipsis"),
         ("a[0.5]", IndexError, "must be an integer"),
-        ("a[a > 0]", IndexError, "shoal.where"),
+        ("a[a[0] > 0]", IndexError, r"mask has the shape \(4,\), but .* \(3,\)"),
+        ("a[:, a[:, 0] > 0] = 1", IndexError, r"mask has the shape \(3,\), but .* \(4,\)"),
+        ("shoal.compile(lambda: a[a > 0])", IndexError, "shoal.where"),
+        ("a.reshape(5, -1)", ValueError, "cannot reshape array of size 12"),
+        ("a.ravel()[0] = 1", TypeError, "assign to the array itself"),
+        ("part = a.reshape(2, 6).T[1:]; part += 1", TypeError, "assign to the array itself"),
+        ("a.argmax()", AttributeError, r"no attribute 'argmax'; numpy.asarray\(a\)"),
+        ("a[True]", IndexError, "a mask is an array"),
+        ("a[...] = np.ma.masked_less(np.arange(4), 1)", ValueError, "filled"),
+        ("shoal.asarray(np.ma.masked_less(np.arange(4), 1))", ValueError, "filled"),
+        ("a.__reduce_ex__(4)", TypeError, "pickle numpy.asarray"),
+        ("shoal.compile(lambda: None)()", TypeError, r"run\(steps\)"),
+        ("shoal.compile(lambda: None).prepare(1e3)", TypeError, "as an integer"),
+        ("-(a > 0)", shoal.Error, r"use ~, or astype\(int\)$"),
+        ("(a > 0) - (a > 1)", shoal.Error, r"or astype\(int\)$"),
+        ("(a / 2) ^ 2", shoal.Error, r"for a power use \*\*$"),
+        ("np.concatenate([a, a[0]])", shoal.Error, "add an axis with None"),
+        ("shoal.compile(shoal.compile(lambda: None).run)", shoal.Error, "^Program.run can't"),
         ("a[::0]", ValueError, "step"),
         ("a[1:] = a", shoal.Error, r"shapes differ.*\(2, 4\).*\(3, 4\)"),
         ("a += 0.5", TypeError, "float64 can't be stored in place in int32"),

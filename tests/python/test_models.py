@@ -93,6 +93,11 @@ BOX: Any = {"x": (0, 1, 4), "z": (0, 1, 4), "periodic": "x", "device": "cpu"}
         ("shoal.Grid(x=(0, 1))", TypeError, "lower, upper, cells"),
         ("shoal.Grid(x=(0, 1, 4), periodic='y')", ValueError, "can't be periodic"),
         ("shoal.Grid(x=(0, 1, 4), lat=(0, 1, 4))", ValueError, "not both"),
+        ("shoal.Grid(lon=(0, 1, 4), radius=0)", ValueError, "above zero"),
+        ("shoal.Ocean((0, 1, 4))", TypeError, "is a Grid"),
+        ("channel(bathymetry=10)", shoal.Error, "negate it"),
+        ("shoal.Ocean(box, initial={'w': np.zeros((4, 4))})", ValueError, r"shape \(4, 4\), but .* \(5, 4\)"),
+        ("shoal.Ocean(box, boundary={'top': {'w': {'value': 1}}})", shoal.Error, "on the walls of z"),
         ("channel(elevation=np.zeros(7))", ValueError, r"elevation has the shape \(7,\), but the grid has \(400,\)"),
         ("channel(bathymetry=np.ma.masked_less(np.arange(400.0), 1))", shoal.Error, "bathymetry is nan in cell 0"),
         ("channel(boundary={'north': 'wall'})", ValueError, r"one of \[west, east\], not 'north'"),
@@ -150,9 +155,9 @@ def test_the_chile_case(root: Path, tmp_path: Path) -> None:
         assert float(buoy.idxmax()) == pytest.approx(3.27 * 3600, abs=400)
         assert 0.1 < float(buoy.max()) < 0.3
         assert results.elevation.sizes == {"time": 9, "lat": 360, "lon": 360}
-    with pytest.raises(shoal.Error, match="already exists"):
+    with pytest.raises(shoal.Error, match="already exists.* resume=True.* overwrite=True, or choose another output"):
         shoal.run_case(case, tmp_path, settings=settings, device="cpu")
-    with pytest.raises(shoal.Error, match="time.ned"):
+    with pytest.raises(shoal.Error, match="^the setting time.ned"):
         shoal.run_case(case, tmp_path / "other", settings={"time.ned": 1})
 
 

@@ -168,8 +168,9 @@ def test_loops_give_what_plain_loops_do(device: str) -> None:
 @pytest.mark.parametrize(
     ("loop", "error", "words"),
     [
-        ("for i in shoal.parallel(range(1, 4)): a[i] = a[i - 1] + 1", shoal.Error, "serial"),
-        ("for i in shoal.parallel(4): a[i] = b[i - 1]", shoal.Error, "outside"),
+        ("for i in shoal.parallel(range(1, 4)): a[i] = a[i - 1] + 1", shoal.Error, r"serial.* a\[1:\] = a\[:-1\]"),
+        ("for i in shoal.parallel(4): a[i] = b[i - 1]", shoal.Error, "outside.* a loop's index never"),
+        ("for i in shoal.parallel(4): pass\na[i] = 1", shoal.Error, "a loop's index or"),
         ("s = 0\nfor i in shoal.serial(4): s = s + b[i]; a[i] = s", shoal.Error, "`s` carries a value"),
         ("def f(k):\n for i in shoal.serial(4): k += 1; a[i] = k\nf(0)", shoal.Error, "`k` carries a value"),
         ("for i in shoal.parallel(4): a[i] = 1; break\na[0] = 5", shoal.Error, "left early"),
