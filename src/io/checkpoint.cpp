@@ -88,21 +88,17 @@ void write_checkpoint(const std::filesystem::path& file, const std::function<voi
     };
     put(std::string(magic) + encode(version));
     std::set<std::string> names;
-    add_blobs([&](const Blob& blob) {
-      if (blob.name.empty() || blob.name.size() > longest_name || !names.insert(blob.name).second) {
+    add_blobs([&](const std::string& name, std::span<const std::byte> bytes) {
+      if (name.empty() || name.size() > longest_name || !names.insert(name).second) {
         internal_error("a blob of a checkpoint needs a short name of its own");
       }
-      put(encode(static_cast<std::uint32_t>(blob.name.size())) + encode<std::uint64_t>(blob.bytes.size()) + blob.name);
-      put({reinterpret_cast<const char*>(blob.bytes.data()), blob.bytes.size()});
+      put(encode(static_cast<std::uint32_t>(name.size())) + encode<std::uint64_t>(bytes.size()) + name);
+      put({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
     });
     put(encode<std::uint32_t>(0));
     output.append(encode(checksum));
     output.sync();
   });
-}
-
-void write_checkpoint(const std::filesystem::path& file, std::span<const Blob> blobs) {
-  write_checkpoint(file, [&](const AddBlob& add) { std::ranges::for_each(blobs, add); });
 }
 
 Checkpoint Checkpoint::read(const std::filesystem::path& file) {

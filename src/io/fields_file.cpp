@@ -112,7 +112,7 @@ class Definition {
 
   void define_time() {
     time_ = dimension("time", NC_UNLIMITED);
-    const int id = variable("time", NC_DOUBLE, {time_}, "seconds since " + layout_.epoch, "time");
+    const int id = variable("time", NC_DOUBLE, {time_}, "seconds since 1970-01-01 00:00:00", "time");
     text(id, "standard_name", "time");
     text(id, "calendar", "proleptic_gregorian");
     text(id, "axis", "T");
@@ -298,11 +298,6 @@ FieldsFile FieldsFile::resume(const fs::path& file, const FieldsLayout& layout, 
   check_resumable(Netcdf(file), layout, records);
   set_record_count(file, records);
   return FieldsFile(std::make_unique<State>(file, layout));
-}
-
-void FieldsFile::append(double time, std::span<const NamedValues> fields) {
-  for (const NamedValues& field : fields) stage(field.name, field.values);
-  commit(time);
 }
 
 void FieldsFile::stage(const std::string& name, Values values, std::optional<std::int64_t> first_row) {

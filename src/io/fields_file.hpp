@@ -35,16 +35,10 @@ struct FieldsLayout {
   std::vector<Variable> variables;
   std::vector<Site> gauges;
   std::vector<std::pair<std::string, std::string>> attributes;  ///< Global ones, such as "title".
-  std::string epoch = "1970-01-01 00:00:00";                    ///< The date of time 0, in UTC.
 };
 
 /// Dense row-major values of either precision, converted to the variable's. NaN is the missing value.
 using Values = std::variant<std::span<const float>, std::span<const double>>;
-
-struct NamedValues {
-  std::string name;
-  Values values;
-};
 
 /// A CF NetCDF file that is whole at every moment: a record counts only once all of it is written.
 /// Use it from one thread at a time. Failures to write throw WriteError.
@@ -60,10 +54,7 @@ class FieldsFile {
   FieldsFile& operator=(FieldsFile&&) noexcept;
   ~FieldsFile();
 
-  /// Adds one record. `fields` holds every variable that is over time.
-  void append(double time, std::span<const NamedValues> fields);
-
-  /// The same in parts, so that only one variable need be in memory: stage each of them, then commit the record.
+  /// A record is added in parts, to keep little in memory: stage each variable that is over time, then commit.
   /// With a `first_row`, the values are some rows from there on, along the variable's first dimension.
   void stage(const std::string& name, Values values, std::optional<std::int64_t> first_row = {});
   void commit(double time);

@@ -14,7 +14,7 @@ void fuzz(const std::string& bytes) {
       const shoal::io::Checkpoint checkpoint(std::make_unique<std::istringstream>(contents), "checkpoint");
       allow_refusal([&] { require(checkpoint.text("case").size() < contents.size()); });
       allow_refusal([&] { checkpoint.value<double>("time"); });
-      allow_refusal([&] { checkpoint.values<float>("elevation"); });
+      allow_refusal([&] { checkpoint.text("elevation"); });
     });
   }
 }

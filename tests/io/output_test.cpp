@@ -33,8 +33,8 @@ FieldsLayout layout() {
 /// Record k is at time k, and all its values are k + 1.
 void append_next(FieldsFile& file) {
   const std::vector<float> values(nx * ny, static_cast<float>(file.records() + 1));
-  const NamedValues fields[] = {{"elevation", values}, {"u", values}};
-  file.append(static_cast<double>(file.records()), fields);
+  for (const char* name : {"elevation", "u"}) file.stage(name, values);
+  file.commit(static_cast<double>(file.records()));
 }
 
 /// How many records the file has, having checked that each is whole.
@@ -49,6 +49,14 @@ std::size_t whole_records(const std::filesystem::path& path) {
     }
   }
   return times.size();
+}
+
+using Blobs = std::vector<std::pair<std::string, std::span<const std::byte>>>;
+
+void write_blobs(const std::filesystem::path& file, const Blobs& blobs) {
+  write_checkpoint(file, [&](const AddBlob& add) {
+    for (const auto& [name, bytes] : blobs) add(name, bytes);
+  });
 }
 
 class Output : public WithFolder {};
@@ -107,12 +115,12 @@ TEST_F(Output, AnUnfinishedRecordDoesNotCount) {
 
 TEST_F(Output, AKillAtAnyMomentLeavesWholeFiles) {
   const auto checkpoint = [&](std::int64_t records) {
-    write_checkpoint(path("c"), std::vector{blob("records", records), blob("state", std::vector<double>(nx * ny))});
+    write_blobs(path("c"), {{"records", bytes_of(records)}, {"state", bytes_of(std::vector<double>(nx * ny))}});
   };
   std::mt19937 random(1);
   for (int trial = 0; trial < 25; ++trial) {
     FieldsFile::create(path("f.nc"), layout());
-    write_checkpoint(path("c"), std::vector{blob("records", std::int64_t{0})});
+    checkpoint(0);
     const pid_t child = fork();
     ASSERT_GE(child, 0);
     if (child == 0) {
@@ -135,13 +143,13 @@ TEST_F(Output, AFullDiskCostsNothingThatWasWritten) {
   SeriesFile series = SeriesFile::create(path("g.csv"), {"a"}, false);
   append_next(fields);
   series.append(std::vector{0.0}, std::vector{1.0});
-  write_checkpoint(path("c"), std::vector{blob("time", 4.0)});
+  write_blobs(path("c"), {{"time", bytes_of(4.0)}});
   {
     const FileSizeLimit limit(std::filesystem::file_size(path("f.nc")) + 1000);
     const std::vector<double> many(1 << 20);
     EXPECT_THROW(append_next(fields), WriteError);
     EXPECT_REFUSAL(series.append(many, many), "make room on the disk");
-    EXPECT_REFUSAL(write_checkpoint(path("c"), std::vector{blob("time", many)}), "make room on the disk");
+    EXPECT_REFUSAL(write_blobs(path("c"), {{"time", bytes_of(many)}}), "make room on the disk");
   }
   {
     const FileSizeLimit limit(1000);
@@ -166,13 +174,14 @@ TEST_F(Output, CheckpointsOfVersionOneStayReadable) {
   const Checkpoint checkpoint = Checkpoint::read(fixture);
   EXPECT_EQ(checkpoint.value<double>("time"), 4.5);
   EXPECT_EQ(checkpoint.text("case"), "model = \"shallow_water\"");
-  EXPECT_THAT(checkpoint.values<float>("elevation"), ElementsAre(1, -2, 0.25));
+  EXPECT_THAT((checkpoint.value<std::array<float, 3>>("elevation")), ElementsAre(1, -2, 0.25));
   EXPECT_REFUSAL(checkpoint.text("u"), "lacks \"u\"");
   EXPECT_REFUSAL(checkpoint.value<float>("time"), "has 8 bytes where 4 are expected");
 
-  write_checkpoint(path("c"),
-                   std::vector{blob("time", 4.5), blob("case", checkpoint.text("case")),
-                               blob("elevation", std::vector{1.F, -2.F, 0.25F}), blob("empty", std::vector<int>())});
+  write_blobs(path("c"), {{"time", bytes_of(4.5)},
+                          {"case", bytes_of(checkpoint.text("case"))},
+                          {"elevation", bytes_of(std::vector{1.F, -2.F, 0.25F})},
+                          {"empty", {}}});
   EXPECT_EQ(contents_of(path("c")), contents_of(fixture));
 }
 

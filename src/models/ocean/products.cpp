@@ -68,15 +68,14 @@ Values Products::read(const std::string& name) const {
 }
 
 void Products::save(const io::AddBlob& add) const {
-  add(io::blob("averaged_span", span_));
-  const auto write = [&](const std::string& name, std::span<const std::byte> bytes) { add({name, bytes}); };
-  for (const auto& [name, integral] : integrals_) detail::save_slabs("integral " + name, integral, write);
+  add("averaged_span", io::bytes_of(span_));
+  for (const auto& [name, integral] : integrals_) detail::save_slabs("integral " + name, integral, add);
 }
 
 void Products::restore(const io::Checkpoint& checkpoint) {
   span_ = checkpoint.value<Span>("averaged_span");
-  const auto read = [&](const std::string& name, std::span<std::byte> bytes) { checkpoint.copy(name, bytes); };
-  for (const auto& [name, integral] : integrals_) detail::restore_slabs("integral " + name, integral, read);
+  for (const auto& [name, integral] : integrals_)
+    detail::restore_slabs("integral " + name, integral, checkpoint.reader());
 }
 
 }  // namespace shoal::models

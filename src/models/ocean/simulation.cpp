@@ -107,15 +107,15 @@ class OceanSimulation final : public Simulation {
   }
 
   void save(const io::AddBlob& add) const override {
-    add(io::blob("progress", progress_));
+    add("progress", io::bytes_of(progress_));
     products_.save(add);
-    model_.save([&](const std::string& name, std::span<const std::byte> bytes) { add({name, bytes}); });
+    model_.save(add);
   }
 
   void restore(const io::Checkpoint& checkpoint) override {
     progress_ = checkpoint.value<Progress>("progress");
     products_.restore(checkpoint);
-    model_.restore([&](const std::string& name, std::span<std::byte> bytes) { checkpoint.copy(name, bytes); });
+    model_.restore(checkpoint.reader());
   }
 
  private:

@@ -157,15 +157,15 @@ void Results::sync() {
 }
 
 void Results::write_checkpoint() {
-  if (!writes_) return simulation_.save([](const io::Blob&) {});
+  if (!writes_) return simulation_.save([](const std::string&, std::span<const std::byte>) {});
   sync();
   io::write_checkpoint(folder_ / checkpoint_name, [&](const io::AddBlob& add) {
-    add(io::blob("state_version", state_version));
-    add(io::blob("case", fmt::to_string(fmt::join(statements_, std::string_view("\0", 1)))));
-    add(io::blob("intervals", intervals_));
-    add(io::blob("last_record", last_record_));
-    add(io::blob("records", fields_->records()));
-    add(io::blob("rows", series_->rows()));
+    add("state_version", io::bytes_of(state_version));
+    add("case", io::bytes_of(fmt::to_string(fmt::join(statements_, std::string_view("\0", 1)))));
+    add("intervals", io::bytes_of(intervals_));
+    add("last_record", io::bytes_of(last_record_));
+    add("records", io::bytes_of(fields_->records()));
+    add("rows", io::bytes_of(series_->rows()));
     simulation_.save(add);
   });
 }

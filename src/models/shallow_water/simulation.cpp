@@ -151,13 +151,13 @@ class ShallowWaterSimulation final : public Simulation {
   }
 
   void save(const io::AddBlob& add) const override {
-    add(io::blob("moves", moves_));
-    model_.save([&](const std::string& name, std::span<const std::byte> bytes) { add({name, bytes}); });
+    add("moves", io::bytes_of(moves_));
+    model_.save(add);
   }
 
   void restore(const io::Checkpoint& checkpoint) override {
     moves_ = checkpoint.value<std::uint64_t>("moves");
-    model_.restore([&](const std::string& name, std::span<std::byte> bytes) { checkpoint.copy(name, bytes); });
+    model_.restore(checkpoint.reader());
   }
 
  private:
