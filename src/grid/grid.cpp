@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <shoal/grid.hpp>
 
 #include "grid/internals.hpp"
@@ -9,8 +8,6 @@
 
 namespace shoal {
 namespace {
-
-constexpr double radians_per_degree = std::numbers::pi / 180;
 
 /// An array of one value for each point along an axis, shaped to broadcast.
 Expr line(const Grid& grid, Axis axis, const std::vector<double>& values) {
@@ -62,7 +59,10 @@ GridAxis::GridAxis(double lower, double upper, std::int64_t cells, Topology topo
     fail("an axis needs a lower end below its upper one, and at least one cell; this has {} from {:g} to {:g}", cells,
          lower, upper);
   }
-  topology_ = topology, lower_ = lower, upper_ = upper, cells_ = cells;
+  topology_ = topology;
+  lower_ = lower;
+  upper_ = upper;
+  cells_ = cells;
 }
 
 GridAxis GridAxis::stretched(std::vector<double> face_positions) {
@@ -76,8 +76,9 @@ GridAxis GridAxis::stretched(std::vector<double> face_positions) {
 }
 
 double GridAxis::face(std::int64_t i) const {
-  if (is_stretched()) return faces_.at(static_cast<std::size_t>(i));
-  return i == cells_ ? upper_ : lower_ + width(i) * static_cast<double>(i);
+  if (!is_stretched()) return i == cells_ ? upper_ : lower_ + width(i) * static_cast<double>(i);
+  if (i < 0 || i > cells_) fail("a stretched axis of {0} cells has the faces 0 to {0}, but not {1}", cells_, i);
+  return faces_[static_cast<std::size_t>(i)];
 }
 
 double GridAxis::width(std::int64_t i) const {

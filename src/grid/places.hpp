@@ -2,11 +2,13 @@
 
 // Small helpers on the public interface of grids, which the grid layer and the models share.
 
+#include <numbers>
 #include <shoal/grid.hpp>
 #include <string>
 
 namespace shoal {
 
+inline constexpr double radians_per_degree = std::numbers::pi / 180;
 inline constexpr std::array<Axis, 3> every_axis = {Axis::x, Axis::y, Axis::z};
 inline constexpr std::array<Side, 2> both_sides = {Side::lower, Side::upper};
 

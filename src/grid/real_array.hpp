@@ -35,9 +35,9 @@ void visit_view(const GridArray& array, const Function& function) {
   array.grid().precision() == DType::float64 ? function(array.view<double>()) : function(array.view<float>());
 }
 
-/// `array` with only `positions` kept of one of its axes. A grid has at most three.
-template <class Sliceable>
-auto slice(Sliceable& array, int axis, const Range& positions) {
+/// `array` with a Range or a position along one of its axes. A grid has at most three.
+template <class Sliceable, class Positions>
+auto slice(Sliceable& array, int axis, const Positions& positions) {
   return axis == 0 ? array(positions) : axis == 1 ? array(all, positions) : array(all, all, positions);
 }
 

@@ -76,12 +76,6 @@ std::size_t name_column(const Table& table) {
   return table.require(site_name);
 }
 
-std::string reference_spelling(std::string_view cell) {
-  std::string words = parse_label(cell, Measure::none).key;
-  if (words.ends_with("centre")) words.replace(words.size() - 2, 2, "er");
-  return words;
-}
-
 std::size_t value_column(const Table& table, const SeriesSource& source, std::size_t time) {
   const std::string choices = table.names().empty() ? fmt::format("1 to {}", table.width()) : quote_all(table.names());
   if (!source.column.empty()) {
@@ -149,6 +143,12 @@ std::vector<Site> parse_sites(std::string bytes, const fs::path& file, bool geog
     sites.push_back(std::move(site));
   }
   return sites;
+}
+
+std::string reference_spelling(std::string_view cell) {
+  std::string words = parse_label(cell, Measure::none).key;
+  if (words.ends_with("centre")) words.replace(words.size() - 2, 2, "er");
+  return words;
 }
 
 std::vector<FaultRecord> parse_faults(std::string bytes, const fs::path& file, bool geographic) {

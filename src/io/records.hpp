@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace shoal::io {
@@ -22,9 +23,12 @@ struct FaultRecord {
   double strike = 0, dip = 0, rake = 0;
   double slip = 0, length = 0, width = 0;
   double rupture_time = 0, rise_time = 0;  ///< Optional columns.
-  std::string reference;  ///< In lower case with single spaces and "center" so spelled; empty without that column.
-  int line = 0;           ///< In the file, for messages.
+  std::string reference;                   ///< As reference_spelling() gives it; empty without that column.
+  int line = 0;                            ///< In the file, for messages.
 };
+
+/// In lower case, with single spaces and "center" so spelled.
+std::string reference_spelling(std::string_view cell);
 
 std::vector<FaultRecord> read_faults(const std::filesystem::path& file, bool geographic);
 

@@ -120,6 +120,7 @@ TEST(Grid, MistakesNameTheFix) {
   EXPECT_THAT([&] { return difference(2 * h, Axis::y); }, ThrowsMessage<Error>(HasSubstr("with(Axis::y")));
   EXPECT_THAT([&] { return h.view<float>(); }, ThrowsMessage<Error>(HasSubstr("float64")));
   EXPECT_THAT([] { return GridAxis(1, 0, 4); }, ThrowsMessage<Error>(HasSubstr("lower end")));
+  EXPECT_THAT([] { return GridAxis::stretched({0, 2}).center(1); }, ThrowsMessage<Error>(HasSubstr("faces 0 to 1")));
   EXPECT_THAT([] { return GridAxis::stretched({0, 2, 1}); }, ThrowsMessage<Error>(HasSubstr("ascending")));
   EXPECT_THAT(
       [] {

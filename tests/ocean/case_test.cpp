@@ -107,6 +107,8 @@ TEST_F(OceanCase, NamesEachMistake) {
   EXPECT_REFUSED(run("", {"tracers=['b', 'b']"}), "tracers[1]", "another field");
   EXPECT_REFUSED(run("", {"tracers=['b', '=cmd']"}), "a name is a letter");
   EXPECT_REFUSED(run("", {"initial.agee=1"}), "nearest known one is \"age\"");
+  EXPECT_REFUSED(run("", {"tracers=['b', 'S', 'T']", "diffusivity.t=1"}), "nearest known one is \"T\"");
+  EXPECT_REFUSED(run("", {"tracers=[]", "diffusivity.T=1"}), "none is listed in tracers");
   EXPECT_REFUSED(run("", {"forcing.u=-q"}), "forcing.u", "unknown name q");
   EXPECT_REFUSED(run("", {"forcing.u=noise()"}), "forcing.u", "noise()");
   EXPECT_REFUSED(run("", {"boundary.west=no_slip"}), "boundary.west", "bounded x");

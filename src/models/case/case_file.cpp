@@ -7,6 +7,7 @@
 
 #include "io/file.hpp"
 #include "io/text.hpp"
+#include "models/case/nearest_word.hpp"
 #include "models/case/quantity.hpp"
 #include "support/fail.hpp"
 

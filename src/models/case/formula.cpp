@@ -8,7 +8,7 @@
 #include <numbers>
 
 #include "models/case/formula_operations.hpp"
-#include "models/case/quantity.hpp"
+#include "models/case/nearest_word.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::models {

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+#include <numbers>
+
 namespace shoal::models {
 namespace {
 
@@ -59,6 +62,16 @@ Options read_compute(const Entry& root) {
 DType read_precision(const Entry& root) {
   const auto precision = root.find("precision");
   return precision && precision->choice({"float32", "float64"}) == 1 ? DType::float64 : DType::float32;
+}
+
+double coriolis_at(double latitude) {
+  constexpr double earth_rotation = 7.2921159e-5;
+  return 2 * earth_rotation * std::sin(latitude * std::numbers::pi / 180);
+}
+
+std::function<double(double)> beta_plane(double f, double beta) {
+  if (f == 0 && beta == 0) return {};
+  return [=](double y) { return f + beta * y; };
 }
 
 void check_memory(const Entry& blamed, double cells, double bytes_per_cell, const Device& device) {

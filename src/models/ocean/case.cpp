@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numbers>
 
 #include "grid/places.hpp"
 #include "models/case/formula.hpp"
@@ -31,18 +29,27 @@ std::vector<std::string> prognostic_names(const Ocean::Setup& setup) {
   return names;
 }
 
-/// Returns its name for people.
-std::string read_advection(const Entry& root, Ocean::Setup& setup) {
+struct Scheme {
+  Words spellings;
+  std::string title;
+  Ocean::Advection advection;
+};
+
+Scheme read_advection(const Entry& root) {
   using Advection = Ocean::Advection;
+  const std::vector<Scheme> schemes = {
+      {{"centered2", "centred2", "centered", "centred"}, "centred 2", Advection::centered(2)},
+      {{"centered4", "centred4"}, "centred 4", Advection::centered(4)},
+      {{"upwind3"}, "upwind 3", Advection::upwind(3)},
+      {{"upwind5"}, "upwind 5", Advection::upwind(5)},
+      {{"weno5"}, "WENO 5", Advection::weno5()}};
   const auto entry = root.find("advection");
-  const std::size_t choice = entry ? entry->choice({"weno5", "upwind3", "upwind5", "centered4", "centred4", "centered2",
-                                                    "centred2", "centered", "centred"})
-                                   : 5;
-  const int order = choice == 1 ? 3 : choice == 2 ? 5 : choice < 5 ? 4 : 2;
-  setup.advection = choice == 0  ? Advection::weno5()
-                    : choice < 3 ? Advection::upwind(order)
-                                 : Advection::centered(order);
-  return choice == 0 ? "WENO 5" : fmt::format("{} {}", choice < 3 ? "upwind" : "centred", order);
+  if (!entry) return schemes.front();
+  Words words;
+  for (const Scheme& scheme : schemes) words.insert(words.end(), scheme.spellings.begin(), scheme.spellings.end());
+  const std::string_view chosen = words[entry->choice(words)];
+  return *std::ranges::find_if(schemes,
+                               [&](const Scheme& scheme) { return std::ranges::count(scheme.spellings, chosen) > 0; });
 }
 
 Ocean::Closure read_closure(const Entry& entry) {
@@ -69,6 +76,8 @@ void read_tracers(const Entry& root, Ocean::Setup& setup) {
   const auto entry = root.find("diffusivity");
   if (!entry) return;
   if (entry->is(Kind::table)) {
+    if (setup.tracers.empty() && !entry->members().empty())
+      entry->refuse("names tracers, but none is listed in tracers");
     Words names;
     for (const Ocean::Tracer& tracer : setup.tracers) names.push_back(tracer.name);
     entry->allow(names);
@@ -96,18 +105,15 @@ void read_buoyancy(const Entry& entry, const Geometry& geometry, Ocean::Setup& s
 }
 
 std::function<double(double)> read_coriolis(const Entry& entry, const Geometry& geometry) {
-  constexpr double earth_rotation = 7.2921159e-5;
   const bool long_form = entry.is(Kind::table);
   if (long_form) entry.allow({"f", "beta", "latitude"});
   const auto latitude = entry.find("latitude"), gradient = entry.find("beta");
   if (latitude && entry.find("f")) latitude->refuse("sets f, which is given too");
-  const double f =
-      latitude ? 2 * earth_rotation * std::sin(latitude->within(-90, 90, io::Measure::angle) * std::numbers::pi / 180)
-               : (long_form ? entry.at("f") : entry).number();
+  const double f = latitude ? coriolis_at(latitude->within(-90, 90, io::Measure::angle))
+                            : (long_form ? entry.at("f") : entry).number();
   const double beta = gradient ? gradient->number() : 0;
   if (gradient && beta != 0 && geometry.y.topology() == Topology::flat) gradient->refuse("needs a y that is not flat");
-  if (f == 0 && beta == 0) return {};
-  return [=](double y) { return f + beta * y; };
+  return beta_plane(f, beta);
 }
 
 /// Its noise differs from field to field, and is the same on every device.
@@ -231,20 +237,18 @@ OceanCase read_ocean(const Entry& root, const Device& device) {
               "buoyancy", "coriolis", "grid", "initial", "boundary", "forcing", "time", "output", "compute"});
   const Geometry geometry = read_ocean_geometry(root);
   const TimeSettings time = read_time(root);
-  Ocean::Setup setup;
-  const std::string scheme = read_advection(root, setup);
+  const Scheme scheme = read_advection(root);
+  Ocean::Setup setup{.advection = scheme.advection};
   if (const auto entry = root.find("closure")) setup.closure = read_closure(*entry);
   if (const auto entry = root.find("viscosity")) setup.viscosity = entry->within(0, unlimited);
   read_tracers(root, setup);
   if (const auto entry = root.find("buoyancy")) read_buoyancy(*entry, geometry, setup);
   if (const auto entry = root.find("coriolis")) setup.coriolis = read_coriolis(*entry, geometry);
-  setup.dt = time.dt.value_or(0);
-  setup.cfl = time.cfl.value_or(setup.cfl);
-  setup.max_dt = time.max_dt.value_or(setup.max_dt);
+  limit_steps(setup, time);
 
   const auto title = root.find("title");
   OceanCase model{.title = title ? title->text() : "Ocean",
-                  .scheme = scheme,
+                  .scheme = scheme.title,
                   .grid = Grid(geometry, read_precision(root), device),
                   .setup = std::move(setup),
                   .options = read_compute(root)};

@@ -21,15 +21,18 @@ struct Slice {
 
 Product field_product(const std::string& name, const Ocean::Setup& setup) {
   Product product{.name = name, .long_name = name, .value = [name](const Ocean::Place& place) { return place[name]; }};
+  const auto describe = [&](const char* units, const std::string& long_name) {
+    product.units = units;
+    product.long_name = long_name;
+  };
   for (std::size_t k = 0; k < velocity_names.size(); ++k) {
     const char axis = "xyz"[k];
-    if (name == velocity_names[k]) product.units = "m s-1", product.long_name = fmt::format("Velocity along {}", axis);
-    if (name == fmt::format("vorticity_{}", axis))
-      product.units = "s-1", product.long_name = fmt::format("Vorticity about {}", axis);
+    if (name == velocity_names[k]) describe("m s-1", fmt::format("Velocity along {}", axis));
+    if (name == fmt::format("vorticity_{}", axis)) describe("s-1", fmt::format("Vorticity about {}", axis));
   }
   const auto tracer = std::ranges::find(setup.tracers, name, &Ocean::Tracer::name);
   product.about_zero = tracer == setup.tracers.end();
-  if (tracer != setup.tracers.end() && tracer->buoyancy == 1) product.units = "m s-2", product.long_name = "Buoyancy";
+  if (tracer != setup.tracers.end() && tracer->buoyancy == 1) describe("m s-2", "Buoyancy");
   return product;
 }
 
@@ -104,7 +107,9 @@ void read_products(const Entry& root, OceanCase& model) {
       product.name = slice.name + "_" + name;
       product.long_name +=
           fmt::format(" at {} = {:.4g} m", "xyz"[index_of(slice.across)], grid[slice.across].center(slice.cell));
-      product.extent = Extent::slice, product.across = slice.across, product.cell = slice.cell;
+      product.extent = Extent::slice;
+      product.across = slice.across;
+      product.cell = slice.cell;
       if (is_solid && &slice == slices.data()) model.shown.push_back(product.name);
       add(table, std::move(product));
     }

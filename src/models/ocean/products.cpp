@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "grid/places.hpp"
+#include "grid/real_array.hpp"
 #include "grid/slabs.hpp"
 #include "models/ocean/operators.hpp"
 
@@ -45,9 +46,7 @@ Expr Products::present(const Product& product) const {
   const Field field = like(shared_among_cells(place.flow.velocity[0]), product.value(place));
   if (product.extent == Product::Extent::volume) return field.values();
   if (product.extent == Product::Extent::profile) return horizontal_mean(field);
-  const int axis = array_axis(grid_, product.across);
-  const Expr& values = field.values();
-  return axis == 0 ? values(product.cell) : axis == 1 ? values(all, product.cell) : values(all, all, product.cell);
+  return detail::slice(field.values(), array_axis(grid_, product.across), product.cell);
 }
 
 void Products::note_step(double dt, bool restart) {

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numbers>
 
 #include "models/case/cell_values.hpp"
 #include "models/case/settings.hpp"
@@ -18,11 +16,10 @@ using io::Measure;
 using Equations = ShallowWater::Equations;
 
 std::function<double(double)> read_coriolis(const Entry& entry, const Geometry& geometry) {
-  constexpr double earth_rotation = 7.2921159e-5;
   if (entry.is(Value::Kind::boolean)) {
     if (!entry.flag()) return {};
     if (geometry.radius == 0) entry.refuse("a plane has no latitude: give the parameter, as in coriolis = 1e-4");
-    return [](double lat) { return 2 * earth_rotation * std::sin(lat * std::numbers::pi / 180); };
+    return coriolis_at;
   }
   const bool long_form = entry.is(Value::Kind::table);
   if (long_form) entry.allow({"f", "beta"});
@@ -30,8 +27,7 @@ std::function<double(double)> read_coriolis(const Entry& entry, const Geometry& 
   const auto gradient = entry.find("beta");
   if (gradient && geometry.radius > 0) gradient->refuse("is for a plane; on a sphere say coriolis = true");
   const double beta = gradient ? gradient->number() : 0;
-  if (f == 0 && beta == 0) return {};
-  return [=](double y) { return f + beta * y; };
+  return beta_plane(f, beta);
 }
 
 void read_numbers(const Entry& root, const TimeSettings& time, ShallowWater::Setup& setup) {
@@ -41,9 +37,7 @@ void read_numbers(const Entry& root, const TimeSettings& time, ShallowWater::Set
   if (const auto entry = root.find("sea_level")) setup.sea_level = entry->number(Measure::length);
   if (const auto entry = root.find("dry_depth")) setup.dry_depth = entry->within(1e-12, 1e4, Measure::length);
   if (const auto entry = root.find("arrival_threshold")) setup.arrival_threshold = entry->positive(Measure::length);
-  setup.dt = time.dt.value_or(0);
-  setup.cfl = time.cfl.value_or(setup.cfl);
-  setup.max_dt = time.max_dt.value_or(setup.max_dt);
+  limit_steps(setup, time);
 }
 
 /// The most memory that the model takes, output included.

@@ -32,8 +32,7 @@ ShallowWater::Point read_position(const Entry& table, const Geometry& geometry, 
 
 std::string reference_of(const Entry& entry) {
   const Words spellings = {"top center", "centroid", "bottom center", "top centre", "bottom centre"};
-  const std::size_t chosen = entry.choice(spellings);
-  return std::string(spellings[chosen < 3 ? chosen : 2 * (chosen - 3)]);
+  return io::reference_spelling(spellings[entry.choice(spellings)]);
 }
 
 io::FaultRecord read_fault(const Entry& table, const Geometry& geometry) {
@@ -55,8 +54,8 @@ io::FaultRecord read_fault(const Entry& table, const Geometry& geometry) {
           .reference = table.find("reference") ? reference_of(table.at("reference")) : ""};
 }
 
-/// The longitude in the grid's own convention.
-double on_grid(double x, const Geometry& geometry) {
+/// A longitude in the grid's own convention; on a plane, x as it is.
+double grid_longitude(double x, const Geometry& geometry) {
   if (geometry.radius == 0) return x;
   const double middle = (geometry.x.face(0) + geometry.x.face(geometry.x.cells())) / 2;
   return std::abs(x - middle) <= 180 ? x : middle + std::remainder(x - middle, 360);
@@ -81,13 +80,17 @@ class FaultList {
   explicit FaultList(const Geometry& geometry) : geometry_(geometry) {}
 
   void add(io::FaultRecord record, const std::string& place) {
-    if (record.reference.empty()) record.reference = "top center", guessed_ = true;
+    if (record.reference.empty()) {
+      record.reference = "top center";
+      guessed_ = true;
+    }
     try {
       faults_.emplace_back(record, geometry_.radius);
     } catch (const Error& error) {
       fail("{}: {}", place, error.what());
     }
-    any_inside_ = any_inside_ || (covers(geometry_.x, on_grid(record.x, geometry_)) && covers(geometry_.y, record.y));
+    any_inside_ =
+        any_inside_ || (covers(geometry_.x, grid_longitude(record.x, geometry_)) && covers(geometry_.y, record.y));
     longest_ = std::max(longest_, record.length);
   }
 
@@ -151,7 +154,7 @@ void read_gauges(const Entry& root, ShallowWaterCase& into, const Warn& warn) {
     if (site.name.empty() || !names.insert(site.name).second) {
       entry.refuse(fmt::format("a gauge needs a name that no other column has, but {} is taken or empty", name));
     }
-    site.x = on_grid(site.x, geometry);
+    site.x = grid_longitude(site.x, geometry);
     if (!covers(geometry.x, site.x) || !covers(geometry.y, site.y)) {
       entry.refuse(fmt::format("the gauge {} at ({:g}, {:g}) lies outside the grid, which spans {}", name, site.x,
                                site.y, extent_text(geometry)));

@@ -5,10 +5,12 @@
 // gives more than it holds (after Bollermann et al. 2011).
 #include "models/shallow_water/finite_volume.hpp"
 
+#include "grid/places.hpp"
+
 namespace shoal::models {
 namespace {
 
-std::size_t along(Axis axis) { return static_cast<std::size_t>(axis); }
+std::size_t along(Axis axis) { return index_of(axis); }
 std::size_t across(Axis axis) { return 1 - along(axis); }
 
 Field lower(const Field& f, Axis axis) { return neighbor(f, axis, Side::lower); }
@@ -114,7 +116,7 @@ Midpoint predict(const Cells& cells, const std::vector<Profile>& slopes, const B
 
 /// The water on one side of each face, from what each cell holds at its lower and upper face.
 Profile beside_faces(const std::array<Profile, 2>& held, const Field& w, const Basin& basin, Axis axis, Side side) {
-  const auto end = static_cast<std::size_t>(side);
+  const auto end = index_of(side);
   const auto own = [&](const Field& f) { return edge(f, axis, side); };
   const Profile& inside = held[end];
   std::array<Expr, 4> beyond = {own(inside.depth), own(inside.surface), -own(inside.normal), own(inside.tangent)};

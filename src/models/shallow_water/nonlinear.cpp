@@ -1,7 +1,6 @@
 // Runs the finite-volume scheme with its clock on the device, so that a batch of steps never waits for the host.
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 #include "models/run/clock.hpp"
@@ -26,13 +25,14 @@ struct OpenSide {
 };
 
 Sphere sphere_of(const Grid& grid) {
-  constexpr double degree = std::numbers::pi / 180;
   const auto face_length = [&](double cells_north) {
     const double offset = cells_north * grid[Axis::y].width(0);
-    return grid.profile(Axis::y, centers,
-                        [&](double lat) { return std::cos((lat + offset) * degree) / std::cos(lat * degree); });
+    return grid.profile(Axis::y, centers, [&](double lat) {
+      return std::cos((lat + offset) * radians_per_degree) / std::cos(lat * radians_per_degree);
+    });
   };
-  return {grid.profile(Axis::y, centers, [&](double lat) { return std::tan(lat * degree) / grid.geometry().radius; }),
+  return {grid.profile(Axis::y, centers,
+                       [&](double lat) { return std::tan(lat * radians_per_degree) / grid.geometry().radius; }),
           face_length(-0.5), face_length(0.5)};
 }
 

@@ -12,7 +12,6 @@ namespace shoal::models {
 /// The motion of the ground, cut into sudden moves. Steps then cost nothing extra once the earthquake is over.
 class SeaFloor {
  public:
-  SeaFloor() = default;
   /// Gradual motion is cut into moves about `spacing` apart, or into `max_moves`.
   SeaFloor(std::vector<Fault> faults, std::optional<io::Dtopo> dtopo, const io::Lattice& cells, double spacing);
 

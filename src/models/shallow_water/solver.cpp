@@ -1,7 +1,6 @@
 #include "models/shallow_water/solver.hpp"
 
 #include <cmath>
-#include <numbers>
 #include <shoal/transfer.hpp>
 
 #include "support/fail.hpp"
@@ -48,10 +47,10 @@ const ShallowWater::Edge& edge_of(const ShallowWater::Setup& setup, Axis axis, S
 }
 
 double cell_size(const Grid& grid, Axis axis, std::int64_t row) {
-  constexpr double degree = std::numbers::pi / 180;
   const double radius = grid.geometry().radius, width = grid[axis].width(0);
   if (radius == 0) return width;
-  return width * degree * radius * (axis == Axis::x ? std::cos(grid[Axis::y].center(row) * degree) : 1);
+  return width * radians_per_degree * radius *
+         (axis == Axis::x ? std::cos(grid[Axis::y].center(row) * radians_per_degree) : 1);
 }
 
 }  // namespace models
