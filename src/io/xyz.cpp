@@ -50,12 +50,14 @@ void join_across_seam(std::vector<double>& x) {
   const auto [low, high] = std::ranges::minmax(x);
   if (low < -180 || high > 360 || high - low < 350 || high - low >= 360) return;
   const double middle = (low + high) / 2;
-  double west = high, east = low;
+  double west = high, east = low, second = high;
   for (const double value : x) {
+    if (value > low + 1e-6) second = std::min(second, value);
     if (value > middle) west = std::min(west, value);
     if (value <= middle) east = std::max(east, value);
   }
-  if (west - east < 10 * (low + 360 - high)) return;
+  // A coarse grid in metres may span as much, but has no gap that is wider than its steps.
+  if (west - east < 10 * (low + 360 - high) || (second <= middle && west - east < 1.5 * (second - low))) return;
   for (double& value : x) value += value <= middle ? 360 : 0;
 }
 

@@ -43,6 +43,12 @@ TEST(TextRasters, XyzMayCrossTheDateLineAndRoundItsPositions) {
   EXPECT_THAT(raster->read({0, 0, 3, 2}), ElementsAre(1, 2, 3, 4, 5, 6));
 }
 
+TEST(TextRasters, ACoarseXyzGridInMetresHasNoDateLine) {
+  const auto raster = parse("0 0 1\n118 0 2\n236 0 3\n354 0 4\n0 9 5\n118 9 6\n236 9 7\n354 9 8\n");
+  EXPECT_THAT(raster->header().lattice.x, FieldsAre(0, 118, 4));
+  EXPECT_THAT(raster->read({0, 0, 4, 2}), ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
+}
+
 TEST(TextRasters, MistakesNameTheCause) {
   EXPECT_REFUSAL(parse(header + "1 2 3\n4 5"), "promises 6 values and there are 5");
   EXPECT_REFUSAL(parse(header + "1 2 3\n4 5 6\n7"), "line 9: there are more values");

@@ -106,6 +106,18 @@ TEST_P(Running, TenStepsOfATenthMakeASecond) {
   EXPECT_THAT(variable("time", "often"), ElementsAre(0, 0.1, 2 * 0.1, 3 * 0.1, 4 * 0.1, 5 * 0.1, 6 * 0.1, 7 * 0.1));
 }
 
+TEST(ShallowWaterSetup, WhatCouldHaveNoEffectIsRefused) {
+  const auto refuses = [](Topology topology, const ShallowWater::Setup& setup, const char* message) {
+    EXPECT_THAT([&] { ShallowWater(Grid({{0, 10, 10, topology}}), setup); }, ThrowsMessage<Error>(HasSubstr(message)));
+  };
+  const auto wave = [](const Expr& time) { return time; };
+  refuses(Topology::bounded, {.bathymetry = {-1}, .east = {.wall = true, .wave = wave}}, "east side is a wall");
+  refuses(Topology::periodic, {.bathymetry = {-1}, .west = {.wave = wave}}, "west side is on an axis that is periodic");
+  refuses(Topology::bounded, {.bathymetry = {-1}, .north = {.wave = wave}}, "north side");
+  refuses(Topology::bounded, {.bathymetry = {-1}, .manning = {-0.03}}, "manning can't be negative");
+  refuses(Topology::bounded, {.bathymetry = {-1}, .sea_level = NAN}, "sea_level");
+}
+
 TEST(Clock, RecordsDoNotDrift) {
   const Ticks ticks{0.1};
   double time = 0;

@@ -20,6 +20,18 @@ void check_cells(const Grid& grid, const ShallowWater::Cells& values, const char
   if (bad != values.end()) fail("{} is {} in cell {}, but must be finite", name, *bad, bad - values.begin());
 }
 
+void check_sides(const Grid& grid, const ShallowWater::Setup& setup) {
+  constexpr const char* names[2][2] = {{"west", "east"}, {"south", "north"}};
+  for (const Axis axis : {Axis::x, Axis::y}) {
+    for (const Side side : both_sides) {
+      const ShallowWater::Edge& edge = models::edge_of(setup, axis, side);
+      if (!edge.wave || (!edge.wall && grid[axis].topology() == Topology::bounded)) continue;
+      fail("a wave comes in only through an open side of a bounded axis, and the {} side {}",
+           names[index_of(axis)][index_of(side)], edge.wall ? "is a wall" : "is on an axis that is periodic or flat");
+    }
+  }
+}
+
 void check(const Grid& grid, const ShallowWater::Setup& setup) {
   if (grid.axes()[0] != Axis::x || grid.axes().back() == Axis::z || grid[Axis::x].is_stretched() ||
       grid[Axis::y].is_stretched()) {
@@ -31,6 +43,11 @@ void check(const Grid& grid, const ShallowWater::Setup& setup) {
   check_cells(grid, setup.u, "u");
   check_cells(grid, setup.v, "v");
   check_cells(grid, setup.manning, "manning");
+  if (std::ranges::any_of(setup.manning, [](double n) { return n < 0; })) fail("manning can't be negative");
+  check_sides(grid, setup);
+  if (!std::isfinite(setup.sea_level) || !(setup.arrival_threshold >= 0)) {
+    fail("sea_level must be finite, and arrival_threshold can't be negative");
+  }
   if (!(setup.gravity > 0 && setup.dry_depth > 0 && setup.cfl > 0 && setup.max_dt > 0 && setup.dt >= 0)) {
     fail("gravity, dry_depth, cfl and max_dt must be above zero, and dt can't be negative");
   }
