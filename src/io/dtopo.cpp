@@ -34,11 +34,16 @@ void read_listed(std::string_view text, Dtopo& dtopo) {
   }
   const Table::Column t = table.measured(0, Measure::time), dz = table.measured(3, Measure::length);
   const std::size_t x = table.find(meanings::latitude) == 1 ? 2 : 1, y = 3 - x;
+  const auto position = [&](std::size_t index) {
+    const bool is_length = unit_factor(table.unit(index, Measure::length), Measure::length).has_value();
+    return table.measured(index, is_length ? Measure::length : Measure::angle);
+  };
+  const Table::Column along_x = position(x), along_y = position(y);
   std::map<double, Points> frames;
   while (table.next()) {
     Points& points = frames[table.number(t)];
-    points.x.push_back(table.number({x}));
-    points.y.push_back(table.number({y}));
+    points.x.push_back(table.number(along_x));
+    points.y.push_back(table.number(along_y));
     points.z.push_back(table.number(dz));
   }
   dtopo.lattice = find_lattice(frames.begin()->second, name);

@@ -61,6 +61,7 @@ std::optional<double> stated_unit_factor(std::string_view unit, Measure measure)
   if (unit.empty() || unit == "-" || measure == Measure::none) return 1;
   if (unit.starts_with("in ")) unit.remove_prefix(3);
   if (const auto factor = unit_factor(unit, measure)) return factor;
+  if (measure == Measure::angle && is_among(lower_case(unit), "|wgs84|wgs 84|epsg:4326|")) return 1;
   // Neither a direction after "degrees" nor the rest of a compound unit ("m s-1") is a mere remark.
   const bool compound = unit.find_first_of("/^*") != std::string_view::npos || unit.ends_with("-1") ||
                         unit.ends_with("-2") || unit.find(" per ") != std::string_view::npos;

@@ -303,8 +303,10 @@ TableLayout find_layout(std::string_view text, std::span<const Meaning> landmark
     if (top.row == lines.size()) fail("{}: there are no rows below the header on line {}", name, *top.header + 1);
   }
   if (top.row >= lines.size() || top.row > TableLayout::max_lines_above) {
-    fail("{}: found neither rows of numbers nor a header with a column \"{}\" within the first {} lines", name,
-         landmarks.front().usual_name(), TableLayout::max_lines_above);
+    fail(
+        "{0}: within the first {2} lines it has neither a row of several numbers nor a header with \"{1}\" and other "
+        "columns",
+        name, landmarks.front().usual_name(), TableLayout::max_lines_above);
   }
   if (layout.separator == '\t' && tabs_are_padding(lines, top)) layout.separator = white_space;
 

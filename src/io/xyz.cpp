@@ -128,10 +128,15 @@ std::unique_ptr<Raster> parse_xyz(std::string_view text, const std::string& name
   if (!table.names().empty()) header.variable = table.names()[z];
   if (meanings::depth.fits(header.variable)) header.positive = Positive::unclear;
 
+  // Longitudes that count westwards, say, are refused here.
+  const auto position = [&](std::size_t index) {
+    return geographic ? table.measured(index, Measure::angle) : Table::Column{index};
+  };
+  const Table::Column along_x = position(x), along_y = position(y);
   Points points;
   while (table.next()) {
-    points.x.push_back(table.number({x}));
-    points.y.push_back(table.number({y}));
+    points.x.push_back(table.number(along_x));
+    points.y.push_back(table.number(along_y));
     points.z.push_back(table.number_or_missing({z}));
   }
   if (header.coordinate_unit == 0) join_across_seam(points.x);

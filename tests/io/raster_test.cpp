@@ -49,6 +49,15 @@ TEST(TextRasters, ACoarseXyzGridInMetresHasNoDateLine) {
   EXPECT_THAT(raster->read({0, 0, 4, 2}), ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
 }
 
+TEST(TextRasters, PositionsTakeTheirUnits) {
+  const std::string rows = "60,0,1\n120,0,2\n60,60,3\n120,60,4\n";
+  EXPECT_THAT(parse("lon (arcmin),lat (arcmin),z\n" + rows)->header().lattice.x, FieldsAre(1, 1, 2));
+  EXPECT_THAT(parse("Lon (WGS84),Lat (WGS84),z\n" + rows)->header().lattice.x, FieldsAre(60, 60, 2));
+  EXPECT_REFUSAL(parse("lon (°W),lat,z\n" + rows), "is in \"°W\"");
+  EXPECT_THAT(parse_dtopo("t,x_km,y_km,dz\n0,1,0,1\n0,2,0,1\n0,1,1,1\n0,2,1,1\n", "q").lattice.x,
+              FieldsAre(1000, 1000, 2));
+}
+
 TEST(TextRasters, MistakesNameTheCause) {
   EXPECT_REFUSAL(parse(header + "1 2 3\n4 5"), "promises 6 values and there are 5");
   EXPECT_REFUSAL(parse(header + "1 2 3\n4 5 6\n7"), "line 9: there are more values");

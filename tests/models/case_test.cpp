@@ -73,6 +73,7 @@ TEST_F(Case, BadValuesAreNamed) {
 TEST_F(Case, WhatIsNotTomlGetsAdvice) {
   EXPECT_THAT(refusal(channel + "dt = 1 s\n"), AllOf(HasSubstr("case.toml:8"), HasSubstr("go in quotes")));
   EXPECT_THAT(refusal(channel + "dt = 0,5\n"), HasSubstr("decimal point"));
+  EXPECT_THAT(refusal("```toml\n" + channel + "```\n"), HasSubstr("backticks"));
   EXPECT_THAT(refusal("model = “shallow_water”"), HasSubstr("straight quotes"));
   EXPECT_THAT(refusal(R"(dtopo = "C:\data\quake.tt3")"), HasSubstr("forward slashes"));
 }

@@ -101,6 +101,21 @@ TEST_F(OceanCase, AResumedRunEqualsAnUnbrokenOne) {
   EXPECT_TRUE(bytes_of("parts/fields.nc") == bytes_of("whole/fields.nc"));
 }
 
+TEST(OceanValues, VelocitiesTakeUnitsAndEndsTakeFormulas) {
+  const Settings settings{"initial.u=5 cm/s", "boundary.top.v.value=3.6 km/h", "grid.x=['-2 * 3', '1 km']"};
+  const models::CaseFile file(small_case, "case.toml", settings);
+  const models::OceanCase model = models::read_ocean(file.root(), "reference");
+  const Ocean::Place anywhere;
+  EXPECT_DOUBLE_EQ(model.setup.initial.at("u")(anywhere).item(), 0.05);
+  const auto lid = std::ranges::find_if(model.setup.conditions, [](const Ocean::Condition& condition) {
+    return condition.field == "v" && condition.side == Side::upper;
+  });
+  ASSERT_NE(lid, model.setup.conditions.end());
+  EXPECT_DOUBLE_EQ(lid->amount(anywhere).item(), 1);
+  EXPECT_EQ(model.grid[Axis::x].face(0), -6);
+  EXPECT_EQ(model.grid[Axis::x].face(4), 1000);
+}
+
 TEST_F(OceanCase, NamesEachMistake) {
   EXPECT_REFUSED(run("", {"advection=weno"}), "advection", "weno5");
   EXPECT_REFUSED(run("", {"buoyancy=T"}), "\"T\" is not listed in tracers");

@@ -50,6 +50,15 @@ double Entry::within(double least, double most, io::Measure measure) const {
   return value;
 }
 
+std::optional<double> Entry::constant(io::Measure measure) const {
+  if (!is(Kind::text)) return number();
+  try {
+    return parse_quantity(value_->text, measure);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 std::int64_t Entry::whole(std::int64_t least, std::int64_t most) const {
   const double value = within(static_cast<double>(least), static_cast<double>(most));
   if (value != std::floor(value)) refuse(fmt::format("must be a whole number, but is {}", value_->text));

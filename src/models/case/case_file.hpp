@@ -33,6 +33,8 @@ class Entry {
   [[nodiscard]] double number(io::Measure measure = io::Measure::none) const;
   [[nodiscard]] double positive(io::Measure measure = io::Measure::none) const;
   [[nodiscard]] double within(double least, double most, io::Measure measure = io::Measure::none) const;
+  /// As number(), but nothing for text that is no quantity, and so may be a formula.
+  [[nodiscard]] std::optional<double> constant(io::Measure measure) const;
   [[nodiscard]] std::int64_t whole(std::int64_t least, std::int64_t most) const;
   [[nodiscard]] bool flag() const;
   [[nodiscard]] const std::string& text() const;

@@ -8,7 +8,6 @@
 #include <cmath>
 
 #include "models/case/formula.hpp"
-#include "models/case/quantity.hpp"
 
 namespace shoal::models {
 namespace {
@@ -22,15 +21,6 @@ io::RasterSource raster_source(const Entry& entry) {
   if (const auto units = entry.find("units")) source.units = units->text();
   if (const auto fill = entry.find("fill")) source.fill = fill->number();
   return source;
-}
-
-/// "-30 m" is a quantity, though it is no formula.
-std::optional<double> as_quantity(const std::string& text, io::Measure measure) {
-  try {
-    return parse_quantity(text, measure);
-  } catch (const Error&) {
-    return std::nullopt;
-  }
 }
 
 /// Each key has noise of its own.
@@ -91,8 +81,7 @@ std::vector<double> read_cell_values(const Entry& entry, const CellContext& cont
     const std::vector<io::RasterSource> sources = read_raster_sources(entry);
     return entry.blame([&] { return io::sample_rasters(sources, context.cells, options); });
   }
-  if (!entry.is(Value::Kind::text)) return {entry.number()};
-  if (const auto quantity = as_quantity(entry.text(), options.measure)) return {*quantity};
+  if (const auto quantity = entry.constant(options.measure)) return {*quantity};
   return evaluate(entry, context);
 }
 

@@ -79,6 +79,7 @@ std::string_view line_of(std::string_view text, std::size_t number) {
 /// The usual reason why a line that looks right is not TOML.
 std::string_view advice(std::string_view line) {
   const auto has = [&](std::string_view part) { return line.find(part) != std::string_view::npos; };
+  if (line.starts_with("```")) return "\nRemove the lines of backticks, which belong to the page that the case was on.";
   if (has("“") || has("”") || has("‘") || has("’")) return "\nWrite straight quotes (\") in place of curly ones.";
   if (has("\\")) return "\nWrite paths with forward slashes.";
   if (has("=") && !has("\"") && !has("[")) {

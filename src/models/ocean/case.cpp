@@ -116,9 +116,14 @@ std::function<double(double)> read_coriolis(const Entry& entry, const Geometry& 
   return beta_plane(f, beta);
 }
 
+/// A tracer's units are the user's own.
+io::Measure measure_of(std::string_view field) {
+  return std::ranges::count(velocity_names, field) > 0 ? io::Measure::speed : io::Measure::none;
+}
+
 /// Its noise differs from field to field, and is the same on every device.
 Ocean::Term read_initial(const Entry& entry, std::uint64_t seed) {
-  if (!entry.is(Kind::text)) return entry.number();
+  if (const auto quantity = entry.constant(measure_of(entry.key()))) return *quantity;
   const Formula formula = entry.blame([&] { return Formula(entry.text(), Words{"x", "y", "z"}); });
   return [=](const Ocean::Place& place) {
     const Grid& grid = place.flow.velocity[0].grid();
@@ -150,10 +155,11 @@ void read_condition(const Entry& entry, Condition condition, Ocean::Setup& setup
   if (given.size() != 1) entry.refuse("takes one of value, gradient and flux");
   condition.kind = static_cast<Condition::Kind>(std::ranges::find(kinds, given[0].key()) - kinds.begin());
   if (condition.field == velocity_names[index_of(condition.axis)]) {
-    if (condition.kind == Condition::Kind::value && given[0].is(Kind::number) && given[0].number() == 0) return;
+    if (condition.kind == Condition::Kind::value && given[0].constant(io::Measure::speed) == 0.0) return;
     entry.refuse("is the flow through a wall, which is always 0");
   }
-  condition.amount = read_term(given[0], setup);
+  const bool is_value = condition.kind == Condition::Kind::value;
+  condition.amount = read_term(given[0], setup, is_value ? measure_of(condition.field) : io::Measure::none);
   setup.conditions.push_back(std::move(condition));
 }
 
@@ -212,13 +218,13 @@ void check_name(const Entry& entry, const std::string& name) {
       allowed.find(name[0]) < first_letter) {
     entry.refuse(fmt::format("a name is a letter and then letters, digits or _, {} at most", longest));
   }
-  if (std::ranges::count(Words{"x", "y", "z", "t", "time", "pi", "velocity"}, name) > 0) {
+  if (std::ranges::count(Words{"x", "y", "z", "t", "time", "pi", "velocity", "gauge_name"}, name) > 0) {
     entry.refuse(fmt::format("the name {} is taken; choose another", name));
   }
 }
 
-Ocean::Term read_term(const Entry& entry, const Ocean::Setup& setup) {
-  if (!entry.is(Kind::text)) return entry.number();
+Ocean::Term read_term(const Entry& entry, const Ocean::Setup& setup, io::Measure measure) {
+  if (const auto quantity = entry.constant(measure)) return *quantity;
   const std::vector<std::string> fields = field_names(setup);
   Words variables{"x", "y", "z", "t"};
   variables.insert(variables.end(), fields.begin(), fields.end());

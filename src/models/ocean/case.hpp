@@ -28,8 +28,8 @@ void read_products(const Entry& root, OceanCase& model);
 
 /// The names of the fields that a formula or an output may use.
 std::vector<std::string> field_names(const Ocean::Setup& setup);
-/// A number, or a formula of x, y, z, t and the fields.
-Ocean::Term read_term(const Entry& entry, const Ocean::Setup& setup);
+/// A quantity, or a formula of x, y, z, t and the fields.
+Ocean::Term read_term(const Entry& entry, const Ocean::Setup& setup, io::Measure measure = io::Measure::none);
 /// Refuses, in the name of `entry`, what can't be a variable of a formula and of a NetCDF file.
 void check_name(const Entry& entry, const std::string& name);
 

@@ -51,8 +51,7 @@ std::array<std::int64_t, 3> read_cells(const Entry& entry, const std::array<Topo
 
 /// An end may be a formula, such as "2 * pi".
 double read_position(const Entry& entry) {
-  if (!entry.is(Value::Kind::text) || entry.text().find("pi") == std::string::npos)
-    return entry.number(io::Measure::length);
+  if (const auto quantity = entry.constant(io::Measure::length)) return *quantity;
   double position = 0;
   entry.blame([&] { Formula(entry.text(), {}).evaluate({}, {&position, 1}); });
   return position;
