@@ -4,7 +4,6 @@
 import argparse
 import csv
 import json
-import os
 import shutil
 import statistics
 import subprocess
@@ -13,12 +12,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import shoal_command
+
 WORKLOADS = ["dx3d", "scale", "fused", "dot", "hdiff"]
 TOLERANCE = 0.15
-
-
-def output_of(command: list[str], **variables: str) -> str:
-    return subprocess.run(command, env=os.environ | variables, stdout=subprocess.PIPE, text=True, check=False).stdout
 
 
 def say(right: bool, text: str) -> bool:
@@ -32,7 +29,8 @@ def bytes_by_ncu(explain: list[str], kernel: str) -> float | None:
         return None
     options = "--csv --print-units base --cache-control none --clock-control none --launch-skip 4 --launch-count 4"
     metrics = ["--metrics", "dram__bytes_read.sum,dram__bytes_write.sum"]
-    text = output_of(["ncu", *options.split(), *metrics, "--kill", "yes", "--kernel-name", kernel, *explain])
+    command = ["ncu", *options.split(), *metrics, "--kill", "yes", "--kernel-name", kernel, *explain]
+    text = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
     values = [row[-1] for row in csv.reader(text.splitlines()) if any(cell.startswith("dram__bytes") for cell in row)]
     if not values or "n/a" in values:
         print("      ncu read no counters:", " ".join(line for line in text.splitlines() if "ERR" in line)[:200])
@@ -42,16 +40,16 @@ def bytes_by_ncu(explain: list[str], kernel: str) -> float | None:
     return max(read + written for read, written in zip(numbers[::2], numbers[1::2], strict=True))
 
 
-def check_bytes(shoal: str, device: str) -> bool:
-    has_counters = device.startswith("cuda")
+def check_bytes(options: argparse.Namespace) -> bool:
+    has_counters = options.device.startswith("cuda")
     results = []
     for workload in WORKLOADS:
-        explain = [shoal, "explain", workload, "--device", device, "--json"]
-        report = json.loads(output_of(explain))
+        explain = "explain", workload, "--json"
+        report = json.loads(shoal_command.output_of(options, *explain))
         kernel = report["kernels"][0]
         counted = kernel["bytes_read"] + kernel["bytes_written"]
         by_time = kernel["seconds"] * report["devices"][0]["bytes_per_second"]["memory"]
-        by_ncu = bytes_by_ncu(explain, kernel["name"]) if has_counters else None
+        by_ncu = bytes_by_ncu(shoal_command.command(options, *explain), kernel["name"]) if has_counters else None
         has_counters = by_ncu is not None
         text = f"{workload}, {kernel['bound']}-bound: {counted / 1e6:.1f} MB counted"
         text += f", {counted / by_time:.2f} of time x bandwidth"
@@ -61,12 +59,11 @@ def check_bytes(shoal: str, device: str) -> bool:
     return all(results)
 
 
-def check_trace(shoal: str, device: str) -> bool:
-    queue = [shoal, "bench", "queue", "--device", device]
-    print("      " + output_of(queue), end="")
+def check_trace(options: argparse.Namespace) -> bool:
+    print("      " + shoal_command.output_of(options, "bench", "queue"), end="")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "trace.json")
-        output_of(queue, SHOAL_TRACE=str(file))
+        shoal_command.output_of(options, "bench", "queue", SHOAL_TRACE=str(file))
         events: list[dict[str, Any]] = json.loads(file.read_text())["traceEvents"]
     times = [event["dur"] for event in events if event.get("cat") == "kernel"][-10_000:]
     low, *_, high = statistics.quantiles(times, n=100)
@@ -80,19 +77,17 @@ def check_trace(shoal: str, device: str) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shoal", default="build/shoal", help="the command")
-    parser.add_argument("--device", default="cuda")
+    shoal_command.add_options(parser, "cuda")
     parser.add_argument("--only", choices=["verdicts", "transfer", "trace", "bytes"])
-    arguments = parser.parse_args()
-    shoal, device = arguments.shoal, arguments.device
+    options = parser.parse_args()
 
     def check(name: str) -> bool:
         if name in ("trace", "bytes"):
-            return (check_trace if name == "trace" else check_bytes)(shoal, device)
-        return subprocess.run([shoal, "bench", name, "--device", device], check=False).returncode == 0
+            return (check_trace if name == "trace" else check_bytes)(options)
+        return subprocess.run(shoal_command.command(options, "bench", name), check=False).returncode == 0
 
-    usual = ["verdicts", "bytes"] if device == "cpu" else ["verdicts", "transfer", "trace", "bytes"]
-    results = [check(name) for name in ([arguments.only] if arguments.only else usual)]
+    usual = ["verdicts", "bytes"] if options.device == "cpu" else ["verdicts", "transfer", "trace", "bytes"]
+    results = [check(name) for name in ([options.only] if options.only else usual)]
     return 0 if all(results) else 1
 
 

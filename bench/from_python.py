@@ -1,19 +1,20 @@
+#!/usr/bin/env python3
 """Times heat2d and wave2d from Python, on Shoal's arrays and on wrapped ones, against `shoal bench`.
 
-Usage: python bench/from_python.py [--device cuda] [--rounds 3] [--command build/shoal]
+Needs the package `shoal`, and on a GPU CuPy.
 """
 
 import argparse
 import importlib
 import json
 import statistics
-import subprocess
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import shoal
+import shoal_command
 
 TIMED_RUNS = 5
 
@@ -28,9 +29,8 @@ def wave2d(eta: Any, u: Any, v: Any) -> None:
     v[1:-1] -= 0.098 * (eta[1:] - eta[:-1])
 
 
-def time_in_cpp(command: str, workload: str, device: str) -> dict[str, Any]:
-    arguments = [command, "bench", workload, "--device", device, "--json"]
-    return json.loads(subprocess.run(arguments, check=True, capture_output=True).stdout)["results"][0]
+def time_in_cpp(options: argparse.Namespace, workload: str) -> dict[str, Any]:
+    return json.loads(shoal_command.output_of(options, "bench", workload, "--json"))["results"][0]
 
 
 def time_in_python(step: Callable[..., None], side: int, steps: int, make: Callable[..., shoal.Array]) -> float:
@@ -55,20 +55,19 @@ def time_in_python(step: Callable[..., None], side: int, steps: int, make: Calla
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu")
+    shoal_command.add_options(parser)
     parser.add_argument("--rounds", type=int, default=3, help="the sides take turns this many times")
-    parser.add_argument("--command", default="shoal")
     options = parser.parse_args()
+    print(shoal.Device(options.device).hardware)
     library = importlib.import_module("cupy") if options.device.startswith("cuda") else np
     makers: dict[str, Callable[..., shoal.Array]] = {
         "Shoal's arrays": lambda shape: shoal.zeros(shape, np.float32, options.device),
         f"wrapped {library.__name__}": lambda shape: shoal.asarray(library.zeros(shape, np.float32), options.device),
     }
-    print(shoal.Device(options.device).hardware)
     for step in (heat2d, wave2d):
         times: dict[str, list[float]] = {name: [] for name in ("C++", *makers)}
         for _ in range(options.rounds):
-            cpp = time_in_cpp(options.command, step.__name__, options.device)
+            cpp = time_in_cpp(options, step.__name__)
             times["C++"].append(cpp["ms"])
             for name, make in makers.items():
                 times[name].append(time_in_python(step, cpp["cells"][0], cpp["steps"], make))

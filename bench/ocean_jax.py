@@ -2,15 +2,12 @@
 """Shoal's ocean scheme in JAX, timed beside Shoal on ocean.toml and checked against it.
 
 Shoal's time includes what JAX is spared: finding the stable step, and handing it to the host. Needs JAX.
-Usage: bench/ocean_jax.py [--size N] [--steps 20] [--device cpu] [--shoal build/shoal] [centered weno taylor_green]
 """
 
 import argparse
 import os
 import re
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -19,8 +16,8 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 import jax
 import jax.numpy as jnp
 import numpy as np
+import shoal_command
 from jax import Array
-from scipy.io import netcdf_file
 
 jax.config.update("jax_enable_x64", True)
 VISCOSITY, DT = 1e-3, 0.002
@@ -146,34 +143,29 @@ def run_jax(case: Case, steps: int, device: str) -> tuple[float, dict[str, np.nd
     return seconds, centred | dict(zip("bc", tracers, strict=False))
 
 
-def run_shoal(program: str, case: Case, steps: int, device: str) -> tuple[float, dict[str, np.ndarray]]:
+def run_shoal(options: argparse.Namespace, case: Case) -> tuple[float, dict[str, np.ndarray]]:
     text = Path(__file__).with_name("ocean.toml").read_text()
     if not case.stratified:
         text = re.sub(r"^(tracers|buoyancy|b|c) = .*\n", "", text, flags=re.MULTILINE).replace("bounded", "periodic")
-    settings = [f"grid.cells={case.size}", f"time.max_steps={steps}", f"precision={np.dtype(case.dtype)}"]
+    settings = [f"grid.cells={case.size}", f"time.max_steps={options.steps}", f"precision={np.dtype(case.dtype)}"]
     settings += ["advection=weno5"] if case.weno else []
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "case.toml").write_text(text)
-        command = [program, "run", f"{folder}/case.toml", "--device", device, "--output", folder]
-        command += [word for setting in settings for word in ("--set", setting)]
-        summary = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-        with netcdf_file(Path(folder) / "fields.nc", mmap=False) as file:
-            sections = {name.removeprefix("section_"): values[-1] for name, values in file.variables.items()}
-    return case.size**3 / float(re.findall(r"\((\S+) Gcell", summary)[0]) / 1e9, sections
+    speed, fields = shoal_command.run_case(options, text, settings)
+    return case.size**3 / speed / 1e9, {name.removeprefix("section_"): values for name, values in fields.items()}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
     parser.add_argument("--size", type=int)
     parser.add_argument("--steps", type=int, default=20)
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--shoal", default="build/shoal")
+    shoal_command.add_options(parser)
     options = parser.parse_args()
+    if unknown := set(options.cases) - set(CASES):
+        parser.error(f"no case is called {unknown.pop()}")
     agree = True
     for name in options.cases:
         case = CASES[name]._replace(size=options.size or CASES[name].size)
-        ours, our_fields = run_shoal(options.shoal, case, options.steps, options.device)
+        ours, our_fields = run_shoal(options, case)
         theirs, their_fields = run_jax(case, options.steps, options.device)
         error = max(float(abs(our_fields[field] - values).max()) for field, values in their_fields.items())
         agree &= error < (1e-9 if case.dtype == np.float64 else 1e-4)

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Draws the output of `shoal bench sizes --json` as an SVG: cell updates per second against the side of the grid."""
 
 import argparse

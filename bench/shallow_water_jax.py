@@ -2,15 +2,11 @@
 """Shoal's nonlinear shallow-water scheme in JAX, timed beside Shoal on shallow_water.toml and checked against it.
 
 Both adapt the step on the device and keep the same maxima. Needs JAX.
-Usage: bench/shallow_water_jax.py [--size 8192] [--steps 200] [--device cpu] [--shoal build/shoal]
 """
 
 import argparse
 import os
-import re
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -19,8 +15,8 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 import jax
 import jax.numpy as jnp
 import numpy as np
+import shoal_command
 from jax import Array
-from scipy.io import netcdf_file
 
 GRAVITY, MANNING, DRY, CFL, THRESHOLD, SIDE = 9.81, 0.025, 1e-3, 0.9, 0.01, 81920.0
 X, Y = 1, 0
@@ -178,25 +174,17 @@ def run_jax(size: int, steps: int, device: str) -> tuple[float, np.ndarray]:
         return size * size * steps / (time.perf_counter() - start) / 1e9, np.asarray(end.w)
 
 
-def run_shoal(program: str, size: int, steps: int, device: str) -> tuple[float, np.ndarray]:
-    with tempfile.TemporaryDirectory() as folder:
-        command = [program, "run", str(Path(__file__).with_name("shallow_water.toml")), "--device", device]
-        command += ["--output", folder, "--set", f"grid.cells={size}", "--set", f"time.max_steps={steps}"]
-        summary = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-        with netcdf_file(Path(folder) / "fields.nc") as fields:
-            return float(re.findall(r"\((\S+) Gcell", summary)[0]), np.array(fields.variables["elevation"][-1])
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=8192)
     parser.add_argument("--steps", type=int, default=200)
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--shoal", default="build/shoal")
+    shoal_command.add_options(parser)
     options = parser.parse_args()
-    shoal_speed, shoal_surface = run_shoal(options.shoal, options.size, options.steps, options.device)
+    case = Path(__file__).with_name("shallow_water.toml").read_text()
+    settings = [f"grid.cells={options.size}", f"time.max_steps={options.steps}"]
+    shoal_speed, fields = shoal_command.run_case(options, case, settings)
     jax_speed, jax_surface = run_jax(options.size, options.steps, options.device)
-    error = float(abs(shoal_surface - jax_surface).max())
+    error = float(abs(fields["elevation"] - jax_surface).max())
     print(f"{options.size}², {options.steps} steps on {options.device}, in Gcell-steps/s:")
     print(f"Shoal {shoal_speed:.4g}, JAX {jax_speed:.4g}, ratio {shoal_speed / jax_speed:.1f}")
     print(f"The surfaces, of waves 1 m high, differ by at most {error:.1e} m.")

@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Runs `shoal bench` and the peers one after the other, and prints a Markdown table of their times."""
 
 import argparse
@@ -33,9 +34,15 @@ def run_peer(package: str, device: str, workloads: list[str], limit: float) -> d
     return {row["workload"]: row for row in rows}
 
 
+def is_installed(package: str) -> bool:
+    found = package in metadata.packages_distributions()
+    if not found:
+        print(f"{package} is not installed, so the table leaves it out", file=sys.stderr)
+    return found
+
+
 def version(package: str) -> str:
-    distributions = metadata.packages_distributions().get(package)
-    return metadata.version(distributions[0]) if distributions else "not installed"
+    return metadata.version(metadata.packages_distributions()[package][0])
 
 
 def figure(ms: float) -> str:
@@ -52,7 +59,7 @@ def cell(row: Row | None, best: float) -> str:
 
 
 def table(report: Row, peers: dict[str, dict[str, Row]]) -> str:
-    lines = ["| Workload | Shoal | Plain | " + " | ".join(peers) + " |", "|---|" + "---:|" * (len(peers) + 2)]
+    lines = ["| " + " | ".join(["Workload", "Shoal", "Plain", *peers]) + " |", "|---|" + "---:|" * (len(peers) + 2)]
     for ours in report["results"]:
         plain = {"ms": ours["plain_ms"]} if ours.get("baseline") == "plain" else None
         rows = [ours, plain, *(results.get(ours["workload"]) for results in peers.values())]
@@ -65,18 +72,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help="by default, the standard ones")
     parser.add_argument("--device", choices=PEERS, default="cpu")
-    parser.add_argument("--shoal", default="build/shoal", help="the shoal command, or shoal_bench")
+    parser.add_argument(
+        "--shoal", default=str(Path(__file__).parents[2] / "build/shoal"), help="the shoal command, or shoal_bench"
+    )
     parser.add_argument("--limit", type=float, default=1800, help="seconds that each peer may take")
     parser.add_argument("--save", type=Path, help="a file for all the figures, as JSON")
     arguments = parser.parse_args()
 
+    chosen = [(title, package) for title, package in PEERS[arguments.device] if is_installed(package)]
     command = [arguments.shoal] + ([] if arguments.shoal.endswith("shoal_bench") else ["bench"])
     command += [*arguments.workloads, "--device", arguments.device, "--json"]
     output = subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout
     if not output:
         sys.exit(f"{' '.join(command)} gave no results")
     report = json.loads(output)
-    chosen = PEERS[arguments.device]
     peers = {
         title: run_peer(package, arguments.device, arguments.workloads, arguments.limit) for title, package in chosen
     }
@@ -87,7 +96,8 @@ def main() -> None:
     print(table(report, peers))
     print(f"\nMilliseconds on {report['hardware']}, where a copy moves {report['copy_gb_per_s']:,.0f} GB/s.")
     print("The fastest is in bold. † Scaled up from a shorter run.")
-    print("Versions: " + ", ".join(f"{package} {number}" for package, number in versions.items()) + ".")
+    if versions:
+        print("Versions: " + ", ".join(f"{package} {number}" for package, number in versions.items()) + ".")
 
 
 if __name__ == "__main__":
