@@ -11,6 +11,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,7 +20,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TIDY = ["clang-tidy-22", "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
+PROGRAM = shutil.which("clang-tidy-22") or str(ROOT / "build/venv/bin/clang-tidy-22")  # As scripts/setup has it.
+TIDY = [PROGRAM, "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
 FINDING = re.compile(r"^(.+?):\d+:\d+: (?:warning|error|fatal error): ", re.MULTILINE)
 LARGEST_BATCH = 24
 
