@@ -1,56 +1,25 @@
 #!/usr/bin/env python3
 """Runs the ocean's examples, compares them with theory and published results, and draws the plots of the docs.
 
-Needs NumPy, SciPy and Matplotlib. A check whose published data is absent says that it skips.
-Usage: scripts/validate_ocean.py [--device D] [--keep DIR] [--plots docs/plots] [CHECK...]
+Needs NumPy, SciPy, netCDF4 and Matplotlib. A check whose published data is absent says that it skips.
 """
 
-import argparse
 import functools
 import itertools
-import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
+from example_runs import Runs, parser_for, skipped_without_data
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.interpolate import CubicSpline
-from scipy.io import netcdf_file
-
-ROOT = Path(__file__).resolve().parent.parent
-Results = dict[str, np.ndarray]
 
 
-class NoData(Exception):
-    """A file of published results is absent."""
-
-
-class Judge:
+class Judge(Runs):
     """Runs cases, and keeps the verdicts."""
 
-    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
-        self.options, self.folder, self.passed = options, folder, True
-
-    def run(self, example: str, label: str = "", *settings: str) -> tuple[Results, Results]:
-        """The variables of fields.nc and the columns of series.csv. A finished run in the folder is used again."""
-        output = self.folder / (example + label)
-        if not (output / "report.html").exists():
-            command = [self.options.shoal, "run", ROOT / "examples" / example / "case.toml", "--overwrite"]
-            command += ["--output", output, "--device", self.options.device]
-            command += [word for setting in settings for word in ("--set", setting)]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        with netcdf_file(output / "fields.nc", mmap=False) as file:
-            fields = {name: np.array(variable[:], float) for name, variable in file.variables.items()}
-        series = np.genfromtxt(output / "series.csv", delimiter=",", names=True)
-        return fields, {name: series[name] for name in series.dtype.names or ()}
-
-    def published(self, name: str) -> np.ndarray:
-        if not (self.options.data / name).exists():
-            raise NoData(self.options.data / name)
-        return np.loadtxt(self.options.data / name)
+    passed = True
 
     def expect(self, what: str, value: float, least: float, most: float) -> None:
         good = least <= value <= most
@@ -66,7 +35,7 @@ def show_map(axes: Axes, across: np.ndarray, up: np.ndarray, values: np.ndarray,
 
 
 def taylor_green(judge: Judge, left: Axes, right: Axes) -> None:
-    reference = judge.published("taylor_green/spectral_Re1600_512.gdiag")
+    reference = np.loadtxt(judge.published("taylor_green/spectral_Re1600_512.gdiag"))
     cells = judge.options.taylor_green_cells
     fields, series = judge.run("taylor_green", f"_{cells}", f"grid.cells={cells}", "output.fields=[]")
     peak = series["dissipation"].argmax()
@@ -85,7 +54,7 @@ def taylor_green(judge: Judge, left: Axes, right: Axes) -> None:
 
 
 def cavity(judge: Judge, left: Axes, right: Axes) -> None:
-    ghia = judge.published("cavity/ghia_et_al_1982_lid_driven_cavity.dat")
+    ghia = np.loadtxt(judge.published("cavity/ghia_et_al_1982_lid_driven_cavity.dat"))
     fields, _ = judge.run("cavity")
     middle = slice(len(fields["x"]) // 2 - 1, len(fields["x"]) // 2 + 1)
     position = np.r_[0, fields["x"], 1]
@@ -213,39 +182,22 @@ def orders(judge: Judge, left: Axes, right: Axes) -> None:
     right.set(title="A drifting, decaying 2-D Taylor-Green vortex")
 
 
-CHECKS = {
-    check.__name__: check
-    for check in (orders, internal_wave, convection, cavity, mixed_layer, free_convection, turbulence_2d, taylor_green)
-}
-
-
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checks", nargs="*", default=list(CHECKS), help=", ".join(CHECKS))
-    parser.add_argument("--shoal", default=ROOT / "build/shoal")
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data", help="the published results")
-    parser.add_argument("--keep", type=Path, help="keep the runs in this folder, and use those that are there")
-    parser.add_argument("--plots", type=Path, help="draw into this folder")
+    checks = orders, internal_wave, convection, cavity, mixed_layer, free_convection, turbulence_2d, taylor_green
+    parser = parser_for(__doc__, checks)
     parser.add_argument("--taylor-green-cells", type=int, default=128, help="512 resolves it")
     options = parser.parse_args()
-    if unknown := set(options.checks) - set(CHECKS):
-        parser.error(f"no check is called {unknown.pop()}")
-    with tempfile.TemporaryDirectory() as scratch:
-        judge = Judge(options, options.keep or Path(scratch))
-        for name in options.checks:
+    judge = Judge(options)
+    for check in options.checks:
+        with skipped_without_data(check.__name__):
             figure = Figure(figsize=(9, 3.3), layout="constrained")
             panels = figure.subplots(1, 2)
-            try:
-                CHECKS[name](judge, *panels)
-            except NoData as missing:
-                print(f"skips  {name}: {missing} is absent")
-                continue
+            check(judge, *panels)
             for axes in panels:
                 if axes.get_legend_handles_labels()[0]:
                     axes.legend(framealpha=1, edgecolor="none", fontsize="small")
             if options.plots:
-                figure.savefig(options.plots / f"ocean-{name.replace('_', '-')}.png", dpi=90)
+                figure.savefig(options.plots / f"ocean-{check.__name__.replace('_', '-')}.png", dpi=90)
     return 0 if judge.passed else 1
 
 
