@@ -92,7 +92,7 @@ Expr sum_or_difference(Op op, const Expr& a, const Expr& b) {
   const bool left = is_product(0);
   const bool right = is_product(1);
   // A fused a * b - c * d would not be zero where the products are equal.
-  if (op == Op::add ? left || right : left != right) node->axis = left ? 0 : 1;
+  if (op == Op::add ? left || right : left != right) node->fused_operand = left ? 0 : 1;
   return Access::expr(node);
 }
 

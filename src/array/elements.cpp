@@ -95,14 +95,14 @@ Value ElementLowering::attempt(const Node& node, const Place& place) {
   switch (node.kind) {
     case Node::Kind::number:
     case Node::Kind::parameter: return scalar(node, node.type);
-    case Node::Kind::loop_index: return graph_.affine(context_.iteration(node), node.stride, node.distance);
+    case Node::Kind::loop_index: return graph_.affine(context_.iteration(node), node.stride, node.first);
     case Node::Kind::step: return graph_.variable(ir::step_variable);
     case Node::Kind::read:
     case Node::Kind::select: return select(as_select(node), place);
     case Node::Kind::apply:
       if (const auto stage = context_.stage_of(node))
         return graph_.load(*stage, node.type, indices_in(node.shape, place));
-      return node.axis >= 0 && contract_ ? fused(node, place) : apply(node, place);
+      return node.fused_operand >= 0 && contract_ ? fused(node, place) : apply(node, place);
     case Node::Kind::shift: return shift(node, place);
     case Node::Kind::boundary: return boundary(node, place);
     case Node::Kind::concatenate: return concatenate(node, place);
@@ -140,13 +140,13 @@ Value ElementLowering::fused(const Node& node, const Place& place) {
   const auto at = [&](const NodePtr& operand) {
     return need(*operand, broadcast_place(place, node.shape, operand->shape));
   };
-  const Node& product = *node.operands[static_cast<std::size_t>(node.axis)];
+  const Node& product = *node.operands[static_cast<std::size_t>(node.fused_operand)];
   Value a = at(product.operands[0]);
   const Value b = at(product.operands[1]);
-  Value c = at(node.operands[static_cast<std::size_t>(1 - node.axis)]);
+  Value c = at(node.operands[static_cast<std::size_t>(1 - node.fused_operand)]);
   if (a == no_value || b == no_value || c == no_value) return no_value;
   if (node.op == Op::sub) {
-    Value& subtracted = node.axis == 0 ? c : a;
+    Value& subtracted = node.fused_operand == 0 ? c : a;
     subtracted = graph_.apply(Op::neg, {subtracted});
   }
   return graph_.apply(Op::fma, {a, b, c});

@@ -5,6 +5,7 @@
 #include "array/lower.hpp"
 #include "distribute/runner.hpp"
 #include "execute/executable.hpp"
+#include "plan/planner.hpp"
 
 namespace shoal::detail {
 namespace {

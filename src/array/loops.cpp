@@ -34,7 +34,7 @@ void LoopScope::open(bool is_serial, const LoopAxis* axes, Index* indices, int c
     ++open_axes_;
     auto node = make_node(Node::Kind::loop_index, DType::int64, {});
     node->weak = true;
-    node->distance = run.first;
+    node->first = run.first;
     node->stride = run.step;
     node->made = now();
     indices[axis] = Access::expr(node);

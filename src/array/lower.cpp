@@ -83,7 +83,11 @@ class Lowering : ElementLowering::Context {
         lower_stage(*stages[0].node);
       if (event.kind == Event::Kind::opaque) lower_opaque(event);
       if (!event.target || nests_[position_].is_empty) continue;
-      event.kind == Event::Kind::swap ? lower_swap(event) : lower_store(event);
+      if (event.kind == Event::Kind::swap) {
+        lower_swap(event);
+      } else {
+        lower_store(event);
+      }
     }
     program_.statements = assemble(0, events_.size());
     return std::move(program_);
@@ -195,6 +199,8 @@ class Lowering : ElementLowering::Context {
     return event.target && (reaches(event.target) || (event.kind == Event::Kind::swap && reaches(event.value)));
   }
 
+  /// An expression has the values that its arrays had when it was built. If an event overwrites one before the last
+  /// use, which in a loop is in the last iteration, this has the old elements copied first.
   Value as_it_was(const SelectNode& read, Value load, const ir::Box& box) override {
     const std::size_t made = survey_.position_of(read);
     const std::optional<std::size_t> loop = loop_since(position_, made);
@@ -280,7 +286,7 @@ class Lowering : ElementLowering::Context {
     Statement statement{.kind = Statement::Kind::reduce,
                         .box = nest.box,
                         .combine = reduction.op,
-                        .divisor = reduction.distance,
+                        .divisor = reduction.divisor,
                         .origin = events_[position_].origin};
     const Place place = span_axes(source.shape, statement.box, nest.coordinates);
     Reduced result;
@@ -292,7 +298,7 @@ class Lowering : ElementLowering::Context {
       }
     }
     if (source.shape.count() == 0) {
-      const double sum_or_mean = reduction.distance == 0 ? std::numeric_limits<double>::quiet_NaN() : 0;
+      const double sum_or_mean = reduction.divisor == 0 ? std::numeric_limits<double>::quiet_NaN() : 0;
       result.element = graph_.cast(graph_.constant(ir::Scalar::of(sum_or_mean), DType::float64), reduction.type);
       return result;
     }

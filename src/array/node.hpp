@@ -25,15 +25,15 @@ struct Node {
   enum class Kind : std::uint8_t {
     number,       ///< `bits`
     parameter,    ///< `cell`
-    loop_index,   ///< `distance` + `stride` * the iteration of the loop `made.loop`
+    loop_index,   ///< `first` + `stride` * the iteration of the loop `made.loop`
     step,         ///< step_index()
     read,         ///< A SelectNode on a buffer.
     select,       ///< A SelectNode on operand 0.
-    apply,        ///< `op`, on operands of one type. If `axis` >= 0, that operand is a product that fuses with it.
+    apply,        ///< `op`, on operands of one type.
     shift,        ///< By `distance` along `axis`.
     boundary,     ///< What is `outside` along `axis`; operand 1 pads.
     concatenate,  ///< Two operands along `axis`.
-    reduce,       ///< By `op` along `axis`, or all axes if -1; divided by `distance`.
+    reduce,       ///< By `op` along `axis`, or all axes if -1; divided by `divisor`.
     position,     ///< Each element's number in row-major order.
   };
 
@@ -50,8 +50,11 @@ struct Node {
   Outside outside = Outside::nothing;
   std::uint8_t open_axes = 0;  ///< A bit for each axis along which it may be read outside its shape.
   int axis = -1;
+  int fused_operand = -1;  ///< Of a sum or difference: the product that it fuses with, if any.
   std::int64_t distance = 0;
+  std::int64_t first = 0;
   std::int64_t stride = 0;
+  std::int64_t divisor = 1;
   ir::Scalar bits;
   Shape shape;
   Moment made;

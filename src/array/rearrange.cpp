@@ -69,14 +69,11 @@ Expr reduce(Op op, const Expr& a, std::optional<int> axis, bool average = false)
     fail("{} of no elements has no value: the shape is {}", what, ir::to_string(a.shape()));
 
   const bool widens = op == Op::add && !ir::is_float(a.dtype());
-  auto node = make_node(Node::Kind::reduce,
-                        !widens   ? a.dtype()
-                        : average ? DType::float64
-                                  : DType::int64,
-                        kept, {Access::node(a)});
+  const DType wide = average ? DType::float64 : DType::int64;
+  auto node = make_node(Node::Kind::reduce, widens ? wide : a.dtype(), kept, {Access::node(a)});
   node->op = op;
   node->axis = folded;
-  node->distance = average ? count : 1;
+  node->divisor = average ? count : 1;
   node->made = detail::now();
   return Access::expr(node);
 }

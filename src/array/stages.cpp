@@ -80,9 +80,14 @@ class StageFinder {
         offset[axis] -= node.operands[0]->shape[axis];
         return visit(*node.operands[1], offset);
       case Node::Kind::apply:
-        if (node.axis < 0 || !contract_) return void(std::ranges::for_each(node.operands, alongside));
-        std::ranges::for_each(node.operands[axis]->operands, alongside);
-        return alongside(node.operands[1 - axis]);
+        if (node.fused_operand >= 0 && contract_) {
+          // The product is never a value of its own, so it can't be a stage.
+          const auto product = static_cast<std::size_t>(node.fused_operand);
+          std::ranges::for_each(node.operands[product]->operands, alongside);
+          return alongside(node.operands[1 - product]);
+        }
+        std::ranges::for_each(node.operands, alongside);
+        return;
       default: return;
     }
   }

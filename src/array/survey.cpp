@@ -75,7 +75,7 @@ void Survey::put(const Shape& shape) {
 }
 
 void Survey::describe(const Node& node, bool is_target) {
-  put(packed(node.kind, node.type, node.op, node.outside, node.axis));
+  put(packed(node.kind, node.type, node.op, node.outside, node.axis, node.fused_operand));
   switch (node.kind) {
     case Node::Kind::number:
     case Node::Kind::parameter: return describe_scalar(node);
@@ -83,18 +83,21 @@ void Survey::describe(const Node& node, bool is_target) {
       if (purpose_ == Purpose::program) return;
       fail("step_index() counts the steps of a Program, so it has no value outside compile()");
     case Node::Kind::position: return put(node.shape);
-    case Node::Kind::read: describe_read(as_select(node), is_target); break;
-    case Node::Kind::select: break;
+    case Node::Kind::read: describe_read(as_select(node), is_target); [[fallthrough]];
+    case Node::Kind::select: return describe_selection(as_select(node));
     case Node::Kind::loop_index:
-    case Node::Kind::reduce:
-      require_open_loop(node);
-      put(static_cast<std::int64_t>(position_of(node)));
-      put(node.stride);
-      [[fallthrough]];
-    case Node::Kind::shift: put(node.distance); [[fallthrough]];
-    default: return;
+      describe_moment(node);
+      put(node.first);
+      return put(node.stride);
+    case Node::Kind::reduce: describe_moment(node); return put(node.divisor);
+    case Node::Kind::shift: return put(node.distance);
+    case Node::Kind::apply:
+    case Node::Kind::boundary:
+    case Node::Kind::concatenate: return;
   }
-  const SelectNode& select = as_select(node);
+}
+
+void Survey::describe_selection(const SelectNode& select) {
   put(select.shape);
   put(packed(select.selection.gather_axis, select.selection.gather_rank, select.source_shape().rank()));
   for (const Pick& pick : std::span(select.selection.picks).first(select.source_shape().size())) {
@@ -121,8 +124,7 @@ void Survey::describe_read(const SelectNode& node, bool is_target) {
     if (std::ranges::find(written_, node.buffer.get()) == written_.end()) written_.push_back(node.buffer.get());
     return;
   }
-  require_open_loop(node);
-  put(static_cast<std::int64_t>(position_of(node)));
+  describe_moment(node);
   if (recording_ != 0 && node.made.recording == recording_) return;
   require_current(node);
   if (purpose_ == Purpose::program) carried_.push_back(&node);
@@ -150,11 +152,13 @@ void Survey::describe_buffer(Buffer& buffer) {
   put(packed(buffer.name.empty()));
 }
 
-void Survey::require_open_loop(const Node& node) {
-  if (node.made.loop == 0 || std::ranges::find(open_loops_, node.made.loop) != open_loops_.end()) return;
-  fail(
-      "an Index or an expression from the body of a loop is used after that loop, where it has no value; store what "
-      "you need in an array");
+void Survey::describe_moment(const Node& node) {
+  if (node.made.loop != 0 && std::ranges::find(open_loops_, node.made.loop) == open_loops_.end()) {
+    fail(
+        "an Index or an expression from the body of a loop is used after that loop, where it has no value; store what "
+        "you need in an array");
+  }
+  put(static_cast<std::int64_t>(position_of(node)));
 }
 
 void Survey::group_aliases() {

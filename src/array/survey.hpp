@@ -48,7 +48,9 @@ class Survey {
   void describe_read(const SelectNode& node, bool is_target);
   void describe_scalar(const Node& node);
   void describe_buffer(Buffer& buffer);
-  void require_open_loop(const Node& node);
+  void describe_selection(const SelectNode& select);
+  /// When a node was made, which must not be in a loop that has ended.
+  void describe_moment(const Node& node);
   void group_aliases();
   void put(std::int64_t word) { key_.push_back(static_cast<std::uint64_t>(word)); }
   void put(const Shape& shape);

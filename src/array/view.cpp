@@ -117,7 +117,7 @@ void AnyView::exchange(const AnyView& other) const {
   const bool whole = is_whole(selection_, first.layout.shape) && is_whole(other.selection_, second.layout.shape);
   if (whole && &first == &second) return;
   if (!whole || first.pinned() || second.pinned() || is_in_parallel_loop()) {
-    const Event refused_early = store(Event::Kind::assign, other, *this, {});
+    store(Event::Kind::assign, other, *this, {});  // Refuses the second half before the first is recorded.
     return submit_together([&] {
       const Expr mine = *this;
       assign(other, nullptr, 0);

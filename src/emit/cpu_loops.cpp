@@ -27,22 +27,22 @@ int widest_lane(const ir::Graph& graph, const plan::LoopKernel& kernel) {
 std::vector<ir::Value> stored_values(const ir::Graph& graph, const Part& part) {
   std::vector<ir::Value> roots;
   for (const Store& store : part.stores) roots.push_back(store.value);
-  return graph.walk(roots, [&](ir::Value value) { return graph[value].op == ir::Op::load; });
+  return graph.walk_to_loads(roots);
 }
 
 /// Whether each operation mostly waits for the one before, for longer than the processor looks ahead.
 bool is_one_long_chain(const ir::Graph& graph, const Part& part, int axis) {
-  constexpr int longest_overlapped = 24;
+  constexpr int longest_overlapped = 24, most_interleaved = 600;
   std::unordered_map<ir::Value, int> depths;
   int longest = 0;
   for (const ir::Value value : stored_values(graph, part)) {
-    if ((graph[value].uses & ir::bit(axis)) == 0 || graph[value].op == ir::Op::load) continue;
+    if (!graph[value].varies_with(axis) || graph[value].op == ir::Op::load) continue;
     int depth = 0;
     for (const ir::Value operand : graph[value].operands())
       depth = std::max(depth, depths.contains(operand) ? depths.at(operand) : 0);
     longest = std::max(longest, depths[value] = depth + 1);
   }
-  return longest > longest_overlapped && std::ssize(depths) < std::min(2 * longest, 600);
+  return longest > longest_overlapped && std::ssize(depths) < std::min(2 * longest, most_interleaved);
 }
 
 class CpuLoops {
@@ -144,6 +144,7 @@ class CpuLoops {
     } else {
       values.hoist(part.roots(), ir::bit(axis_));
     }
+    // One masked vector, then whole ones for as long as they fit, and so on. A single copy of each serves all.
     code_.open("for (i64 x = first, count = {}; x < end;)", cells_before_alignment(values, part));
     code_.open("if (count > 0)");
     code_.line("if (count > end - x) count = end - x;");
@@ -163,9 +164,7 @@ class CpuLoops {
       code_.line("const i64 stop = x < {0} ? x : end < {1} ? end : {1};", unit_.number(run.first),
                  unit_.number(run.end()));
       part.box[axis_] = run;
-      std::vector<ir::Value> roots = part.roots();
-      ir::Bounds(unit_.graph, part.box).specialize(roots);
-      part.set_roots(roots);
+      part.specialize(unit_.graph);
     }
     if (!kernel_.fold && is_one_long_chain(unit_.graph, part, axis_)) print_interleaved(values, part, stop);
     code_.open("for (; x + {0} <= {1}; x += {0})", vectors_.lanes(), stop);
@@ -174,6 +173,7 @@ class CpuLoops {
     code_.close();
   }
 
+  /// Several vectors at once, operation by operation, so that their chains overlap.
   void print_interleaved(const Values& outer, const Part& part, const char* stop) {
     const int together = unit_.target.vector_registers / 4;
     code_.open("for (; x + {0} <= {1}; x += {0})", together * vectors_.lanes(), stop);

@@ -1,6 +1,12 @@
 // A task is a tile with its halo. A front marches through it: rows come in from the arrays, every step in turn
 // takes the rows that have become ready for it, and the last step's rows go out.
-#include "emit/cpu_sweep.hpp"
+//
+//     for each front:
+//       copy the newest rows of the inputs into their rings
+//       for each step, `advance` rows behind the step before:
+//         for each row loop: compute its stages, over the tile and what is left of the halo
+//       copy the last step's rows out
+#include "emit/cpu_row_loop.hpp"
 
 namespace shoal::emit {
 namespace {
@@ -19,10 +25,9 @@ class CpuStream {
         rings_{tiles_, plan::CpuLayout(unit.graph, chain_, tiling_, lags_),
                plan::slot_size(chain_, tiles_.reach, chain_.needed(), tiling_)},
         vectors_(unit, widest_lane(tiles_)) {
-    const plan::CellBytes bytes = plan::cell_bytes(unit.program, chain_);
-    const double footprint = (bytes.loaded + bytes.stored) * static_cast<double>(chain_.frame.cells());
+    const double footprint = plan::cell_bytes(unit.program, chain_).over(chain_.frame);
     const Target& target = unit.target;
-    bypasses_cache_ = footprint > static_cast<double>(std::max(target.l3_bytes, target.l2_bytes * target.units));
+    bypasses_cache_ = footprint > static_cast<double>(target.last_cache_bytes());
     for (const int input : chain_.inputs()) {
       const bool streams = tiling_.marches() && tiles_.source(input).stride[tiling_.lane_axis] == 1;
       if (streams && footprint > static_cast<double>(target.l2_bytes)) prefetched_.push_back(input);
@@ -55,7 +60,7 @@ class CpuStream {
     print_next_rows();
     code_.open("for (int step = 0; step < depth; ++step)");
     code_.line("const int at = front - step * {}, later = depth - 1 - step;", lags_.advance);
-    for (std::size_t sweep = 0; sweep < rings_.layout.sweeps.size(); ++sweep) print_sweep(sweep);
+    for (std::size_t loop = 0; loop < rings_.layout.loops.size(); ++loop) print_row_loop(loop);
     code_.close();
     for (std::size_t output = 0; output < chain_.outputs.size(); ++output) print_copy_out(output);
     code_.close(2);
@@ -157,17 +162,17 @@ class CpuStream {
     code_.line("const struct {{ i64 start, pitch, size; }} next_rows[] = {{{}}};", fmt::join(entries, ", "));
   }
 
-  /// Each sweep of each step fetches its share of the next rows while it computes. Returns what its loop must do.
-  std::vector<std::string> print_prefetch(std::size_t sweep) {
+  /// Each row loop of each step fetches its share of the next rows while it computes. Returns what its loop must do.
+  std::vector<std::string> print_prefetch(std::size_t loop) {
     constexpr std::int64_t most_streams = 6;
     if (prefetched_.empty()) return {};
     const std::int64_t rows = std::ssize(prefetched_) * tiling_.rows;
-    const auto sweeps = std::ssize(rings_.layout.sweeps);
-    const std::int64_t streams = std::min(ir::ceil_div(rows, tiling_.depth * sweeps), most_streams);
-    const std::int64_t parts = std::clamp<std::int64_t>(tiling_.depth * sweeps / rows, 1, vectors_.lanes());
+    const auto loops = std::ssize(rings_.layout.loops);
+    const std::int64_t streams = std::min(ir::ceil_div(rows, tiling_.depth * loops), most_streams);
+    const std::int64_t parts = std::clamp<std::int64_t>(tiling_.depth * loops / rows, 1, vectors_.lanes());
     std::vector<std::string> statements;
     for (std::int64_t stream = 0; stream < streams; ++stream) {
-      code_.line("const u32 turn{0} = (step * {1} + {2}) * {3} + {0};", stream, sweeps, sweep, streams);
+      code_.line("const u32 turn{0} = (step * {1} + {2}) * {3} + {0};", stream, loops, loop, streams);
       code_.line("const auto& next{0} = next_rows[lesser(turn{0} / {1}, {2})];", stream, parts, rows - 1);
       code_.line("const i64 pace{0} = (next{0}.size * {1} + {2}) / {3};", stream, vectors_.lanes(), parts - 1, parts);
       code_.line(
@@ -179,8 +184,8 @@ class CpuStream {
     return statements;
   }
 
-  void print_sweep(std::size_t number) {
-    const std::vector<int>& stages = rings_.layout.sweeps[number];
+  void print_row_loop(std::size_t number) {
+    const std::vector<int>& stages = rings_.layout.loops[number];
     ir::Box reach = tiles_.reaches[stages[0]];
     ir::Box needed = chain_[stages[0]].needed;
     Interval lags = ir::nothing;
@@ -199,13 +204,13 @@ class CpuStream {
       code_.line("const i64 wide_first = {}, wide_end = {};", first(axis, "(depth - 1)", tiles_.reach, needed),
                  end(axis, "(depth - 1)", tiles_.reach, needed));
     }
-    CpuSweep sweep(rings_, vectors_, stages);
-    sweep.print_slots();
+    RowLoop loop(rings_, vectors_, stages);
+    loop.print_slots();
     code_.open("for (int y = {}; y < {}; ++y)", first(tiling_.row_axis, "later", reach, needed),
                end(tiling_.row_axis, "later", reach, needed));
     Values values(unit_);
     values.bind_variable(ir::step_variable, fmt::format("({} + step)", unit_.host_variable(ir::step_variable)));
-    sweep.print_row(values, print_prefetch(number));
+    loop.print_row(values, print_prefetch(number));
     code_.close(2);
   }
 

@@ -12,7 +12,7 @@ VectorValues::VectorValues(const Values& outer, Vectors& vectors, int axis, std:
 
 std::string VectorValues::vector(Value value) {
   const std::string name = (*this)(value);
-  return (graph_[value].uses & ir::bit(axis_)) != 0 ? name : vectors_.splat(graph_[value].type, name);
+  return graph_[value].varies_with(axis_) ? name : vectors_.splat(graph_[value].type, name);
 }
 
 std::string VectorValues::address(Value load, bool writes) {
@@ -42,7 +42,7 @@ std::string VectorValues::load(Value value) {
 
 std::string VectorValues::print(Value value) {
   const ir::Node& node = graph_[value];
-  if ((node.uses & ir::bit(axis_)) == 0) return Values::print(value);
+  if (!node.varies_with(axis_)) return Values::print(value);
   return node.op == Op::load ? load(value) : declare(vectors_.type(node.type), vector_expression(value));
 }
 
@@ -69,7 +69,7 @@ std::string VectorValues::vector_expression(Value value) {
 
 int widest_lane(const ir::Graph& graph, std::span<const Value> roots, int axis) {
   int widest = 1;
-  const auto varies = [&](Value value) { return (graph[value].uses & ir::bit(axis)) != 0; };
+  const auto varies = [&](Value value) { return graph[value].varies_with(axis); };
   for (const Value value : graph.walk(roots, [&](Value v) { return !varies(v) || graph[v].op == Op::load; })) {
     if (varies(value)) widest = std::max(widest, ir::size_of(graph[value].type));
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "emit/cpu_helpers.hpp"
-#include "emit/scalar.hpp"
+#include "emit/cpu_vectors.hpp"
+#include "emit/values.hpp"
 
 namespace shoal::emit {
 
@@ -18,15 +18,15 @@ class VectorValues : public Values {
 
  protected:
   std::string print(ir::Value value) override;
-  virtual std::string load(ir::Value value);
+
+ private:
+  std::string load(ir::Value value);
+  std::string vector_expression(ir::Value value);
 
   Vectors& vectors_;
   int axis_;
   std::string first_;
   std::string count_;
-
- private:
-  std::string vector_expression(ir::Value value);
 };
 
 /// The size of the widest type among the values under `roots` that depend on `axis`, addresses aside.

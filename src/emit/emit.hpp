@@ -13,7 +13,7 @@ struct Word {
     number,       ///< `value` itself.
     argument,     ///< The program's argument `value`.
     variable,     ///< A counter of the host's, the depth or the step.
-    fault_code,   ///< The thread's row of the fault table, plus 256 * the number of the program's first site.
+    fault_code,   ///< The thread's row of the fault table, plus fault_rows * the number of the program's first site.
   };
 
   Kind kind;

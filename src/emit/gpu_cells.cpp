@@ -6,14 +6,8 @@
 #include "emit/gpu_syntax.hpp"
 
 namespace shoal::emit {
-namespace {
 
 using ir::Value;
-
-/// OpenCL 1.2 has no shuffle, so values pass through local memory, this many for each thread at a time.
-constexpr int passed_at_once = 8;
-
-}  // namespace
 
 GpuCells::GpuCells(Tiles& tiles)
     : layout(tiles.chain, tiles.tiling, tiles.kernel.lags, plan::taps_by_field(tiles.unit.graph, tiles.chain)),
@@ -24,9 +18,7 @@ GpuCells::GpuCells(Tiles& tiles)
       tiling_(tiles.tiling),
       lags_(tiles.kernel.lags) {}
 
-int GpuCells::shared_bytes() const {
-  return layout.bytes + (unit_.is_opencl() ? passed_at_once * 8 * tiling_.threads() : 0);
-}
+int GpuCells::shared_bytes() const { return layout.bytes + plan::shuffle_bytes(unit_.target, tiling_.threads()); }
 
 void GpuCells::print_thread() {
   print_thread_numbers(unit_);
@@ -96,8 +88,8 @@ GpuCells::Names GpuCells::unpack(DType type, int count, const std::string& packe
 }
 
 GpuCells::Spot GpuCells::spot_of(int stage, int row, int cell, const plan::Chain::Tap& tap) const {
-  return {tap.field, lags_.lag[stage] - tap.offset[tiling_.march_axis] - lags_.lag[tap.field],
-          row + tap.offset[tiling_.row_axis], cell + tap.offset[tiling_.lane_axis]};
+  return {tap.field, lags_.age(stage, tap, tiling_.march_axis), row + tap.offset[tiling_.row_axis],
+          cell + tap.offset[tiling_.lane_axis]};
 }
 
 /// Shows all the wanted rims that exist by now, so that one barrier serves as many stages as it can.
@@ -123,6 +115,7 @@ void GpuCells::show_rims(const std::set<std::pair<int, int>>& wanted) {
   code_.line("{}", barrier(unit_));
 }
 
+/// A cell in one of the thread's own columns: from its registers, or from the rim of another band.
 std::string GpuCells::in_own_lane(const Spot& spot) {
   if (is_in_band(spot)) return own(spot.field, spot.age)[spot.row * tiling_.cells + spot.cell];
   if (!fetched_.contains(spot)) {
@@ -145,6 +138,7 @@ std::string GpuCells::in_own_lane(const Spot& spot) {
   return fetched_.at(spot);
 }
 
+/// Fetches those of `spots` that lie in other lanes.
 void GpuCells::shuffle(const std::set<Spot>& spots) {
   std::vector<std::string> reads;
   const auto finish_round = [&] {
@@ -172,7 +166,7 @@ void GpuCells::shuffle(const std::set<Spot>& spots) {
         shared_packet(type, 1,
                       fmt::format("{} + 8 * clamp(thread + ({}), 0, {})", start, away, tiling_.threads() - 1)) +
         ";");
-    if (std::ssize(reads) == passed_at_once) finish_round();
+    if (std::ssize(reads) == plan::passed_at_once) finish_round();
   }
   finish_round();
 }

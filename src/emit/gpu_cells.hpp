@@ -43,6 +43,7 @@ class GpuCells {
   Names unpack(DType type, int count, const std::string& packet);
 
  private:
+  /// A cell of a field, from the thread's first. It may lie in another band or lane.
   struct Spot {
     int field;
     int age;

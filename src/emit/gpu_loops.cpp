@@ -19,7 +19,10 @@ using plan::Store;
 /// A bit for each of a thread's cells.
 using Lanes = unsigned;
 
-constexpr int block_of_rows = 256;
+/// Threads of a block: usually, and where there are so few that they should spread over more multiprocessors.
+constexpr int large_block = 256, small_block = 64;
+/// For one multiprocessor.
+constexpr std::int64_t few_threads = 512;
 
 class GpuLoops {
  public:
@@ -47,14 +50,13 @@ class GpuLoops {
         values.bind_variable(axis, ir::variable_name(axis));
       }
     } else if (!unit_.is_generic() && !outer.empty() && kernel_.tile(outer.back()) > 0 &&
-               unit_.target.max_block_threads >= block_of_rows) {
-      block = block_of_rows;
+               unit_.target.max_block_threads >= large_block) {
+      block = large_block;
       threads = block * print_coordinates_in_blocks(values, block);
     } else {
       threads = count_items(kernel_.axes);
-      // Few threads are spread over many multiprocessors.
-      block = std::min(unit_.is_generic() || threads >= std::int64_t{512} * unit_.target.units ? 256 : 64,
-                       unit_.target.max_block_threads);
+      const bool are_many = unit_.is_generic() || threads >= few_threads * unit_.target.units;
+      block = std::min(are_many ? large_block : small_block, unit_.target.max_block_threads);
       code_.line("const {0} item = ({0})block * {1} + thread;", counting_type(threads), block);
       code_.line("if (item >= {}) return;", unit_.number(threads));
       print_coordinates(values, kernel_.axes, "item", counting_type(threads));
@@ -65,13 +67,14 @@ class GpuLoops {
     const std::int64_t blocks = ir::ceil_div(threads, block);
     // A sweep with few threads may as well spend the registers that they leave on loading ahead.
     const std::int64_t on_a_unit = ir::ceil_div(blocks, unit_.target.units);
-    const bool has_room = kernel_.sweeps() && !unit_.is_generic() && on_a_unit * block <= 512;
+    const bool has_room = kernel_.sweeps() && !unit_.is_generic() && on_a_unit * block <= few_threads;
     return unit_.finish(name, blocks, block, 0, has_room ? static_cast<int>(on_a_unit) : 0);
   }
 
  private:
   static std::string counting_type(std::int64_t count) { return count < (std::int64_t{1} << 31U) ? "u32" : "u64"; }
 
+  /// The cells of a thread: a packet of the widest type, if the largest part stores whole ones and loads some.
   [[nodiscard]] int choose_width() const {
     const Part& largest = kernel_.largest_part();
     if (!largest.vectorizes || kernel_.sweeps() || (kernel_.fold && !kernel_.fold->across_lanes)) return 1;
@@ -163,8 +166,8 @@ class GpuLoops {
     std::int64_t packets = ir::ceil_div(kernel_.tile(axis_), width_);
     for (const int axis : outer) packets *= kernel_.tile(axis);
     const auto block =
-        static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(256, unit_.target.max_block_threads))));
-    const int group = std::min(block, packets >= 1024 ? 256 : packets >= 64 ? 32 : 4);
+        static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(large_block, unit_.target.max_block_threads))));
+    const int group = std::min(block, packets >= 1024 ? large_block : packets >= 64 ? 32 : 4);
     const std::int64_t items = count_items(kernel_.axes);
 
     print_shared_memory(unit_, block * ir::size_of(type));
@@ -176,7 +179,25 @@ class GpuLoops {
     code_.line("{} total = {};", element, unit_.literal(ir::identity(fold.combine, type), type));
     code_.open("if (exists)");
     print_chunk_bounds();
-    Values inner = values;
+    print_walk_through_chunk(values, group);
+    code_.close();
+
+    code_.line("totals[thread] = total;");
+    code_.open("for (int half_group = {}; half_group > 0; half_group /= 2)", group / 2);
+    code_.line("{}", barrier(unit_));
+    code_.open("if (member < half_group)");
+    print_gather(unit_, fold, type, "totals[thread]", "totals[thread + half_group]");
+    code_.close(2);
+    code_.open("if (exists && member == 0)");
+    values.bind(graph_.leaf(ir::Op::total, type), "totals[thread]");
+    print_stores(unit_, values, {&fold.result, 1}, false);
+    code_.close();
+    return unit_.finish(name, ir::ceil_div(items, block / group), block, block * ir::size_of(type));
+  }
+
+  /// Each `member` of a group takes every so many packets of the chunk, row after row.
+  void print_walk_through_chunk(Values inner, int group) {
+    const std::span outer = std::span(kernel_.fold->axes).first(kernel_.fold->axes.size() - 1);
     code_.line("const u32 row = (end_{0} - first_{0} + {1}) / {2};", x_, width_ - 1, width_);
     std::string work = "row";
     for (const int axis : outer) work += fmt::format(" * (u32)(end_{0} - first_{0})", ir::variable_name(axis));
@@ -193,19 +214,7 @@ class GpuLoops {
       rest += " / " + count;
     }
     print_parts(inner, outer);
-    code_.close(2);
-
-    code_.line("totals[thread] = total;");
-    code_.open("for (int half_group = {}; half_group > 0; half_group /= 2)", group / 2);
-    code_.line("{}", barrier(unit_));
-    code_.open("if (member < half_group)");
-    print_gather(unit_, fold, type, "totals[thread]", "totals[thread + half_group]");
-    code_.close(2);
-    code_.open("if (exists && member == 0)");
-    values.bind(graph_.leaf(ir::Op::total, type), "totals[thread]");
-    print_stores(unit_, values, {&fold.result, 1}, false);
     code_.close();
-    return unit_.finish(name, ir::ceil_div(items, block / group), block, block * ir::size_of(type));
   }
 
   void print_parts(Values& values, std::span<const int> outer) {
@@ -219,7 +228,11 @@ class GpuLoops {
       } else {
         code_.line("const i64 first = {}, end = {};", unit_.number(part.box[axis_].first),
                    unit_.number(part.box[axis_].end()));
-        part.vectorizes ? print_packet(values, part) : print_cell_by_cell(values, part);
+        if (part.vectorizes) {
+          print_packet(values, part);
+        } else {
+          print_cell_by_cell(values, part);
+        }
       }
       code_.close(1 + static_cast<std::size_t>(part.closes));
     }
@@ -254,14 +267,13 @@ class GpuLoops {
     std::map<Value, Lanes> needed_by;
     for (int lane = 0; lane < width_; ++lane) {
       code_.line("const bool has{0} = {1} + {0} >= first && {1} + {0} < end;", lane, x_);
-      std::vector<Value> roots = part.roots();
-      plan::move_along(graph_, roots, axis_, lane, part.box[axis_], width_);
       Part& cell = cells.emplace_back(part);
-      cell.set_roots(roots);
-      roots = {cell.term};
+      cell.change_roots(
+          [&](std::span<Value> all) { plan::move_along(graph_, all, axis_, lane, part.box[axis_], width_); });
+      std::vector<Value> roots{cell.term};
       for (const Store& store : cell.stores) roots.push_back(store.value);
       for (const Value load : graph_.loads(roots)) {
-        if ((graph_[load].uses & ir::bit(axis_)) != 0) needed_by[load] |= ir::bit(lane);
+        if (graph_[load].varies_with(axis_)) needed_by[load] |= ir::bit(lane);
       }
     }
     print_loads(values, part, needed_by);

@@ -3,6 +3,14 @@
 //
 // In two dimensions the steps of a pass are relayed: each warp takes a few and hands its rows to the next, so
 // registers do not cap the depth. All warps share the traffic with memory.
+//
+//     for each front:
+//       wait for the oldest fetch, and meet
+//       start to fetch the row `ahead` of the front
+//       in a relay, store what the last group handed on at the turn before
+//       take this group's inputs from its slab, and compute its steps
+//       hand the results on, or store them
+//       shift the windows
 #include "emit/gpu_arrays.hpp"
 #include "emit/gpu_slabs.hpp"
 #include "emit/gpu_syntax.hpp"
@@ -98,6 +106,7 @@ class GpuMarch {
     slabs_.print_store_errands(routes);
   }
 
+  /// Calm stretches of the march run unrolled in a simple region; between them lie single turns with all tests.
   void print_march() {
     if (!cells_.can_branch()) {
       code_.open("for (int front = start; front < stop;)");
@@ -171,7 +180,11 @@ class GpuMarch {
     cells_.begin(std::move(inputs));
     code_.line("const int z = front - group * {};", lags_.advance + 1);
     cells_.compute(values_, region, "z", fmt::format("(group * {})", tiling_.levels));
-    is_relay_ ? print_hand_on() : print_direct_stores();
+    if (is_relay_) {
+      print_hand_on();
+    } else {
+      print_direct_stores();
+    }
     cells_.print_shift();
     code_.line("++front;");
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "emit/scalar.hpp"
+#include "emit/values.hpp"
 
 namespace shoal::emit {
 

@@ -32,6 +32,7 @@ bool GpuSlabs::splits_packets(const Errand& errand, bool stores) const {
 }
 
 std::vector<GpuSlabs::Errand> GpuSlabs::print_errands(const std::vector<Route>& routes, bool stores) {
+  // Routes with one kind of packet are laid end to end over the threads. Each time round the block is an errand.
   std::map<std::pair<DType, int>, std::vector<std::vector<Share>>> by_packet;
   for (const Route& route : routes) {
     const int count = cells_moved_together(tiles_, route.array, stores);
@@ -71,6 +72,8 @@ std::vector<GpuSlabs::Errand> GpuSlabs::print_errands(const std::vector<Route>& 
   return errands;
 }
 
+/// Sets a thread's variables for an errand: it moves `_rows` rows from row `_z` on, the first at front `_front`,
+/// between the pointer, whose rows are `_pitch` apart, and `_place` in a slab.
 void GpuSlabs::print_share(const Errand& errand, const Share& share, bool stores) {
   const Route& route = *share.route;
   const Placement& array = route.array;

@@ -30,7 +30,11 @@ class GpuStill {
     }
     values_.hoist(tiles_.regions.values(Region::general), ir::uses_coordinates | ir::bit(ir::step_variable));
 
-    cells_.can_branch() ? print_steps_by_region() : print_steps(Region::general);
+    if (cells_.can_branch()) {
+      print_steps_by_region();
+    } else {
+      print_steps(Region::general);
+    }
     for (std::size_t number = 0; number < chain_.outputs.size(); ++number)
       print_own_stores(tiles_, number, state_of(chain_.outputs[number]), "0");
     return unit_.finish(name, tiles_.tasks(!meets_), tiling_.threads(), cells_.shared_bytes(), tiling_.blocks_per_unit);
@@ -123,7 +127,7 @@ class GpuStill {
         const std::string x = plus("x", cell);
         const std::string at = tiles_.wrapped(axis, x);
         const std::string is_owned = fmt::format("(u32)({} - first_x) < (u32)(end_x - first_x)", x);
-        shows ? code_.open("if ({})", is_owned) : code_.open("if ((u32){} < {}U)", at, chain_.frame.extent[axis]);
+        code_.open("if ({})", shows ? is_owned : fmt::format("(u32){} < {}U", at, chain_.frame.extent[axis]));
         for (const plan::Chain::Output& output : chain_.outputs) {
           const DType type = chain_[output.input].type;
           const std::string place =

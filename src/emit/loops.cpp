@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "emit/gpu_syntax.hpp"
+#include "emit/scalar.hpp"
 #include "ir/print.hpp"
 
 namespace shoal::emit {
@@ -43,9 +44,10 @@ void open_serial_loops(Unit& unit, Values& values, const plan::Part& part) {
   for (const auto [counter, end] : part.opens) {
     const std::string count = values(end);
     // A sweep has few threads, so each must have the loads of several steps under way.
-    const bool is_short =
-        counter == part.opens.back().counter && part.closes > 0 && unit.graph.walk(part.roots()).size() < 128;
-    if (unit.is_cuda() && is_short) unit.code.line("#pragma unroll 8");
+    constexpr std::size_t longest_unrolled = 128;
+    const bool is_innermost = counter == part.opens.back().counter && part.closes > 0;
+    if (unit.is_cuda() && is_innermost && unit.graph.walk(part.roots()).size() < longest_unrolled)
+      unit.code.line("#pragma unroll 8");
     unit.code.open("for (i64 {0} = 0; {0} < {1}; ++{0})", ir::variable_name(counter), count);
     values.bind_variable(counter, ir::variable_name(counter));
   }

@@ -74,30 +74,35 @@ void Tiles::print_place(const std::string& task, ir::Uses shrunk, const std::str
   for (const int axis : std::views::iota(0, plan::frame_axes) | std::views::reverse) {
     if (chain.frame.extent[axis] == 1 && !has_role(axis)) continue;
     const plan::Cut& cut = tiling.cuts[axis];
-    const std::string a = name(axis);
-    const bool is_given = axis == tiling.lane_axis && !lane_tile.empty();
-    std::string tile = is_given ? lane_tile : cut.count == 1 ? "0" : fmt::format("(int)({} % {})", rest, cut.count);
-    if (!is_given && cut.count > 1) rest += fmt::format(" / {}", cut.count);
-    if (has_probes) {
-      code.line("const int cell_{} = (int){};", a, values(chain.probe_cell[axis]));
-      if (!is_given) {
+    if (has_probes) code.line("const int cell_{} = (int){};", name(axis), values(chain.probe_cell[axis]));
+    std::string tile = lane_tile;
+    if (axis != tiling.lane_axis || lane_tile.empty()) {
+      tile = cut.count == 1 ? "0" : fmt::format("(int)({} % {})", rest, cut.count);
+      if (cut.count > 1) rest += fmt::format(" / {}", cut.count);
+      if (has_probes) {
         tile = fmt::format("probe < 0 ? {} : lesser(greater({}, 0) / {}, {})", tile,
-                           plus("cell_" + a, -cut.first - cut.before), cut.stride, cut.count - 1);
+                           plus("cell_" + name(axis), -cut.first - cut.before), cut.stride, cut.count - 1);
       }
     }
-    code.line("const int tile_{0} = {1}, origin_{0} = {2};", a, tile,
-              plus(fmt::format("tile_{} * {}", a, cut.stride), cut.first));
-    const bool shrinks = has_probes && (shrunk & ir::bit(axis)) != 0;
-    code.line("const int first_{0} = {1}tile_{0} == 0 ? 0 : origin_{0} + {2};", a,
-              shrinks ? fmt::format("probe >= 0 ? cell_{} : ", a) : "", cut.before);
-    code.line("const int end_{0} = {1}tile_{0} == {2} ? {3} : lesser(origin_{0} + {4}, {3});", a,
-              shrinks ? fmt::format("probe >= 0 ? cell_{} + 1 : ", a) : "", cut.count - 1, chain.frame.extent[axis],
-              cut.before + cut.stride);
-    if (has_probes) {
-      code.line("const int probe_{0} = probe >= 0 && cell_{0} >= first_{0} && cell_{0} < end_{0} ? cell_{0} : {1};", a,
-                -plan::beyond_any_axis);
-    }
+    print_bounds(axis, tile, has_probes && (shrunk & ir::bit(axis)) != 0);
   }
+}
+
+void Tiles::print_bounds(int axis, const std::string& tile, bool probes_shrink) {
+  Code& code = unit.code;
+  const plan::Cut& cut = tiling.cuts[axis];
+  const std::string letter = name(axis);
+  code.line("const int tile_{0} = {1}, origin_{0} = {2};", letter, tile,
+            plus(fmt::format("tile_{} * {}", letter, cut.stride), cut.first));
+  code.line("const int first_{0} = {1}tile_{0} == 0 ? 0 : origin_{0} + {2};", letter,
+            probes_shrink ? fmt::format("probe >= 0 ? cell_{} : ", letter) : "", cut.before);
+  code.line("const int end_{0} = {1}tile_{0} == {2} ? {3} : lesser(origin_{0} + {4}, {3});", letter,
+            probes_shrink ? fmt::format("probe >= 0 ? cell_{} + 1 : ", letter) : "", cut.count - 1,
+            chain.frame.extent[axis], cut.before + cut.stride);
+  if (chain.probes == 0) return;
+  // No cell has the second coordinate, so a tile that does not own the probe samples nothing.
+  code.line("const int probe_{0} = probe >= 0 && cell_{0} >= first_{0} && cell_{0} < end_{0} ? cell_{0} : {1};", letter,
+            -plan::beyond_any_axis);
 }
 
 std::string Tiles::wrapped(int axis, const std::string& coordinate) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "emit/scalar.hpp"
+#include "emit/values.hpp"
 #include "plan/regions.hpp"
 
 /// The kernels of the stream and resident schedules.
@@ -72,6 +72,7 @@ class Tiles {
 
  private:
   [[nodiscard]] bool has_role(int axis) const;
+  void print_bounds(int axis, const std::string& tile, bool probes_shrink);
 };
 
 }  // namespace shoal::emit

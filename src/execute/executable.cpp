@@ -111,17 +111,7 @@ void Executable::run(const Bindings& bindings, std::int64_t steps) {
       gather_batch();
       batch_->run();
     }
-    for (; steps > 0; --steps, ++variables_[ir::step_variable]) {
-      if (backend_.target().dialect != Dialect::reference) {
-        perform(plan_.step);
-        continue;
-      }
-      const FloatMode mode(flush_subnormals_);
-      auto* row = fault_table_ == nullptr ? nullptr
-                                          : static_cast<std::int64_t*>(fault_table_) +
-                                                fault_code_ % emit::fault_rows * emit::fault_row_words;
-      runtime::interpret(plan_.program, {memories_, arguments_, variables_[ir::step_variable], row, first_site_});
-    }
+    for (; steps > 0; --steps) take_step();
   } catch (...) {
     hand_back();
     throw;
@@ -129,9 +119,25 @@ void Executable::run(const Bindings& bindings, std::int64_t steps) {
   hand_back();
 }
 
+void Executable::take_step() {
+  if (backend_.target().dialect == Dialect::reference) {
+    interpret_step();
+  } else {
+    perform(plan_.step);
+  }
+  ++variables_[ir::step_variable];
+}
+
+void Executable::interpret_step() {
+  const FloatMode mode(flush_subnormals_);
+  auto* fault = static_cast<std::int64_t*>(fault_table_);
+  if (fault != nullptr) fault += fault_code_ % emit::fault_rows * emit::fault_row_words;
+  runtime::interpret(plan_.program, {memories_, arguments_, variables_[ir::step_variable], fault, first_site_});
+}
+
 void Executable::gather_batch() {
   batch_->begin();
-  for (std::int64_t step = 0; step < batch_->steps(); ++step, ++variables_[ir::step_variable]) perform(plan_.step);
+  for (std::int64_t step = 0; step < batch_->steps(); ++step) take_step();
 }
 
 void Executable::make_batch(std::int64_t steps) {
@@ -170,7 +176,7 @@ void Executable::make_batch(std::int64_t steps) {
   }
 }
 
-/// Returns how many steps they took.
+/// The passes share their steps evenly. Returns how many they took.
 std::int64_t Executable::run_passes(std::int64_t steps) {
   if (!plan_.pass) return 0;
   const plan::Pass::Share share = plan_.pass->share_of(steps);
@@ -202,7 +208,7 @@ void Executable::perform(const std::vector<Action>& actions) {
         break;
       case Action::Kind::repeat: {
         std::int64_t& counter = variables_[static_cast<std::size_t>(action.counter)];
-        const std::int64_t count = action.count > 0 ? action.count : variables_[ir::depth_variable];
+        const std::int64_t count = action.count.value_or(variables_[ir::depth_variable]);
         for (counter = 0; counter < count; ++counter) perform(action.body);
       }
     }
@@ -231,7 +237,8 @@ void Executable::launch(std::size_t kernel) {
                                handles,
                                {&plan_, kernel, memories_.data(), variables_[ir::depth_variable]},
                                subnormals_.flush ? &subnormals_ : nullptr};
-  batch_ && batch_->is_gathering() ? batch_->add(launch) : backend_.launch(launch);
+  if (batch_ && batch_->is_gathering()) return batch_->add(launch);
+  backend_.launch(launch);
 }
 
 }  // namespace shoal::execute

@@ -48,6 +48,8 @@ class Executable {
  private:
   void bind(const Bindings& bindings);
   std::int64_t run_passes(std::int64_t steps);
+  void take_step();
+  void interpret_step();
   void gather_batch();
   void perform(const std::vector<plan::Action>& actions);
   void launch(std::size_t kernel);

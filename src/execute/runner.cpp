@@ -29,21 +29,27 @@ std::unique_ptr<Executable> Runner::build(plan::Plan plan) const {
   return std::make_unique<Executable>(std::move(plan), backend_, emit::Settings{options_});
 }
 
+/// Where a plan does not fit, this gives up its passes, and then its tiles.
 void Runner::adopt(plan::Strategy strategy) {
-  for (std::string excuse;; strategy = {strategy.pass ? strategy.step : plan::Strategy::only_maps}) {
-    const bool is_last_resort = strategy.step == plan::Strategy::only_maps;
+  using Tiles = plan::Strategy::Tiles;
+  for (std::string excuse;;) {
+    const bool is_last_resort = !strategy.pass && strategy.tiles == Tiles::nowhere;
     plan::Plan plan = planner_.make(strategy);
     if (!excuse.empty()) plan.why_not_blocked = excuse;
     executable_ = build(std::move(plan));
     executable_->load();
-    excuse = "its tiles need more registers than the device has";
-    if (!executable_->can_launch() && !is_last_resort) continue;
-    excuse = "there is no room for a spare copy of its arrays";
-    try {
-      return executable_->allocate();
-    } catch (const OutOfMemory&) {
-      if (is_last_resort) throw;
+    if (executable_->can_launch() || is_last_resort) {
+      try {
+        return executable_->allocate();
+      } catch (const OutOfMemory&) {
+        if (is_last_resort) throw;
+        excuse = "there is no room for a spare copy of its arrays";
+      }
+    } else {
+      excuse = "its tiles need more registers than the device has";
     }
+    if (!strategy.pass) strategy.tiles = Tiles::nowhere;
+    strategy.pass.reset();
   }
 }
 
@@ -67,12 +73,10 @@ void Runner::prepare(const Bindings& bindings, std::int64_t steps) {
 }
 
 void Runner::run(const Bindings& bindings, std::int64_t steps) {
-  const auto is_due = [&] {
-    return options_.tune && seconds_run_ + seconds_a_step_ * static_cast<double>(steps) > seconds_before_tuning;
-  };
   if (!is_planned_for(steps)) replan(bindings, steps, false);
   if (is_settled_) return executable_->run(bindings, steps);
-  if (is_due()) replan(bindings, steps, true);
+  if (seconds_run_ + seconds_a_step_ * static_cast<double>(steps) > seconds_before_tuning)
+    replan(bindings, steps, true);
 
   // A GPU is not waited for, so there the cost model tells the time.
   const auto start = std::chrono::steady_clock::now();

@@ -31,6 +31,7 @@ class Tuner {
   std::vector<std::unique_ptr<Executable>> compile(std::span<const plan::Strategy> strategies);
   /// The time of one step, or of one full pass, for each that can run.
   std::vector<Timed> time_all(std::span<const plan::Strategy> strategies, const Bindings& bindings);
+  Timed fastest_single_step(const Bindings& bindings, int count);
   double time(Executable& executable, const Bindings& bindings, double expected);
 
   plan::Planner& planner_;
@@ -39,7 +40,7 @@ class Tuner {
   const Options& options_;
   std::int64_t steps_;
   std::vector<plan::Tiling> passes_;
-  int asked_for_ = 0;
+  int asked_for_;
 };
 
 }  // namespace shoal::execute

@@ -193,7 +193,7 @@ Interval linear_run(Graph& graph, Box box, std::span<const Value> values, int va
     Bounds(graph, box).specialize(special);
     return std::ranges::all_of(special, [&](Value value) {
       return graph[value].type == DType::int64 ? graph.stride(value, variable).has_value()
-                                               : (graph[value].uses & bit(variable)) == 0;
+                                               : !graph[value].varies_with(variable);
     });
   };
   if (is_linear(whole)) return whole;

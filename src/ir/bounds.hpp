@@ -60,7 +60,6 @@ class Bounds {
 
   /// Holds every value that `value` takes, and perhaps more.
   Interval of(Value value);
-  Interval of(const Linear& linear) { return of(graph_.sum(linear)); }
   /// Removes the tests, clamps and wraps whose outcome is the same all over the box. Variables stay.
   void specialize(std::span<Value> roots);
   Value specialize(Value root) {

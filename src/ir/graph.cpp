@@ -208,9 +208,9 @@ std::optional<std::int64_t> Graph::as_integer(Value value) const {
 
 std::optional<std::int64_t> Graph::stride(Value index, int variable) const {
   std::int64_t result = 0;
-  if (((*this)[index].uses & bit(variable)) == 0) return result;
+  if (!(*this)[index].varies_with(variable)) return result;
   for (const auto& [value, factor] : linear(index).terms) {
-    if (((*this)[value].uses & bit(variable)) == 0) continue;
+    if (!(*this)[value].varies_with(variable)) continue;
     if ((*this)[value].op != Op::variable) return {};
     result = factor;
   }
@@ -241,6 +241,10 @@ std::vector<Value> Graph::walk(std::span<const Value> roots, const std::function
     }
   }
   return order;
+}
+
+std::vector<Value> Graph::walk_to_loads(std::span<const Value> roots) const {
+  return walk(roots, [this](Value v) { return (*this)[v].op == Op::load; });
 }
 
 std::vector<Value> Graph::loads(std::span<const Value> roots) const {

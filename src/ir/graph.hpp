@@ -20,7 +20,8 @@ inline constexpr Value no_value = -1;
 
 // Variables are numbered: coordinates of parallel axes, then the counters of serial loops, then the step.
 inline constexpr int max_coordinates = 9;
-inline constexpr int chunk_variable = 9;  ///< Which piece of a split reduction.
+/// A coordinate of the planner's own: the piece of a split reduction, the number of a probe, or a CPU's thread.
+inline constexpr int chunk_variable = 9;
 inline constexpr int first_counter = 10;
 inline constexpr int depth_variable = 14;  ///< How many steps the present pass takes.
 inline constexpr int step_variable = 15;
@@ -31,12 +32,12 @@ using Uses = std::uint32_t;
 constexpr Uses bit(int variable) { return Uses{1} << static_cast<unsigned>(variable); }
 inline constexpr Uses uses_coordinates = bit(first_counter) - 1;
 inline constexpr Uses uses_counters = bit(depth_variable) - bit(first_counter);
-inline constexpr Uses uses_variables = bit(variable_count) - 1;
 inline constexpr Uses uses_memory = bit(16);
 inline constexpr Uses uses_arguments = bit(17);
 inline constexpr Uses uses_check = bit(18);
 inline constexpr Uses uses_total = bit(19);
 
+/// Op says what `a` and `b` mean for each operation.
 struct Node {
   Op op = Op::constant;
   DType type = DType::int64;
@@ -48,6 +49,7 @@ struct Node {
 
   [[nodiscard]] std::span<const Value> operands() const { return {in.data(), arity}; }
   [[nodiscard]] int id() const { return static_cast<int>(a); }  ///< Of a load's buffer, a variable or an argument.
+  [[nodiscard]] bool varies_with(int variable) const { return (uses & bit(variable)) != 0; }
   friend bool operator==(const Node&, const Node&) = default;
 };
 
@@ -102,6 +104,8 @@ class Graph {
   /// Everything that `roots` need, each value after its operands. It does not pass below a node that `opaque` accepts.
   [[nodiscard]] std::vector<Value> walk(std::span<const Value> roots,
                                         const std::function<bool(Value)>& opaque = {}) const;
+  /// The same without the indices of loads: the arithmetic that `roots` take, and what it reads.
+  [[nodiscard]] std::vector<Value> walk_to_loads(std::span<const Value> roots) const;
   /// The loads that `roots` need.
   [[nodiscard]] std::vector<Value> loads(std::span<const Value> roots) const;
 

@@ -89,6 +89,14 @@ struct Statement {
   OpaqueCall call;
 
   [[nodiscard]] bool stores() const { return kind <= Kind::reduce; }
+  /// Lets `change` rewrite the target and the value together.
+  template <class Change>
+  void change_roots(Change change) {
+    std::array roots{target, value};
+    change(std::span<Value>(roots));
+    target = roots[0];
+    value = roots[1];
+  }
 };
 
 /// One step.

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "measure/footprint.hpp"
+#include "plan/cost.hpp"
 #include "plan/plan.hpp"
-#include "plan/shape_loops.hpp"
 
 namespace shoal::measure {
 namespace {
@@ -21,7 +21,7 @@ double add_arithmetic(Counts& counts, const ir::Graph& graph, std::span<const Va
                       double points) {
   double slots = 0, longest = 0;
   std::unordered_map<Value, double> chain_to;
-  for (const Value value : graph.walk(roots, [&](Value v) { return graph[v].op == Op::load; })) {
+  for (const Value value : graph.walk_to_loads(roots)) {
     const ir::Node& node = graph[value];
     const bool is_index = !ir::is_float(node.type) && (node.uses & ir::uses_memory) == 0;
     if (node.op < Op::cast || (node.uses & varying) == 0 || is_index) continue;
@@ -189,7 +189,7 @@ Counts count_tiles(const ir::Program& program, const plan::TiledKernel& kernel, 
   const plan::CellBytes bytes = plan::cell_bytes(program, chain);
   Counts counts{.bytes_read = bytes.loaded * cells,
                 .bytes_written = bytes.stored * cells,
-                .bytes_used = (bytes.loaded + bytes.stored) * cells,
+                .bytes_used = bytes.over(chain.frame),
                 .overlap = overlap_of(program.graph, kernel, target, repeats),
                 .steps = steps};
   ir::Graph graph = program.graph;  // Deciding the tests of position adds to it.

@@ -103,9 +103,8 @@ Access access_of(const ir::Graph& graph, ir::Value load, const ir::Box& box, int
     }
   }
   std::ranges::sort(lattice.axes, {}, &Lattice::Axis::stride);
-  access.gathers = std::ranges::any_of(steps, [&](ir::Value value) {
-    return graph[value].op == Op::load && (graph[value].uses & ir::bit(lane_axis)) != 0;
-  });
+  access.gathers = std::ranges::any_of(
+      steps, [&](ir::Value value) { return graph[value].op == Op::load && graph[value].varies_with(lane_axis); });
   return access;
 }
 

@@ -196,7 +196,7 @@ class KernelJudge {
     } else if (is_mostly_double()) {
       result_.advice = "Move fewer bytes: use float, if it is exact enough.";
     } else if (counts_.steps > 1) {
-      result_.advice = "Move fewer bytes: keep fewer arrays, or try a greater Options::depth.";
+      result_.advice = "Move fewer bytes: keep fewer arrays, or try a greater depth in the options.";
     } else {
       result_.advice = "Move fewer bytes: do the next statement in the same pass, or keep fewer arrays.";
     }

@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 #include <sstream>
@@ -45,10 +44,6 @@ std::istringstream known(const std::string& key, Recall recall, const Measure& m
 }
 
 }  // namespace
-
-std::int64_t last_cache_bytes(const Target& target) {
-  return target.is_gpu() ? target.l2_bytes : std::max(target.l3_bytes, target.l2_bytes * target.units);
-}
 
 Limits limits_of(runtime::Backend& device, Recall recall) {
   std::istringstream in = known(key_for("limits", device), recall, [&] {

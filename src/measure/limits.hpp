@@ -54,7 +54,4 @@ class Block : public runtime::Memory {
   runtime::Backend& device_;
 };
 
-/// The size of the device's largest cache, over all units.
-std::int64_t last_cache_bytes(const Target& target);
-
 }  // namespace shoal::measure

@@ -35,7 +35,7 @@ std::int64_t power_of_two_within(std::int64_t value) {
 std::size_t streamed_bytes(runtime::Backend& device) {
   const Target& target = device.target();
   const std::int64_t least = (target.is_gpu() && !target.emulated ? 512 : 128) * mebibyte;
-  const std::int64_t wanted = std::clamp(4 * last_cache_bytes(target), least, 1024 * mebibyte);
+  const std::int64_t wanted = std::clamp(4 * target.last_cache_bytes(), least, 1024 * mebibyte);
   return static_cast<std::size_t>(
       power_of_two_within(std::max(std::min(wanted, device.available_bytes() / 8), 4 * mebibyte)));
 }
@@ -60,11 +60,15 @@ class Prober {
 
   Limits limits() {
     const auto barrier = [&](std::int64_t repeats) { launch(Probe::barrier, 1, 0, repeats); };
+    const auto round_trip = [&] {
+      launch(Probe::empty, 1);
+      device_.wait();
+    };
     return {.levels = target_.is_gpu() ? gpu_levels() : cpu_levels(),
             .float_rate = arithmetic_rate(Probe::float_arithmetic, 4),
             .double_rate = target_.has_double ? arithmetic_rate(Probe::double_arithmetic, 8) : 0,
             .launch_seconds = launch_seconds(1),
-            .wait_seconds = best_seconds([&] { launch(Probe::empty, 1), device_.wait(); }),
+            .wait_seconds = best_seconds(round_trip),
             .barrier_seconds = target_.is_gpu() ? seconds_each(barrier) : launch_seconds(target_.units)};
   }
 
@@ -80,7 +84,10 @@ class Prober {
   template <class Start>
   double seconds_each(const Start& start, std::int64_t repeats = 1) {
     constexpr std::int64_t most_repeats = 1 << 24;
-    const auto run = [&] { start(repeats), device_.wait(); };
+    const auto run = [&] {
+      start(repeats);
+      device_.wait();
+    };
     while (repeats < most_repeats && best_seconds(run, 0) < sample_seconds) repeats *= 2;
     return best_seconds(run, 0.15) / static_cast<double>(repeats);
   }
@@ -153,6 +160,7 @@ Limits probe_limits(runtime::Backend& device) { return Prober(device).limits(); 
 
 std::vector<TransferTimes> probe_transfers(runtime::Backend& device, std::size_t most_bytes) {
   constexpr std::size_t growth = 32;
+  constexpr double budget = 0.03;
   const auto room = static_cast<std::size_t>(std::min(device.available_bytes(), runtime::available_host_bytes()) / 4);
   std::size_t largest = 1;
   while (largest * growth <= std::min(most_bytes, room)) largest *= growth;
@@ -164,10 +172,14 @@ std::vector<TransferTimes> probe_transfers(runtime::Backend& device, std::size_t
   std::vector<TransferTimes> rows;
   for (std::size_t bytes = 1; bytes <= largest; bytes *= growth) {
     const auto up = [&](const std::byte* from) {
-      return best_seconds([&] { device.upload(block, {.bytes = bytes}, from), device.wait(); }, 0.03);
+      const auto arrive = [&] {
+        device.upload(block, {.bytes = bytes}, from);
+        device.wait();
+      };
+      return best_seconds(arrive, budget);
     };
     const auto down = [&](std::byte* to) {
-      return best_seconds([&] { device.download(to, block, {.bytes = bytes}); }, 0.03);
+      return best_seconds([&] { device.download(to, block, {.bytes = bytes}); }, budget);
     };
     rows.push_back(
         {static_cast<double>(bytes), up(pageable.data()), down(pageable.data()), up(pinned.get()), down(pinned.get())});

@@ -76,9 +76,9 @@ class Recorder final : public runtime::Interceptor {
       case Kind::start_download: return run_on_host("transfer", name, call.bytes, as_transfer, perform);
       case Kind::finish_upload:
       case Kind::finish_download: return run_on_host("waiting", name, 0, as_transfer, perform);
-      case Kind::wait: return wait_for(device), perform();
+      case Kind::wait: wait_for(device); return perform();
       case Kind::compile:
-      case Kind::allocate: lane_of(device), run_on_host(name, name, call.bytes, {}, perform);
+      case Kind::allocate: lane_of(device); return run_on_host(name, name, call.bytes, {}, perform);
     }
   }
 
@@ -91,7 +91,10 @@ class Recorder final : public runtime::Interceptor {
     install();
     if (!trace_ && profile_ == nullptr) return;
     std::atexit(finish_process);
-    ::pthread_atfork(nullptr, nullptr, [] { is_child_ = true, runtime::interceptor = nullptr; });
+    ::pthread_atfork(nullptr, nullptr, [] {
+      is_child_ = true;
+      runtime::interceptor = nullptr;
+    });
   }
 
   void observe(Tally* tally, Observation::Rules rules) {

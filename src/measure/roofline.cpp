@@ -94,7 +94,10 @@ std::string plot(const Diagnosis& diagnosis) {
         {run.kernels[at].name, counts.operations / counts.bytes(), counts.operations / diagnosis.kernels[at].seconds});
   }
   LogAxis x{0.01, 100, left, right}, y{1e30, 0, bottom, top};
-  for (const Point& point : points) x.include(point.intensity), y.include(point.rate);
+  for (const Point& point : points) {
+    x.include(point.intensity);
+    y.include(point.rate);
+  }
   for (const Level& level : limits.levels) x.include(limits.float_rate / level.bandwidth);
   for (const Level& level : limits.levels) y.include(x.low * level.bandwidth);
   y.include(limits.float_rate);

@@ -90,7 +90,7 @@ class RunJudge {
                         percent(findings_.kernel_seconds())),
             are_small ? "Each small copy waits for the device: gather the values in an array there, and fetch it once."
             : needs_room ? "Keep the data on the device and copy it less often. Most of a copy's time goes to new host "
-                           "memory, which download() avoids."
+                           "memory, so copy into memory that you keep."
                          : "Keep the data on the device and copy it less often, or overlap the copies with Pinned."};
   }
 

@@ -48,12 +48,15 @@ class Evictor {
       : device_(device.direct()),
         block_(device_,
                static_cast<std::size_t>(std::max<std::int64_t>(
-                   std::min({2 * last_cache_bytes(device.target()), device.available_bytes() / 4, most_bytes}), 1))) {
+                   std::min({2 * device.target().last_cache_bytes(), device.available_bytes() / 4, most_bytes}), 1))) {
     device_.zero(block_);
   }
 
   void evict() const {
-    if (device_.target().is_gpu()) return device_.zero(block_), device_.wait();
+    if (device_.target().is_gpu()) {
+      device_.zero(block_);
+      return device_.wait();
+    }
     // A CPU clears so large a block past its caches, so it is read instead.
     constexpr std::int64_t line = 64;
     const auto* const bytes = static_cast<const volatile char*>(block_.handle);

@@ -1,8 +1,8 @@
-// Restates each stage over the cells where it is needed. An index that bends at a boundary becomes selects between
-// taps, and every test of position becomes ranges of the cell's own coordinate.
-#include <numeric>
+#include "plan/boundaries.hpp"
 
-#include "plan/field_graph.hpp"
+#include <map>
+
+#include "plan/normalize.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -28,7 +28,7 @@ class Resolver {
 
   void run() {
     const int drafted = chain_.size();
-    for (const Chain::Output& output : chain_.outputs) need(output.field, extent_of(output.buffer));
+    for (const Chain::Output& output : chain_.outputs) need(output.field, extent_of(program_.buffer(output.buffer)));
     for (const Chain::Sample& sample : chain_.samples) need(sample.field, chain_[sample.field].needed);
     for (int field = drafted; field-- > 0;) {
       if (chain_[field].is_input()) continue;
@@ -37,19 +37,12 @@ class Resolver {
     }
     // What one step needs of an array, the step before must make: all of it.
     for (const Chain::Output& output : chain_.outputs) {
-      if (output.input >= 0) chain_.fields[output.input].needed = extent_of(output.buffer);
+      if (output.input >= 0) chain_.fields[output.input].needed = extent_of(program_.buffer(output.buffer));
     }
     put_inputs_first(drafted);
   }
 
  private:
-  Box extent_of(int buffer) const {
-    Box box;
-    for (int axis = 0; axis < frame_.rank; ++axis)
-      box[axis] = Interval::below(program_.buffer(buffer).layout.shape[static_cast<std::size_t>(axis)]);
-    return box;
-  }
-
   void need(int field, const Box& box) {
     chain_.fields[field].needed = is_needed_[field] ? hull(chain_[field].needed, box) : box;
     is_needed_[field] = true;
@@ -139,6 +132,7 @@ class Resolver {
       piece.value = frame_.shortest(axis, piece.value - base);
       const std::int64_t distance = std::abs(piece.value);
       const std::int64_t around = frame_.extent[axis] - distance;
+      // A read that is nearer the other way round the axis is taken for a periodic one.
       if (may_wrap && !frame_.wraps[axis] && distance > 2 && around > 0 && around < distance &&
           around <= longest_offset) {
         throw NeedsWrap{axis};
@@ -150,6 +144,7 @@ class Resolver {
     return course.pieces.empty() ? std::optional<Course>() : course;
   }
 
+  /// Selects among the taps of `field` that the courses give, one axis after another. The longest run needs no test.
   Value select_tap(int field, std::span<const Course> courses, const Box& box, Offset offset = {}) {
     if (courses.empty()) {
       need(field, frame_.moved(box, offset));
@@ -193,9 +188,9 @@ class Resolver {
 
   std::optional<Value> as_input(ir::Node load, const Box& box) {
     const Shape shape = program_.buffer(load.id()).layout.shape;
+    // A small array that only a boundary reads is not worth a place in every tile.
     const bool is_usual = hull(box, frame_.usual_cell()) == box;
-    if ((load.uses & ir::bit(frame_.axes().back())) == 0 || (!is_usual && 2 * shape.count() < frame_.cells()))
-      return {};
+    if (!load.varies_with(frame_.axes().back()) || (!is_usual && 2 * shape.count() < frame_.cells())) return {};
     std::vector<Course> courses;
     for (std::size_t at = 0; at < load.arity; ++at) {
       if (graph_.as_integer(load.in[at])) continue;

@@ -1,6 +1,7 @@
 // Follows the statements in order, keeping for each array the field that it holds by then.
 #include <set>
 
+#include "plan/boundaries.hpp"
 #include "plan/field_graph.hpp"
 #include "plan/normalize.hpp"
 
@@ -14,6 +15,14 @@ using ir::Value;
 constexpr std::int64_t most_probes = 4096;
 /// Writes that overlap multiply the cases of a stage, so one takes in only so many.
 constexpr int most_writes_in_a_stage = 8;
+/// An array with this many times fewer cells than the largest is no field, but may take records.
+constexpr std::int64_t small_array_ratio = 16;
+
+/// Whether a wrapped array has such gaps that its spare, which needs the same strides, would waste much memory.
+bool is_sparse(const ir::Buffer& array) {
+  constexpr std::int64_t most_elements_per_cell = 4, free_elements = 65536;
+  return array.pinned && array.layout.elements > most_elements_per_cell * array.layout.shape.count() + free_elements;
+}
 
 std::vector<int> buffers_written(const ir::Graph& graph, const Statement& statement) {
   if (statement.kind == Statement::Kind::swap) return {statement.swapped[0], statement.swapped[1]};
@@ -21,41 +30,39 @@ std::vector<int> buffers_written(const ir::Graph& graph, const Statement& statem
 }
 
 /// Which arrays are fields of the frame, and which only take records.
-struct Cast {
+struct ArrayRoles {
   std::set<int> fields;
   std::set<int> records;
 };
 
-Cast cast_arrays(const ir::Program& program, const ChainRequest& request) {
-  Cast cast;
+ArrayRoles assign_roles(const ir::Program& program, const ChainRequest& request) {
+  ArrayRoles roles;
   for (const Statement& statement : request.statements) {
     if (statement.kind == Statement::Kind::reduce) throw Unchainable{"it has a reduction, which needs every cell"};
     if (statement.kind == Statement::Kind::repeat) throw Unchainable{"it has a serial loop"};
     if (!statement.stores() && statement.kind != Statement::Kind::swap) throw Unchainable{"it has a transform"};
     const bool is_stencil = !statement.stores() || writes_own_cell(program.graph, statement);
     for (const int buffer : buffers_written(program.graph, statement)) {
-      (is_stencil ? cast.fields : cast.records).insert(buffer);
+      (is_stencil ? roles.fields : roles.records).insert(buffer);
       if (program.buffer(buffer).alias_group >= 0)
         throw Unchainable{program.buffer(buffer).name + " shares memory with another array"};
     }
   }
-  if (cast.fields.empty()) throw Unchainable{"no statement writes an array cell by cell"};
+  if (roles.fields.empty()) throw Unchainable{"no statement writes an array cell by cell"};
   const auto cells = [&](int buffer) { return program.buffer(buffer).layout.shape.count(); };
-  const int largest = std::ranges::max(cast.fields, {}, cells);
-  for (const int buffer : std::set(cast.fields)) {
+  const int largest = std::ranges::max(roles.fields, {}, cells);
+  for (const int buffer : std::set(roles.fields)) {
     const ir::Buffer& array = program.buffer(buffer);
-    if (cast.records.contains(buffer))
+    if (roles.records.contains(buffer))
       throw Unchainable{array.name + " is written at strides, or at places that data or the step decide"};
-    // Its spare would need the same strides.
-    if (array.pinned && array.layout.elements > 4 * cells(buffer) + 65536)
-      throw Unchainable{array.name + " is a thin part of much more memory"};
-    const bool is_small = request.allows_recorders && 16 * cells(buffer) < cells(largest);
+    if (is_sparse(array)) throw Unchainable{array.name + " is a thin part of much more memory"};
+    const bool is_small = request.allows_recorders && small_array_ratio * cells(buffer) < cells(largest);
     if (!is_small && array.layout.shape.rank() == program.buffer(largest).layout.shape.rank()) continue;
-    cast.fields.erase(buffer);
-    cast.records.insert(buffer);
+    roles.fields.erase(buffer);
+    roles.records.insert(buffer);
   }
-  if (!cast.records.empty() && !request.allows_recorders) throw Unchainable{"its arrays differ in rank"};
-  return cast;
+  if (!roles.records.empty() && !request.allows_recorders) throw Unchainable{"its arrays differ in rank"};
+  return roles;
 }
 
 /// The middle of the longest run between the edges of the statements.
@@ -67,17 +74,17 @@ std::int64_t usual_position(const std::set<std::int64_t>& edges) {
   return longest.middle();
 }
 
-Frame frame_of(const ir::Program& program, const ChainRequest& request, const Cast& cast) {
-  Frame frame{.rank = program.buffer(*cast.fields.begin()).layout.shape.rank()};
+Frame frame_of(const ir::Program& program, const ChainRequest& request, const ArrayRoles& roles) {
+  Frame frame{.rank = program.buffer(*roles.fields.begin()).layout.shape.rank()};
   for (int axis = 0; axis < frame.rank; ++axis) {
-    for (const int buffer : cast.fields) {
+    for (const int buffer : roles.fields) {
       const std::int64_t length = program.buffer(buffer).layout.shape[static_cast<std::size_t>(axis)];
       frame.extent[axis] = std::max(frame.extent[axis], length);
     }
     if (frame.extent[axis] > beyond_any_axis / 2) throw Unchainable{"an axis has more than 2^29 cells"};
     std::set<std::int64_t> edges{0, frame.extent[axis]};
     for (const Statement& statement : request.statements) {
-      if (statement.stores() && cast.fields.contains(program.graph[statement.target].id()))
+      if (statement.stores() && roles.fields.contains(program.graph[statement.target].id()))
         edges.insert({statement.box[axis].first, statement.box[axis].end()});
     }
     frame.usual[axis] = usual_position(edges);
@@ -88,14 +95,14 @@ Frame frame_of(const ir::Program& program, const ChainRequest& request, const Ca
 
 class ChainBuilder {
  public:
-  ChainBuilder(ir::Program& program, const ChainRequest& request, const Cast& cast, const Frame& frame)
-      : program_(program), graph_(program.graph), request_(request), cast_(cast), fields_(program, frame) {}
+  ChainBuilder(ir::Program& program, const ChainRequest& request, const ArrayRoles& roles, const Frame& frame)
+      : program_(program), graph_(program.graph), request_(request), roles_(roles), fields_(program, frame) {}
 
   BuiltChain run() && {
-    for (const int buffer : cast_.fields) contents_[buffer] = fields_.add_input(buffer);
+    for (const int buffer : roles_.fields) contents_[buffer] = fields_.add_input(buffer);
     const std::map<int, int> at_start = contents_;
     for (const Statement& statement : request_.statements) {
-      if (!cast_.fields.contains(buffers_written(graph_, statement)[0])) {
+      if (!roles_.fields.contains(buffers_written(graph_, statement)[0])) {
         add_recorder(statement);
       } else if (statement.kind == Statement::Kind::swap) {
         std::swap(contents_.at(statement.swapped[0]), contents_.at(statement.swapped[1]));
@@ -120,7 +127,7 @@ class ChainBuilder {
 
   void add_assignment(const Statement& statement, const std::map<int, int>& at_start) {
     for (const Value load : program_.reads(statement)) {
-      if (cast_.records.contains(graph_[load].id())) {
+      if (roles_.records.contains(graph_[load].id())) {
         throw Unchainable{"the stencil reads " + program_.buffer_of(load).name +
                           ", which each step writes and is not a field of the same grid"};
       }
@@ -143,15 +150,13 @@ class ChainBuilder {
 
   void add_recorder(Statement statement) {
     if (!statement.stores()) throw Unchainable{"it swaps arrays that are not fields of one grid"};
-    std::array roots{statement.target, statement.value};
     const Value step = graph_.variable(ir::step_variable);
-    graph_.rewrite(roots, [&](Value old, Value rebuilt) {
+    const auto within_pass = [&](Value old, Value rebuilt) {
       if (old == step) return graph_.apply(Op::add, {step, graph_.variable(ir::first_counter)});
       const bool reads_field = graph_[old].op == Op::load && contents_.contains(graph_[old].id());
       return reads_field ? add_probes(old, statement.box) : rebuilt;
-    });
-    statement.target = roots[0];
-    statement.value = roots[1];
+    };
+    statement.change_roots([&](std::span<Value> roots) { graph_.rewrite(roots, within_pass); });
     recorders_.push_back(statement);
   }
 
@@ -159,9 +164,9 @@ class ChainBuilder {
   Value add_probes(Value load, const ir::Box& box) {
     const ir::Node node = graph_[load];
     const auto moves = [&](Value inner) {
-      return contents_.contains(graph_[inner].id()) || cast_.records.contains(graph_[inner].id());
+      return contents_.contains(graph_[inner].id()) || roles_.records.contains(graph_[inner].id());
     };
-    if ((node.uses & ir::bit(ir::step_variable)) != 0 || std::ranges::any_of(graph_.loads(node.operands()), moves))
+    if (node.varies_with(ir::step_variable) || std::ranges::any_of(graph_.loads(node.operands()), moves))
       throw Unchainable{"the cells of " + program_.buffer_of(load).name + " that it records move from step to step"};
 
     const std::vector<int> axes = ir::variables_in(node.uses & ir::uses_coordinates);
@@ -171,6 +176,7 @@ class ChainBuilder {
     if (count <= 0 || (chain().probes += count) > most_probes)
       throw Unchainable{"it records more than " + std::to_string(most_probes) + " cells a step"};
 
+    // The points of the box and the probes' numbers are paired both ways: `point` of a probe, `number` of a point.
     const Value probe = graph_.variable(ir::chunk_variable);
     const Value member = graph_.bound(Op::guard, graph_.affine(probe, 1, -first), count);
     ir::Graph::Substitution point = ir::Graph::no_substitution();
@@ -207,21 +213,21 @@ class ChainBuilder {
   ir::Program& program_;
   ir::Graph& graph_;
   const ChainRequest& request_;
-  const Cast& cast_;
+  const ArrayRoles& roles_;
   FieldGraph fields_;
-  std::map<int, int> contents_;
-  std::map<int, int> writes_;
-  std::map<int, int> samples_;  // The buffer for each sampled field.
+  std::map<int, int> contents_;  // The field that each buffer holds by now.
+  std::map<int, int> writes_;    // How often each buffer has been written.
+  std::map<int, int> samples_;   // The buffer for each sampled field.
   std::vector<Statement> recorders_;
 };
 
 }  // namespace
 
 BuiltChain build_chain(ir::Program& program, const ChainRequest& request) {
-  const Cast cast = cast_arrays(program, request);
-  for (Frame frame = frame_of(program, request, cast);;) {
+  const ArrayRoles roles = assign_roles(program, request);
+  for (Frame frame = frame_of(program, request, roles);;) {
     try {
-      return ChainBuilder(program, request, cast, frame).run();
+      return ChainBuilder(program, request, roles, frame).run();
     } catch (const NeedsWrap& wrap) {
       frame.wraps[wrap.axis] = true;
     }

@@ -1,7 +1,8 @@
 #include "plan/builder.hpp"
 
 #include "plan/carry.hpp"
-#include "plan/shape_loops.hpp"
+#include "plan/loop_tasks.hpp"
+#include "plan/peel.hpp"
 
 namespace shoal::plan {
 namespace {

@@ -3,8 +3,9 @@
 #include <map>
 #include <utility>
 
+#include "plan/cost.hpp"
+#include "plan/peel.hpp"
 #include "plan/seams.hpp"
-#include "plan/shape_loops.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -27,15 +28,15 @@ struct Repeats {
 
 double cost_of(const Graph& graph, Value value, int lanes) {
   double cost = 0;
-  for (const Value each : graph.walk({&value, 1}, [&](Value v) { return graph[v].op == Op::load; })) {
-    if (graph[each].op != Op::load && (graph[each].uses & ir::bit(lanes)) != 0) cost += operation_cost(graph[each]);
+  for (const Value each : graph.walk_to_loads({&value, 1})) {
+    if (graph[each].op != Op::load && graph[each].varies_with(lanes)) cost += operation_cost(graph[each]);
   }
   return cost;
 }
 
 /// The numbers that a part computes, where they vary along `axis` and the lanes; none if they are too few to matter.
 std::vector<Value> candidates(const Graph& graph, const Part& part, int axis, int lanes) {
-  std::vector<Value> values = graph.walk(part.roots(), [&](Value value) { return graph[value].op == Op::load; });
+  std::vector<Value> values = graph.walk_to_loads(part.roots());
   std::erase_if(values, [&](Value value) {
     const ir::Uses moving = ir::bit(axis) | ir::bit(lanes);
     return !ir::is_float(graph[value].type) || (graph[value].uses & (moving | ir::uses_check)) != moving;
@@ -148,9 +149,8 @@ void add_carrying(ir::Program& program, const Target& target, LoopKernel& kernel
     }
     if (!start.stores.empty()) kernel.parts.push_back(std::move(start));
   }
-  std::vector<Value> roots = part.roots();
-  graph.rewrite(roots, [&](Value old, Value rebuilt) { return places.contains(old) ? places.at(old) : rebuilt; });
-  part.set_roots(roots);
+  const auto as_kept = [&](Value old, Value rebuilt) { return places.contains(old) ? places.at(old) : rebuilt; };
+  part.change_roots([&](std::span<Value> roots) { graph.rewrite(roots, as_kept); });
   kernel.parts.push_back(std::move(part));
 }
 

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "plan/shape_loops.hpp"
+#include "plan/cost.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -149,7 +149,7 @@ double operations_per_cell(ir::Graph& graph, const Chain& chain, double double_c
   for (const int stage : chain.stages()) {
     const Value value = chain.frame.as_usual(graph, chain[stage].value);
     const auto is_free = [&](Value v) {
-      return loads_field(graph[v]) || (graph[v].uses & ir::bit(chain.frame.axes().back())) == 0;
+      return loads_field(graph[v]) || !graph[v].varies_with(chain.frame.axes().back());
     };
     for (const Value part : graph.walk({&value, 1}, is_free)) {
       if (!is_free(part)) total += operation_cost(graph[part]) * (graph[part].type == DType::float64 ? double_cost : 1);

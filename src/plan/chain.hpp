@@ -10,11 +10,15 @@ namespace shoal::plan {
 /// Statements on a frame as a chain of stages, each a field that is computed once for each cell from taps of
 /// earlier ones. Boundaries are selects on tests `within(coordinate, a, b)`. What is not a tap is loaded at a flat
 /// address that is safe at any cell, so a kernel may compute cells that nobody needs.
+///
+///     eta -= dx(u);  u(in) -= dx(eta)    becomes    f0 = eta[i],  f1 = u[i]                                   inputs
+///                                                   f2 = f0[i] - (f1[i + 1] - f1[i])                          to eta
+///                                                   f3 = i in [1, n) ? f1[i] - (f2[i] - f2[i - 1]) : f1[i]    to u
 struct Chain {
   struct Field {
     DType type = DType::float32;
     ir::Value value = ir::no_value;    ///< Of a stage.
-    ir::Value element = ir::no_value;  ///< Of an input: its load, each index a number or a coordinate plus one.
+    ir::Value element = ir::no_value;  ///< Of an input: its load, each index a number or a coordinate plus a number.
     ir::Box needed;                    ///< Elsewhere its value does not matter.
     [[nodiscard]] bool is_input() const { return value == ir::no_value; }
   };
@@ -24,7 +28,7 @@ struct Chain {
     int field;
     int input = -1;  ///< The field of its contents at the start, if they are read.
   };
-  /// A field whose value at each probe is recorded.
+  /// A field whose value at each probe, a cell that some statement records, is kept for every step.
   struct Sample {
     int field;
     int buffer;    ///< Of shape (steps, probes).
@@ -60,6 +64,9 @@ struct Chain {
   /// Removes the fields that no output or sample needs.
   void prune(ir::Graph& graph);
 };
+
+/// The 32-bit registers that a value takes.
+constexpr int words_of(DType type) { return (ir::size_of(type) + 3) / 4; }
 
 /// `steps` steps as one chain. Every output must have an input.
 Chain unrolled(ir::Graph& graph, const Chain& chain, int steps);

@@ -3,10 +3,24 @@
 #include <cmath>
 #include <map>
 
-#include "plan/shape_loops.hpp"
-
 namespace shoal::plan {
 namespace {
+
+/// Additions in a cycle: of a GPU's multiprocessor, and of a CPU's core on vectors and on scalars.
+constexpr double gpu_additions = 80, vector_additions = 1.5, scalar_additions = 2;
+
+/// Bytes in a cycle, for each multiprocessor or core.
+constexpr double gpu_l2_rate = 22, gpu_memory_rate = 11.8;
+constexpr double cpu_l2_rate = 32, cpu_l3_rate = 14, cpu_memory_rate = 5;
+/// A multiprocessor can take this many times its share of the bandwidth.
+constexpr double gpu_greed = 2.5;
+/// Data stays in a cache if it takes less than this share of it.
+constexpr double usable_cache = 0.6;
+
+double additions_per_cycle(const Target& target, const Part& part, DType type) {
+  if (target.is_gpu()) return gpu_additions / (type == DType::float64 ? double_cost(target) : 1);
+  return part.vectorizes ? vector_additions * target.vector_bytes / std::max(ir::size_of(type), 4) : scalar_additions;
+}
 
 double loop_seconds(const ir::Program& program, const LoopKernel& kernel, const Target& target) {
   const ir::Graph& graph = program.graph;
@@ -23,14 +37,11 @@ double loop_seconds(const ir::Program& program, const LoopKernel& kernel, const 
       cells[{graph[store.element].id(), true}] += points;
     }
     std::map<int, double> loaded;
-    for (const ir::Value value : graph.walk(values, [&](ir::Value v) { return graph[v].op == ir::Op::load; })) {
+    for (const ir::Value value : graph.walk_to_loads(values)) {
       const ir::Node& node = graph[value];
-      if ((node.uses & ir::bit(kernel.lane_axis())) == 0) continue;
+      if (!node.varies_with(kernel.lane_axis())) continue;
       if (node.op == ir::Op::load) loaded[node.id()] = points;
-      const double per_cycle = target.is_gpu()   ? 80 / (node.type == DType::float64 ? double_cost(target) : 1)
-                               : part.vectorizes ? 1.5 * target.vector_bytes / std::max(ir::size_of(node.type), 4)
-                                                 : 2;
-      cycles += points * operation_cost(node) / per_cycle;
+      cycles += points * operation_cost(node) / additions_per_cycle(target, part, node.type);
     }
     for (const auto& [buffer, count] : loaded) cells[{buffer, false}] += count;
   }
@@ -49,28 +60,41 @@ double loop_seconds(const ir::Program& program, const LoopKernel& kernel, const 
 
 }  // namespace
 
+double operation_cost(const ir::Node& node) {
+  if (ir::is_library_call(node.op)) return 20;
+  if (node.op == ir::Op::mod || node.op == ir::Op::floor_div) return 20;
+  if (node.op == ir::Op::div || node.op == ir::Op::sqrt) return 8;
+  return node.arity == 0 || node.op == ir::Op::neg ? 0 : 1;
+}
+
 double clock_hertz(const Target& target) { return target.is_gpu() ? 1.85e9 : 3.5e9; }
 
 double launch_seconds(const Target& target, std::int64_t tasks) {
-  return target.is_gpu() ? 2.5e-6 : tasks > 1 ? 1.5e-6 : 3e-8;
+  constexpr double gpu_launch = 2.5e-6, waking_threads = 1.5e-6, function_call = 3e-8;
+  return target.is_gpu() ? gpu_launch : tasks > 1 ? waking_threads : function_call;
 }
 
 double memory_seconds(const Target& target, double bytes, double footprint, double units) {
-  const auto fits = [&](double cache) { return footprint < 0.6 * cache; };
+  const auto fits = [&](double cache) { return footprint < usable_cache * cache; };
+  const auto l2 = static_cast<double>(target.l2_bytes);
   double per_cycle = 0;
   if (target.is_gpu()) {
-    per_cycle = std::min<double>(2.5 * units, target.units) * (fits(static_cast<double>(target.l2_bytes)) ? 22 : 11.8);
-  } else if (fits(units * static_cast<double>(target.l2_bytes))) {
-    per_cycle = 32 * units;
+    per_cycle = std::min<double>(gpu_greed * units, target.units) * (fits(l2) ? gpu_l2_rate : gpu_memory_rate);
+  } else if (fits(units * l2)) {
+    per_cycle = cpu_l2_rate * units;
+  } else if (fits(static_cast<double>(target.l3_bytes))) {
+    per_cycle = cpu_l3_rate * units;
   } else {
-    per_cycle = fits(static_cast<double>(target.l3_bytes)) ? 14 * units : 5 * std::min(units, 4 + units / 4);
+    per_cycle = cpu_memory_rate * std::min(units, 4 + units / 4);  // Past a few cores, each adds little.
   }
   return bytes / per_cycle / clock_hertz(target);
 }
 
 double double_cost(const Target& target) {
+  if (!target.is_gpu()) return 1;
+  // Cards for science, from the P100 to the B200, are numbered x.0. OpenCL gives no number.
   const bool is_for_science = target.architecture % 10 == 0 && target.architecture >= 60 && target.architecture <= 100;
-  return !target.is_gpu() ? 1 : is_for_science || target.architecture == 0 ? 2 : 32;
+  return is_for_science || target.architecture == 0 ? 2 : 32;
 }
 
 double overlapped(double a, double b) { return std::cbrt(a * a * a + b * b * b); }
@@ -79,7 +103,7 @@ double estimated_seconds(const Plan& plan, const std::vector<Action>& actions, c
   double seconds = 0;
   for (const Action& action : actions) {
     if (action.kind == Action::Kind::repeat)
-      seconds += static_cast<double>(action.count) * estimated_seconds(plan, action.body, target);
+      seconds += static_cast<double>(action.count.value_or(1)) * estimated_seconds(plan, action.body, target);
     if (action.kind != Action::Kind::launch) continue;
     const auto& body = plan.kernels[action.kernel].body;
     const auto* loops = std::get_if<LoopKernel>(&body);

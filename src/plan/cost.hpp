@@ -5,6 +5,9 @@
 /// The cost model. It has only to rank plans, so its figures are typical ones; the tuner measures.
 namespace shoal::plan {
 
+/// A rough price of one operation, in additions.
+double operation_cost(const ir::Node& node);
+
 double clock_hertz(const Target& target);
 double launch_seconds(const Target& target, std::int64_t tasks);
 /// For `units` threads or multiprocessors to move `bytes`, of data that takes `footprint` bytes in all.

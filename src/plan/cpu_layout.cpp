@@ -1,75 +1,90 @@
 #include "plan/cpu_layout.hpp"
 
 namespace shoal::plan {
-namespace {
-
-/// A tap, and how many rows before the newest of its field it lies.
-struct Read {
-  int stage;
-  Chain::Tap tap;
-  int age;
-};
-
-}  // namespace
 
 CpuLayout::CpuLayout(const ir::Graph& graph, const Chain& chain, const Tiling& tiling, const Lags& lags)
-    : sweep_of(chain.fields.size()), ring_of(chain.fields.size(), -1), steps_on(chain.fields.size()) {
+    : loop_of(chain.fields.size()), ring_of(chain.fields.size(), -1), steps_on(chain.fields.size()) {
+  const std::vector<Read> reads = assign_loops(graph, chain, tiling, lags);
+  add_input_rings(chain, tiling, lags, reads);
+  add_stage_rings(chain, tiling, lags, reads);
+}
+
+/// A stage joins the loop of those that it reads, unless it reads cells which that loop has yet to reach.
+std::vector<CpuLayout::Read> CpuLayout::assign_loops(const ir::Graph& graph, const Chain& chain, const Tiling& tiling,
+                                                     const Lags& lags) {
   std::vector<Read> reads;
   for (const int stage : chain.stages()) {
     for (const Chain::Tap& tap : chain.taps(graph, chain[stage].value)) {
-      const Read& read =
-          reads.emplace_back(Read{stage, tap, lags.lag[stage] - tap.offset[tiling.march_axis] - lags.lag[tap.field]});
+      const int age = lags.age(stage, tap, tiling.march_axis);
+      reads.push_back({stage, tap, age});
       if (chain[tap.field].is_input()) continue;
       const int across = tap.offset[tiling.row_axis];
-      const bool lies_ahead =
-          read.age < tiling.rows && (across > 0 || (across == 0 && tap.offset[tiling.lane_axis] > 0));
-      sweep_of[stage] = std::max(sweep_of[stage], sweep_of[tap.field] + (lies_ahead ? 1 : 0));
+      const bool lies_ahead = age < tiling.rows && (across > 0 || (across == 0 && tap.offset[tiling.lane_axis] > 0));
+      loop_of[stage] = std::max(loop_of[stage], loop_of[tap.field] + (lies_ahead ? 1 : 0));
     }
-    sweeps.resize(std::max<std::size_t>(sweeps.size(), sweep_of[stage] + 1));
-    sweeps[sweep_of[stage]].push_back(stage);
+    loops.resize(std::max<std::size_t>(loops.size(), loop_of[stage] + 1));
+    loops[loop_of[stage]].push_back(stage);
   }
+  return reads;
+}
 
-  const auto add_ring = [&](int field, Ring ring) {
-    ring.element_bytes = ir::size_of(chain[field].type);
-    ring.start = bytes_per_cell;
-    bytes_per_cell += ring.slots * ring.element_bytes * (ring.for_each_step ? tiling.depth : 1);
-    ring_of[field] = static_cast<int>(rings.size());
-    rings.push_back(ring);
-  };
+/// How far behind the old rows of an array its new ones must land, so that none replaces a row that is still needed:
+/// of the input in this step, or of the output as the next step overwrites it.
+int CpuLayout::least_skew(const Chain::Output& output, std::span<const Read> reads, const Tiling& tiling,
+                          const Lags& lags) const {
+  const int writer = loop_of[output.field];
+  int skew = 0;
+  for (const auto& [stage, tap, age] : reads) {
+    const int behind = lags.lag[tap.field] + age - lags.lag[output.field];
+    const bool comes_after = loop_of[stage] > writer || (loop_of[stage] == writer && tap.offset[tiling.row_axis] < 0);
+    if (tap.field == output.input) skew = std::max(skew, behind + (comes_after ? tiling.rows : 0));
+    if (tap.field == output.field) skew = std::max(skew, behind - lags.advance);
+  }
+  return skew;
+}
+
+void CpuLayout::add_ring(const Chain& chain, const Tiling& tiling, int field, Ring ring) {
+  ring.start = bytes_per_cell;
+  bytes_per_cell += ring.slots * ir::size_of(chain[field].type) * (ring.for_each_step ? tiling.depth : 1);
+  ring_of[field] = static_cast<int>(rings.size());
+  rings.push_back(ring);
+}
+
+/// An input's ring spans the fronts of all steps, and takes the output that succeeds it too.
+void CpuLayout::add_input_rings(const Chain& chain, const Tiling& tiling, const Lags& lags,
+                                std::span<const Read> reads) {
   for (const int input : chain.inputs()) {
     Ring ring{.slots = (tiling.depth - 1) * lags.advance + lags.window[input] + tiling.rows};
     const Chain::Output* output = tiling.depth > 1 ? chain.successor(input) : nullptr;
     if (output == nullptr) {
-      add_ring(input, ring);
+      add_ring(chain, tiling, input, ring);
       continue;
     }
-    const int next = output->field;
-    for (const auto& [stage, tap, age] : reads) {
-      const int behind = lags.lag[tap.field] + age - lags.lag[next];
-      const bool comes_after =
-          sweep_of[stage] > sweep_of[next] || (sweep_of[stage] == sweep_of[next] && tap.offset[tiling.row_axis] < 0);
-      if (tap.field == input) ring.skew = std::max(ring.skew, behind + (comes_after ? tiling.rows : 0));
-      if (tap.field == next) ring.skew = std::max(ring.skew, behind - lags.advance);
-    }
-    ring.slots += lags.advance + tiling.depth * ring.skew + lags.window[next];
+    ring.skew = least_skew(*output, reads, tiling, lags);
+    ring.slots += lags.advance + tiling.depth * ring.skew + lags.window[output->field];
     // Without a march there is one row, which at most alternates with one other.
     if (!tiling.marches()) ring.slots = ring.skew + 1;
-    add_ring(input, ring);
-    ring_of[next] = ring_of[input];
-    steps_on[next] = 1;
+    add_ring(chain, tiling, input, ring);
+    ring_of[output->field] = ring_of[input];
+    steps_on[output->field] = 1;
   }
+}
 
-  std::vector<bool> leaves_sweep(chain.fields.size());
-  for (const Chain::Output& output : chain.outputs) leaves_sweep[output.field] = true;
+/// Another stage needs a ring if a later front, another loop or another row of a plane reads it.
+void CpuLayout::add_stage_rings(const Chain& chain, const Tiling& tiling, const Lags& lags,
+                                std::span<const Read> reads) {
+  std::vector<bool> leaves_loop(chain.fields.size());
+  for (const Chain::Output& output : chain.outputs) leaves_loop[output.field] = true;
   for (const auto& [stage, tap, age] : reads) {
-    if (tap.offset[tiling.row_axis] != 0 || sweep_of[stage] != sweep_of[tap.field]) leaves_sweep[tap.field] = true;
+    if (tap.offset[tiling.row_axis] != 0 || loop_of[stage] != loop_of[tap.field]) leaves_loop[tap.field] = true;
   }
   for (const int stage : chain.stages()) {
     const int window = lags.window[stage];
-    if (ring_of[stage] >= 0 || (!leaves_sweep[stage] && window == 0)) continue;
-    add_ring(stage, {.slots = window + tiling.rows,
-                     .for_each_step = window > 0,
-                     .unstored_rows = leaves_sweep[stage] ? 0 : std::max(tiling.rows - window, 0)});
+    if (ring_of[stage] >= 0 || (!leaves_loop[stage] && window == 0)) continue;
+    const Ring ring{.slots = window + tiling.rows,
+                    .for_each_step = window > 0,
+                    .unstored_rows = leaves_loop[stage] ? 0 : std::max(tiling.rows - window, 0)};
+    add_ring(chain, tiling, stage, ring);
   }
 }
 
@@ -78,7 +93,7 @@ SlotSize slot_size(const Chain& chain, const ir::Box& reach, const ir::Box& need
     const std::int64_t with_halo = tiling.cuts[axis].stride + tiling.depth * (reach[axis].count() - 1);
     return chain.frame.wraps[axis] ? with_halo : std::min(with_halo, needed[axis].count());
   };
-  // The stages of a sweep all run over the cells that any of them is needed at, and read from there.
+  // The stages of a loop all run over the cells that any of them is needed at, and read from there.
   const std::int64_t margin = ir::round_up(reach[tiling.lane_axis].count() + longest_offset, cpu_tile_multiple);
   // An odd number of cache lines, so that rows fall in different sets.
   const std::int64_t lines = (ir::ceil_div(cells(tiling.lane_axis) + 2 * margin, cpu_tile_multiple) + 2) | 1;

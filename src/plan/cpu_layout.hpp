@@ -5,27 +5,41 @@
 namespace shoal::plan {
 
 /// How a CPU's thread keeps a tile. At each position of the front it takes every step in turn, in one or more
-/// sweeps along the rows, and fields wait in rings of rows (in three dimensions, of planes) in its cache.
+/// loops along the rows, and fields wait in rings of rows (in three dimensions, of planes) in its cache.
 struct CpuLayout {
   struct Ring {
-    int element_bytes = 4;
     std::int64_t slots = 1;
     /// All steps of an array share one ring: a new row replaces the old one this many before it, while that is
     /// still in L1.
     int skew = 0;
     bool for_each_step = false;
-    int unstored_rows = 0;   ///< The first rows of a front, if only their own sweep reads them.
+    int unstored_rows = 0;   ///< The first rows of a front, if only their own loop reads them.
     std::int64_t start = 0;  ///< In bytes for each cell of a slot.
   };
 
-  std::vector<std::vector<int>> sweeps;  ///< The stages that run together.
-  std::vector<int> sweep_of;
+  std::vector<std::vector<int>> loops;  ///< The stages that run together.
+  std::vector<int> loop_of;
   std::vector<Ring> rings;
   std::vector<int> ring_of;   ///< -1 for a stage that never leaves the registers.
   std::vector<int> steps_on;  ///< 1 for an output in its input's ring, else 0.
   std::int64_t bytes_per_cell = 0;
 
   CpuLayout(const ir::Graph& graph, const Chain& chain, const Tiling& tiling, const Lags& lags);
+
+ private:
+  /// A tap of a stage, and how many rows before the newest of its field it lies.
+  struct Read {
+    int stage;
+    Chain::Tap tap;
+    int age;
+  };
+
+  std::vector<Read> assign_loops(const ir::Graph& graph, const Chain& chain, const Tiling& tiling, const Lags& lags);
+  [[nodiscard]] int least_skew(const Chain::Output& output, std::span<const Read> reads, const Tiling& tiling,
+                               const Lags& lags) const;
+  void add_ring(const Chain& chain, const Tiling& tiling, int field, Ring ring);
+  void add_input_rings(const Chain& chain, const Tiling& tiling, const Lags& lags, std::span<const Read> reads);
+  void add_stage_rings(const Chain& chain, const Tiling& tiling, const Lags& lags, std::span<const Read> reads);
 };
 
 /// The cells of a slot: a tile, its halo, and room to read a vector past either side.

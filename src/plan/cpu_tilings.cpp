@@ -1,4 +1,3 @@
-// The constants of the cost model are cycles, fitted to what SHOAL_TUNING prints on server cores with AVX-512.
 #include <numeric>
 #include <set>
 
@@ -11,6 +10,27 @@ namespace {
 /// Keeps a launch short enough to be timed.
 constexpr std::int64_t deepest_resident = 1 << 16;
 constexpr std::int64_t deepest_stream = 256;
+/// Of all the rows that a loop computes at once.
+constexpr double most_operations = 100;
+/// In sizes of L2: of a thread's rings, and of all the data of a resident program.
+constexpr std::int64_t largest_rings = 16;
+constexpr double largest_resident = 2;
+
+// The cost model, fitted to what SHOAL_TUNING prints on server cores with AVX-512.
+constexpr double operations_per_cycle = 3;
+constexpr int working_registers = 8;
+constexpr double spill_cycles = 0.5;
+/// For each vector of a ring's row, in L1 and in L2. Rings past the usable share of L2 cost more, up to a limit.
+constexpr double l1_cycles = 0.4, l2_cycles = 0.7, cycles_per_l2_too_many = 5, most_miss_cycles = 8;
+constexpr double usable_l1 = 0.8, usable_l2 = 0.65;
+/// For each row: to start a loop, and to find a slot.
+constexpr double loop_cycles = 25, slot_cycles = 3;
+/// Cache lines that pass before the prefetchers pick up a run of memory.
+constexpr double lines_to_prefetch = 6;
+/// The share of the lesser of computing and moving that the greater does not hide.
+constexpr double unhidden_share = 0.6;
+/// A halo shrinks with each step, so on average this much of it is computed.
+constexpr double mean_halo = 0.5;
 
 class CpuTilings {
  public:
@@ -36,7 +56,7 @@ class CpuTilings {
     std::vector<Tiling> tilings;
     for (const std::int64_t depth : depths()) {
       for (const int rows : {1, 2, 4}) {
-        if (rows > 1 && (!roles_.marches() || rows * operations_ > 100)) continue;
+        if (rows > 1 && (!roles_.marches() || rows * operations_ > most_operations)) continue;
         Tiling tiling = roles_;
         tiling.depth = depth;
         tiling.rows = rows;
@@ -50,6 +70,7 @@ class CpuTilings {
   }
 
  private:
+  /// Whether a single tile can take any number of steps, since it has no halo and keeps nothing for each.
   [[nodiscard]] bool is_unbounded() const {
     return !roles_.marches() && !chain_.frame.wraps[roles_.lane_axis] && chain_.probes == 0;
   }
@@ -75,16 +96,27 @@ class CpuTilings {
     return cuts;
   }
 
+  /// The march is cut only to give every thread the same share.
+  [[nodiscard]] std::set<std::int64_t> march_counts(Tiling tiling) const {
+    const Options& options = request_.options;
+    if (options.tile_height > 0 && tiling.row_axis == no_row_axis && options.schedule != Schedule::resident)
+      return {ir::ceil_div(extent(tiling.march_axis), options.tile_height)};
+    tiling.cuts[tiling.march_axis].count = 1;
+    const std::int64_t columns = tiling.tiles();
+    const std::int64_t threads = target_.units;
+    return {1, threads / std::gcd(columns, threads), std::max<std::int64_t>(threads / columns, 1)};
+  }
+
   void add_best_cuts(Tiling tiling, std::vector<Tiling>& tilings) {
     const CpuLayout layout(graph_, chain_, tiling, lags_);
-    const int forced_height = request_.options.tile_height;
-    const bool has_rows = tiling.row_axis != no_row_axis;
+    const int forced_height = tiling.row_axis != no_row_axis ? request_.options.tile_height : 0;
     std::array<std::optional<Tiling>, 2> best;  // Of the stream and the resident schedule.
     const auto consider = [&] {
       const SlotSize slot = slot_size(chain_, reach_, needed_, tiling);
       const std::int64_t kept = layout.bytes_per_cell * slot.rows * slot.pitch;
-      if (kept > 16 * target_.l2_bytes) return;
-      const bool is_resident = tiling.tiles() == 1 && footprint() <= 2.0 * static_cast<double>(target_.l2_bytes) &&
+      if (kept > largest_rings * target_.l2_bytes) return;
+      const bool is_resident = tiling.tiles() == 1 &&
+                               footprint() <= largest_resident * static_cast<double>(target_.l2_bytes) &&
                                request_.options.schedule != Schedule::stream;
       tiling.schedule = is_resident ? Schedule::resident : Schedule::stream;
       tiling.seconds = seconds(tiling, layout, slot);
@@ -93,18 +125,10 @@ class CpuTilings {
     };
     for (const Cut& across : cuts_along(tiling.lane_axis, request_.options.tile_width, cpu_tile_multiple)) {
       tiling.cuts[tiling.lane_axis] = across;
-      for (const Cut& down : cuts_along(tiling.row_axis, has_rows ? forced_height : 0, 1)) {
+      for (const Cut& down : cuts_along(tiling.row_axis, forced_height, 1)) {
         tiling.cuts[tiling.row_axis] = down;
-        const std::int64_t length = extent(tiling.march_axis);
-        tiling.cuts[tiling.march_axis] = Cut::even(length, 1);
-        // The march is cut only to give every thread the same share.
-        const std::int64_t columns = tiling.tiles();
-        std::set<std::int64_t> counts{1, target_.units / std::gcd<std::int64_t>(columns, target_.units),
-                                      std::max<std::int64_t>(target_.units / columns, 1)};
-        if (forced_height > 0 && !has_rows && request_.options.schedule != Schedule::resident)
-          counts = {ir::ceil_div(length, forced_height)};
-        for (const std::int64_t count : counts) {
-          tiling.cuts[tiling.march_axis] = Cut::even(length, count);
+        for (const std::int64_t count : march_counts(tiling)) {
+          tiling.cuts[tiling.march_axis] = Cut::even(extent(tiling.march_axis), count);
           consider();
         }
       }
@@ -114,9 +138,7 @@ class CpuTilings {
     }
   }
 
-  [[nodiscard]] double footprint() const {
-    return (bytes_.loaded + bytes_.stored) * static_cast<double>(chain_.frame.cells());
-  }
+  [[nodiscard]] double footprint() const { return bytes_.over(chain_.frame); }
 
   /// The cells of a tile along an axis, with `share` of its full halo.
   [[nodiscard]] double length(const Tiling& tiling, int axis, double share) const {
@@ -125,8 +147,18 @@ class CpuTilings {
     return chain_.frame.wraps[axis] ? cells : std::min(cells, static_cast<double>(needed_[axis].count()));
   }
 
-  [[nodiscard]] double seconds(const Tiling& tiling, const CpuLayout& layout, const SlotSize& slot) const {
-    const double vectors = length(tiling, tiling.lane_axis, 0.5) / lanes_ + 1;
+  [[nodiscard]] double vectors_in_row(const Tiling& tiling) const {
+    return length(tiling, tiling.lane_axis, mean_halo) / lanes_ + 1;
+  }
+
+  /// The cycles of one step on `tiling.rows` rows: for each vector of them, and for all.
+  struct RowCycles {
+    double per_vector;
+    double whole;
+  };
+
+  [[nodiscard]] RowCycles row_cycles(const Tiling& tiling, const CpuLayout& layout, const SlotSize& slot) const {
+    const double vectors = vectors_in_row(tiling);
     double rows_touched = 0;
     double bytes_touched = 0;
     for (int field = 0; field < chain_.size(); ++field) {
@@ -135,34 +167,46 @@ class CpuTilings {
       rows_touched += rows;
       if (layout.steps_on[field] == 0) bytes_touched += rows * ir::size_of(chain_[field].type) * vectors * lanes_;
     }
-    const bool in_l1 = tiling.row_axis == no_row_axis && bytes_touched < 0.8 * static_cast<double>(target_.l1_bytes);
+    const bool in_l1 =
+        tiling.row_axis == no_row_axis && bytes_touched < usable_l1 * static_cast<double>(target_.l1_bytes);
     const double kept = static_cast<double>(layout.bytes_per_cell * slot.rows * slot.pitch);
-    const double past_l2 = std::max(kept / static_cast<double>(target_.l2_bytes) - 0.65, 0.0);
-    const double spills =
-        std::max(tiling.rows * crossings_ + 8 - target_.vector_registers, 0) * (tiling.rows > 1 ? 0.5 : 0);
-    const double per_vector = tiling.rows * (operations_ + crossings_) / 3 + spills +
-                              rows_touched * ((in_l1 ? 0.4 : 0.7) + std::min(5 * past_l2, 8.0));
-    const double per_row = vectors * per_vector + 25.0 * static_cast<double>(layout.sweeps.size()) + 3 * rows_touched;
-    const double cycles = per_row * length(tiling, tiling.row_axis, 0.5) *
-                          (length(tiling, tiling.march_axis, 0.5) / tiling.rows) * static_cast<double>(tiling.depth);
+    const double past_l2 = std::max(kept / static_cast<double>(target_.l2_bytes) - usable_l2, 0.0);
+    const double touching =
+        (in_l1 ? l1_cycles : l2_cycles) + std::min(cycles_per_l2_too_many * past_l2, most_miss_cycles);
+    const int spilled =
+        tiling.rows > 1 ? std::max(tiling.rows * crossings_ + working_registers - target_.vector_registers, 0) : 0;
+    const double per_vector = tiling.rows * (operations_ + crossings_) / operations_per_cycle + spilled * spill_cycles +
+                              rows_touched * touching;
+    return {per_vector,
+            vectors * per_vector + loop_cycles * static_cast<double>(layout.loops.size()) + slot_cycles * rows_touched};
+  }
 
+  /// To copy one tile in and out, while the other threads do the same.
+  [[nodiscard]] double moving_seconds(const Tiling& tiling) const {
     double loaded = bytes_.loaded;
     double stored = bytes_.stored;
     for (const int axis : {tiling.march_axis, tiling.row_axis, tiling.lane_axis}) {
       loaded *= length(tiling, axis, 1);
       stored *= length(tiling, axis, 0);
     }
-    // Short runs of memory defeat the prefetchers.
-    const double bytes = (loaded + stored) * (1 + 6 / (vectors * target_.vector_bytes / 64));
-    const std::int64_t tasks = tiling.tiles() + chain_.probes;
+    const double lines_in_row = vectors_in_row(tiling) * target_.vector_bytes / 64;
+    const double bytes = (loaded + stored) * (1 + lines_to_prefetch / lines_in_row);
     const auto units = static_cast<double>(std::min<std::int64_t>(tiling.tiles(), target_.units));
-    const double memory = memory_seconds(target_, bytes * units, footprint(), units);
-    const double compute = cycles / clock_hertz(target_);
-    const double probes = static_cast<double>(chain_.probes) *
-                          std::min(compute, per_vector * 1e-9 * static_cast<double>(tiling.depth * tiling.depth));
-    return launch_seconds(target_, tasks) + probes +
-           static_cast<double>(ir::ceil_div(tiling.tiles(), target_.units)) *
-               (std::max(compute, memory) + 0.6 * std::min(compute, memory));
+    return memory_seconds(target_, bytes * units, footprint(), units);
+  }
+
+  [[nodiscard]] double seconds(const Tiling& tiling, const CpuLayout& layout, const SlotSize& slot) const {
+    const RowCycles row = row_cycles(tiling, layout, slot);
+    const double fronts = length(tiling, tiling.march_axis, mean_halo) / tiling.rows;
+    const double cycles =
+        row.whole * length(tiling, tiling.row_axis, mean_halo) * fronts * static_cast<double>(tiling.depth);
+    const double computing = cycles / clock_hertz(target_);
+    const double moving = moving_seconds(tiling);
+    const double tile = std::max(computing, moving) + unhidden_share * std::min(computing, moving);
+    // A probe's tile has about as many rows as the pass has steps, each a few vectors long.
+    const double probe = std::min(computing, row.per_vector * 1e-9 * static_cast<double>(tiling.depth * tiling.depth));
+    return launch_seconds(target_, tiling.tiles() + chain_.probes) + static_cast<double>(chain_.probes) * probe +
+           static_cast<double>(ir::ceil_div(tiling.tiles(), target_.units)) * tile;
   }
 
   const TilingRequest& request_;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "plan/shape_loops.hpp"
+#include "plan/cost.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -12,6 +12,7 @@ using ir::Value;
 
 /// Bounds the time spent on planning and compiling.
 constexpr int most_fields = 4000;
+constexpr std::size_t most_written_out = 8 * std::size_t{most_fields};
 
 }  // namespace
 
@@ -97,11 +98,11 @@ std::vector<int> FieldGraph::costs() {
   std::vector<int> cost(draft.fields.size());
   for (const int field : draft.stages()) {
     const Value value = draft.frame.as_usual(graph_, draft[field].value);
-    for (const Value part : graph_.walk({&value, 1}, [&](Value v) { return graph_[v].op == Op::load; })) {
+    for (const Value part : graph_.walk_to_loads({&value, 1})) {
       if (loads_field(graph_[part])) {
         operands[field].push_back(field_of(graph_[part]));
         ++readers[field_of(graph_[part])];
-      } else if (graph_[part].op != Op::load && (graph_[part].uses & ir::bit(draft.frame.axes().back())) != 0) {
+      } else if (graph_[part].op != Op::load && graph_[part].varies_with(draft.frame.axes().back())) {
         cost[field] += static_cast<int>(operation_cost(graph_[part]));
       }
     }
@@ -129,6 +130,7 @@ void FieldGraph::mark_stages(bool shares_stages) {
     if (is_stage_[field]) uses[field] = {{field, {}}};
     if (draft[field].is_input() || !is_read[field]) continue;
 
+    // A field that is read through a bent index must be a stage, for the taps to choose from.
     const Value value = draft[field].value;
     for (const Value load : graph_.loads({&value, 1})) {
       if (!loads_field(graph_[load])) continue;
@@ -144,9 +146,10 @@ void FieldGraph::mark_stages(bool shares_stages) {
   }
 }
 
+/// The value of a field at `offset` from each cell, in terms of stages alone.
 Value FieldGraph::written_out(int field, const Offset& offset) {
   if (const auto known = written_out_.find({field, offset}); known != written_out_.end()) return known->second;
-  if (written_out_.size() > 8 * std::size_t{most_fields}) throw Unchainable{"the code for its boundaries is too long"};
+  if (written_out_.size() > most_written_out) throw Unchainable{"the code for its boundaries is too long"};
   Value value = draft.frame.shifted(graph_, draft[field].value, offset);
   graph_.rewrite({&value, 1}, [&](Value old, Value rebuilt) {
     const std::optional<Offset> at = loads_field(graph_[old]) ? draft.frame.offset_of(graph_, old) : std::nullopt;

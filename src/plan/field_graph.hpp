@@ -57,15 +57,4 @@ class FieldGraph {
   std::map<Use, ir::Value> written_out_;
 };
 
-/// Thrown where a read crosses from one end of an axis to the other: the chain must be built again with it wrapped.
-struct NeedsWrap {
-  int axis;
-};
-
-/// Turns a draft's stages into their final form, and adds the inputs that are only read.
-void resolve_boundaries(ir::Program& program, Chain& chain);
-
-/// `value` with each load at a flat address, and every index kept inside its array.
-ir::Value with_safe_loads(ir::Program& program, ir::Value value);
-
 }  // namespace shoal::plan

@@ -116,12 +116,12 @@ Value Frame::shifted(ir::Graph& graph, Value value, const Offset& offset) const 
   return value;
 }
 
-Value Frame::as_usual(ir::Graph& graph, Value value, ir::Uses decided) const {
+Value Frame::as_usual(ir::Graph& graph, Value value) const {
   ir::Bounds there(graph, usual_cell());
   graph.rewrite({&value, 1}, [&](Value, Value rebuilt) {
     const ir::Node& node = graph[rebuilt];
-    const bool is_decided = node.op == Op::within && sole_axis(node) && (node.uses & decided) != 0;
-    return is_decided && there.of(rebuilt).is_point() ? graph.truth(there.of(rebuilt).first != 0) : rebuilt;
+    const bool is_decided = node.op == Op::within && sole_axis(node) && there.of(rebuilt).is_point();
+    return is_decided ? graph.truth(there.of(rebuilt).first != 0) : rebuilt;
   });
   return value;
 }

@@ -56,8 +56,8 @@ struct Frame {
   ir::Value shifted(ir::Graph& graph, ir::Value value, const Offset& offset) const;
   /// Puts a node whose operands are in that one form in it too.
   ir::Value tidied(ir::Graph& graph, ir::Value value) const;
-  /// `value` with its tests of position along `axes` decided as at the usual cell.
-  ir::Value as_usual(ir::Graph& graph, ir::Value value, ir::Uses axes = ir::uses_coordinates) const;
+  /// `value` with its tests of position decided as at the usual cell.
+  ir::Value as_usual(ir::Graph& graph, ir::Value value) const;
 };
 
 // Fields are loaded as buffers with negative numbers.

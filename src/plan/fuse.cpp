@@ -3,8 +3,8 @@
 #include <ranges>
 #include <set>
 
+#include "plan/flatten.hpp"
 #include "plan/normalize.hpp"
-#include "plan/shape_loops.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -36,15 +36,13 @@ void Fuser::add(const Statement& statement) {
 Statement Fuser::before_swaps(Statement statement) {
   if (swaps_.empty()) return statement;
   ir::Graph& graph = builder_.graph();
-  std::array roots{statement.target, statement.value};
-  graph.rewrite(roots, [&](Value old, Value rebuilt) {
+  const auto unswapped = [&](Value old, Value rebuilt) {
     if (graph[old].op != ir::Op::load) return rebuilt;
     ir::Node load = graph[rebuilt];
     for (const auto [a, b] : swaps_ | std::views::reverse) load.a = load.a == a ? b : load.a == b ? a : load.a;
     return graph.make(load);
-  });
-  statement.target = roots[0];
-  statement.value = roots[1];
+  };
+  statement.change_roots([&](std::span<Value> roots) { graph.rewrite(roots, unswapped); });
   return statement;
 }
 
@@ -54,6 +52,7 @@ bool Fuser::accepts(const Statement& statement) {
   if (group_.size() >= most_statements || graph[statement.target].arity != graph[group_[0].target].arity) return false;
 
   // A kernel visits the hull of its boxes, which should hold little else.
+  constexpr double most_hull_per_point = 1.5, free_points = 4096;
   double hull = 1;
   for (int axis = 0; axis < ir::max_coordinates; ++axis) {
     ir::Interval range = statement.box[axis];
@@ -68,7 +67,7 @@ bool Fuser::accepts(const Statement& statement) {
   }
   std::set<int> buffers;
   for (const Value load : graph.loads(roots)) buffers.insert(graph[load].id());
-  return hull <= 1.5 * points + 4096 && buffers.size() <= most_buffers &&
+  return hull <= most_hull_per_point * points + free_points && buffers.size() <= most_buffers &&
          std::ranges::all_of(group_,
                              [&](const Statement& member) { return meet_only_pointwise(program, member, statement); });
 }

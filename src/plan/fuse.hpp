@@ -19,6 +19,7 @@ class Fuser {
   void flush();
 
  private:
+  /// The statement as it reads before the swaps that were put off.
   ir::Statement before_swaps(ir::Statement statement);
   bool accepts(const ir::Statement& statement);
 

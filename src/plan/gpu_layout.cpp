@@ -6,6 +6,10 @@
 
 namespace shoal::plan {
 
+int shuffle_bytes(const Target& target, int threads) {
+  return target.dialect == Dialect::opencl ? passed_at_once * ir::size_of(DType::float64) * threads : 0;
+}
+
 std::vector<std::vector<Chain::Tap>> taps_by_field(const ir::Graph& graph, const Chain& chain) {
   std::vector<std::vector<Chain::Tap>> taps;
   for (const Chain::Field& field : chain.fields) taps.push_back(chain.taps(graph, field.value));
@@ -43,7 +47,7 @@ GpuLayout::GpuLayout(const Chain& chain, const Tiling& tiling, const Lags& lags,
   std::map<std::pair<int, int>, std::set<int>> shown;
   for (int stage = 0; stage < chain.size(); ++stage) {
     for (const Chain::Tap& tap : taps[stage]) {
-      const int age = lags.lag[stage] - tap.offset[tiling.march_axis] - lags.lag[tap.field];
+      const int age = lags.age(stage, tap, tiling.march_axis);
       for (int row = 0; row < tiling.rows; ++row) {
         const int read = row + tap.offset[tiling.row_axis];
         if (read < 0 || read >= tiling.rows)

@@ -4,6 +4,17 @@
 
 namespace shoal::plan {
 
+inline constexpr int warp_lanes = 32;
+/// Of a multiprocessor. Each has its own warps, and its own share of the registers.
+inline constexpr int warp_schedulers = 4;
+/// The most that a thread moves in one access.
+inline constexpr int packet_words = 4;
+
+/// OpenCL 1.2 has no shuffle, so values pass through local memory, this many for each thread at a time.
+inline constexpr int passed_at_once = 8;
+/// The room for that, which follows the GpuLayout.
+int shuffle_bytes(const Target& target, int threads);
+
 /// What a GPU's block keeps in shared memory.
 struct GpuLayout {
   /// The rows of each band that other bands read, of one field at one age.

@@ -1,10 +1,8 @@
-// The constants of the cost model are cycles and instructions, fitted to what SHOAL_TUNING prints on an H100.
-#include <cmath>
+// Tries the shapes of blocks that suit each kind of kernel, and keeps those that fit a multiprocessor.
 #include <numeric>
 #include <utility>
 
-#include "plan/cost.hpp"
-#include "plan/gpu_layout.hpp"
+#include "plan/gpu_cost.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -12,25 +10,16 @@ namespace {
 /// Keeps a launch short enough for a display's watchdog.
 constexpr std::int64_t deepest_resident = 1 << 16;
 constexpr std::int64_t deepest_with_probes = 512;
-constexpr int most_registers = 255;
+/// Of a thread, and the multiple in which they are handed out.
+constexpr int most_registers = 256, register_multiple = 8;
+/// On a multiprocessor.
+constexpr int most_blocks = 24;
+/// Shared memory that a driver takes for each block.
+constexpr int reserved_shared_bytes = 1024;
+/// Of all the steps that a thread takes at each turn; it bounds the time to compile.
+constexpr int most_unrolled_fields = 200;
 /// Instructions of a loop's body that still fit the instruction cache.
 constexpr double longest_loop = 2400;
-
-/// What the cost of a chain of some steps depends on, for each cell.
-struct Profile {
-  Chain chain;
-  Lags lags;
-  std::vector<std::vector<Chain::Tap>> taps;
-  ir::Box reach;
-  double operations = 0;
-  int words_across_lanes = 0;
-  int words_across_rows = 0;
-  int input_words = 0;
-  int window_words = 0;
-  int widest_words = 1;
-};
-
-int words_of(DType type) { return (ir::size_of(type) + 3) / 4; }
 
 class GpuTilings {
  public:
@@ -40,8 +29,7 @@ class GpuTilings {
         frame_(request.chain.frame),
         target_(request.target),
         roles_(with_roles(graph_, request.chain)),
-        needed_(request.chain.needed()),
-        bytes_(cell_bytes(request.program, request.chain)) {}
+        needed_(request.chain.needed()) {}
 
   std::vector<Tiling> list() && {
     if (roles_.row_axis != no_row_axis) {
@@ -56,24 +44,6 @@ class GpuTilings {
   }
 
  private:
-  Profile profile(const Tiling& tiling) {
-    Profile made{.chain = unrolled(graph_, request_.chain, tiling.granule())};
-    const Chain& chain = made.chain;
-    made.lags = choose_lags(graph_, chain, tiling.march_axis, tiling.groups > 1, true);
-    made.taps = taps_by_field(graph_, chain);
-    made.reach = chain.reach(graph_);
-    made.operations = operations_per_cell(graph_, chain, double_cost(target_));
-    made.words_across_lanes = words_crossing(graph_, chain, tiling.lane_axis);
-    made.words_across_rows = words_crossing(graph_, chain, tiling.row_axis);
-    for (int field = 0; field < chain.size(); ++field) {
-      const int words = words_of(chain[field].type);
-      made.input_words += chain[field].is_input() ? words : 0;
-      made.window_words += words * made.lags.window[field];
-      made.widest_words = std::max(made.widest_words, words);
-    }
-    return made;
-  }
-
   [[nodiscard]] bool allows_depth(std::int64_t depth) const {
     if (request_.most_steps == 1) return depth == 1;
     return depth > 1 && depth <= (request_.options.depth > 0 ? request_.options.depth : request_.most_steps);
@@ -82,21 +52,21 @@ class GpuTilings {
   /// Two dimensions: each warp takes a few steps on a strip, and hands its rows to the next.
   void add_relays() {
     for (const int levels : {1, 2, 3, 4, 5, 6, 8}) {
-      std::array<std::optional<Profile>, 2> profiles;
+      std::array<std::optional<GpuProfile>, 2> profiles;
       for (const int groups : {1, 2, 3, 4, 6, 8}) {
         Tiling tiling = roles_;
         tiling.levels = levels;
         tiling.groups = groups;
         tiling.depth = levels * groups;
         tiling.ahead = 3;
-        if (!allows_depth(tiling.depth) || levels * request_.chain.size() > 200) continue;
-        std::optional<Profile>& known = profiles[groups > 1 ? 1 : 0];
-        if (!known) known = profile(tiling);
+        if (!allows_depth(tiling.depth) || levels * request_.chain.size() > most_unrolled_fields) continue;
+        std::optional<GpuProfile>& profile = profiles[groups > 1 ? 1 : 0];
+        if (!profile) profile = profile_of(request_, tiling);
         // Unrolling can show an array to be unread, and a relay hands on only what it has taken in.
-        if (groups > 1 && !known->chain.reads_every_output()) continue;
+        if (groups > 1 && !profile->chain.reads_every_output()) continue;
         for (const int cells : {1, 2, 4, 6, 8, 12, 16, 20}) {
           tiling.cells = cells;
-          if (cells != 6 || known->widest_words == 2) add(tiling, *known);
+          if (cells != 6 || profile->widest_words == 2) add(tiling, *profile);
         }
       }
     }
@@ -107,16 +77,16 @@ class GpuTilings {
     for (const int levels : {1, 2, 3, 4, 5, 6}) {
       Tiling tiling = roles_;
       tiling.depth = tiling.levels = levels;
-      if (!allows_depth(levels) || levels * request_.chain.size() > 200) continue;
-      const Profile known = profile(tiling);
+      if (!allows_depth(levels) || levels * request_.chain.size() > most_unrolled_fields) continue;
+      const GpuProfile profile = profile_of(request_, tiling);
       for (const int ahead : {1, 2}) {
         tiling.ahead = ahead;
-        add_planes(tiling, known, {16, 32}, {1, 2, 4});
+        add_planes(tiling, profile, {16, 32}, {1, 2, 4});
       }
     }
   }
 
-  void add_planes(Tiling tiling, const Profile& known, std::initializer_list<int> lanes,
+  void add_planes(Tiling tiling, const GpuProfile& profile, std::initializer_list<int> lanes,
                   std::initializer_list<int> cells) {
     for (const int lane_count : lanes) {
       for (const int cell_count : cells) {
@@ -126,7 +96,7 @@ class GpuTilings {
             tiling.cells = cell_count;
             tiling.rows = rows;
             tiling.bands = threads / lane_count;
-            add(tiling, known);
+            add(tiling, profile);
           }
         }
       }
@@ -141,53 +111,54 @@ class GpuTilings {
     return {2, 4, 8, 12, 16, 24, 32, 64, deepest};
   }
 
+  /// Two dimensions, small enough for the registers of the chip: a block keeps its tile through all the steps.
   void add_still_planes() {
-    if (footprint() > static_cast<double>(target_.units) * target_.unit_registers * 4 ||
-        request_.options.schedule == Schedule::stream) {
-      return;
-    }
+    const double register_bytes = static_cast<double>(target_.units) * target_.unit_registers * 4;
+    const bool fits = cell_bytes(request_.program, request_.chain).over(frame_) <= register_bytes;
+    if (!fits || request_.options.schedule == Schedule::stream) return;
     Tiling tiling = roles_;
     tiling.schedule = Schedule::resident;
     tiling.row_axis = std::exchange(tiling.march_axis, no_march_axis);
-    const Profile known = profile(tiling);
+    const GpuProfile profile = profile_of(request_, tiling);
     for (const std::int64_t depth : still_depths()) {
       tiling.depth = depth;
-      add_planes(tiling, known, {8, 16, 32}, {3, 4, 5});
+      add_planes(tiling, profile, {8, 16, 32}, {3, 4, 5});
     }
   }
 
+  /// One dimension: each warp keeps a piece of the line. If one block has all the pieces, they renew their halos.
   void add_still_lines() {
     Tiling tiling = roles_;
-    const Profile known = profile(tiling);
+    const GpuProfile profile = profile_of(request_, tiling);
     for (int cells = 1; cells <= 33; cells += 2) {
       tiling.cells = cells;
       tiling.schedule = Schedule::stream;
       tiling.groups = tiling.levels = 1;
       for (const std::int64_t depth : still_depths()) {
         tiling.depth = depth;
-        add(tiling, known);
+        add(tiling, profile);
       }
       if (request_.most_steps == 1 || request_.options.schedule == Schedule::stream) continue;
       tiling.schedule = Schedule::resident;
       // Halos of whole threads put each boundary at the same one of a thread's cells in every warp.
       const std::int64_t reach =
-          std::max({-known.reach[tiling.lane_axis].first, known.reach[tiling.lane_axis].last, std::int64_t{1}});
+          std::max({-profile.reach[tiling.lane_axis].first, profile.reach[tiling.lane_axis].last, std::int64_t{1}});
       for (const int halo_lanes : {1, 2, 4, 8}) {
         tiling.levels = static_cast<int>(halo_lanes * cells / reach);
-        const std::optional<Cut> cut = cut_for(tiling.lane_axis, known, tiling.levels, tiling.width(), cells);
+        const std::optional<Cut> cut = cut_for(tiling.lane_axis, profile, tiling.levels, tiling.width(), cells);
         if (tiling.levels == 0 || !cut || cut->count > 32 || (cut->count == 1 && frame_.wraps[tiling.lane_axis]))
           continue;
         tiling.groups = static_cast<int>(cut->count);
-        add(tiling, known);
+        add(tiling, profile);
       }
     }
   }
 
   /// Tiles of `width` that overlap enough for so many repeats of the chain. Those at the ends need no halo there.
-  [[nodiscard]] std::optional<Cut> cut_for(int axis, const Profile& known, std::int64_t repeats, int width,
+  [[nodiscard]] std::optional<Cut> cut_for(int axis, const GpuProfile& profile, std::int64_t repeats, int width,
                                            int multiple) const {
-    const std::int64_t before = ir::round_up(-known.reach[axis].first * repeats, multiple);
-    const std::int64_t after = ir::round_up(known.reach[axis].last * repeats, multiple);
+    const std::int64_t before = ir::round_up(-profile.reach[axis].first * repeats, multiple);
+    const std::int64_t after = ir::round_up(profile.reach[axis].last * repeats, multiple);
     const std::int64_t extent = frame_.extent[axis];
     const std::int64_t first =
         frame_.wraps[axis] ? -before : std::max(-before, ir::round_down(needed_[axis].first, multiple));
@@ -198,53 +169,50 @@ class GpuTilings {
     return Cut{first, stride, 1 + ir::ceil_div(end - first - width, stride), before};
   }
 
-  [[nodiscard]] double footprint() const {
-    return (bytes_.loaded + bytes_.stored) * static_cast<double>(frame_.cells());
+  /// How many blocks a multiprocessor holds at once; 0 if one does not fit.
+  [[nodiscard]] int blocks_per_unit(int threads, int registers, const GpuLayout& layout) const {
+    const int shared = layout.bytes + reserved_shared_bytes + shuffle_bytes(target_, threads);
+    if (shared > target_.block_shared_bytes) return 0;
+    const int warps = target_.unit_registers / warp_schedulers / (warp_lanes * registers) * warp_schedulers;
+    return std::min({warps * warp_lanes / threads, target_.max_unit_threads / threads, most_blocks,
+                     static_cast<int>(target_.unit_shared_bytes / shared)});
   }
 
-  static int registers(const Tiling& tiling, const Profile& known) {
-    const double working = std::min(0.5 * std::sqrt(known.operations / tiling.granule()), 12.0) * known.widest_words;
-    const double per_cell = known.window_words + known.input_words + working;
-    const double cells = tiling.cells * tiling.rows;
-    const double errands = tiling.marches() ? std::ceil(known.input_words * cells / 4 / tiling.groups) : 0;
-    return static_cast<int>(32 +
-                            (tiling.groups > 1 ? 8 * errands + 1.06 * per_cell * cells : errands + per_cell * cells));
+  /// A march's windows come round in as many turns as the longest has rows, and then shifting them costs nothing.
+  [[nodiscard]] int unroll_for(const Tiling& tiling, const GpuProfile& profile) const {
+    if (target_.dialect == Dialect::opencl) return 1;
+    const double instructions = profile.operations * tiling.cells * tiling.rows;
+    int unroll = tiling.marches() ? std::ranges::max(profile.lags.window) + 1 : tiling.meets() ? tiling.levels : 4;
+    while (unroll > 1 && unroll * instructions > longest_loop) unroll /= 2;
+    return unroll;
   }
 
-  void add(Tiling tiling, const Profile& known) {
-    int needed_registers = static_cast<int>(ir::round_up(registers(tiling, known), 8));
+  /// Completes a tiling whose block is chosen, and lists it if it fits.
+  void add(Tiling tiling, const GpuProfile& profile) {
+    const int registers = static_cast<int>(ir::round_up(estimated_registers(tiling, profile), register_multiple));
     // A plane gains so much from its size that it is worth letting the compiler try.
-    if (tiling.bands > 1 && needed_registers <= most_registers + 17)
-      needed_registers = std::min(needed_registers, most_registers + 1);
-    const int threads = tiling.threads();
-    if (needed_registers > most_registers + 1 || threads > target_.max_block_threads) return;
+    const int leeway = tiling.bands > 1 ? 2 * register_multiple : 0;
+    if (registers > most_registers + leeway || tiling.threads() > target_.max_block_threads) return;
+
     const std::int64_t repeats = tiling.meets() ? tiling.levels : tiling.depth / tiling.granule();
-    const auto across = cut_for(tiling.lane_axis, known, repeats, tiling.width(),
+    const auto across = cut_for(tiling.lane_axis, profile, repeats, tiling.width(),
                                 tiling.marches() ? std::gcd(tiling.cells, 4) : tiling.cells);
-    const auto down = cut_for(tiling.row_axis, known, repeats, tiling.height(), 1);
+    const auto down = cut_for(tiling.row_axis, profile, repeats, tiling.height(), 1);
     if (!across || !down) return;
     tiling.cuts[tiling.lane_axis] = *across;
     tiling.cuts[tiling.row_axis] = *down;
     tiling.cuts[tiling.march_axis] = Cut::even(frame_.extent[tiling.march_axis], 1);
 
-    const GpuLayout layout(known.chain, tiling, known.lags, known.taps);
-    // Without shuffles, neighbours pass through shared memory too.
-    const int shared = layout.bytes + 1024 + (target_.dialect == Dialect::opencl ? threads * 8 * 8 : 0);
-    const int warps_by_registers = target_.unit_registers / 4 / (32 * needed_registers) * 4;
-    tiling.blocks_per_unit = std::min({warps_by_registers * 32 / threads, target_.max_unit_threads / threads, 24,
-                                       static_cast<int>(target_.unit_shared_bytes / shared)});
-    if (tiling.blocks_per_unit == 0 || shared > target_.block_shared_bytes) return;
-
-    const double instructions = known.operations * tiling.cells * tiling.rows;
-    const int period = tiling.marches() ? std::ranges::max(known.lags.window) + 1 : tiling.meets() ? tiling.levels : 4;
-    tiling.unroll = target_.dialect == Dialect::opencl ? 1 : period;
-    while (tiling.unroll > 1 && tiling.unroll * instructions > longest_loop) tiling.unroll /= 2;
-    cut_march(tiling, known, layout);
+    const GpuLayout layout(profile.chain, tiling, profile.lags, profile.taps);
+    tiling.blocks_per_unit = blocks_per_unit(tiling.threads(), std::min(registers, most_registers), layout);
+    if (tiling.blocks_per_unit == 0) return;
+    tiling.unroll = unroll_for(tiling, profile);
+    cut_march(tiling, profile, layout);
     tilings_.push_back(tiling);
   }
 
   /// Tiles are as long as they can be while they fill the chip, in whole waves.
-  void cut_march(Tiling& tiling, const Profile& known, const GpuLayout& layout) const {
+  void cut_march(Tiling& tiling, const GpuProfile& profile, const GpuLayout& layout) const {
     const std::int64_t length = frame_.extent[tiling.march_axis];
     const std::int64_t columns = tiling.tiles();
     std::vector<std::int64_t> counts{1};
@@ -256,72 +224,9 @@ class GpuTilings {
     Tiling trial = tiling;
     for (const std::int64_t count : counts) {
       trial.cuts[tiling.march_axis] = Cut::even(length, count);
-      trial.seconds = seconds(trial, known, layout);
+      trial.seconds = estimated_seconds(trial, profile, layout, target_);
       if (count == counts[0] || trial.seconds < tiling.seconds) tiling = trial;
     }
-  }
-
-  [[nodiscard]] double seconds(const Tiling& tiling, const Profile& known, const GpuLayout& layout) const {
-    const double cells = tiling.cells * tiling.rows;
-    const double warps = tiling.threads() / 32.0;
-
-    // One turn of the loop: the instructions of a warp, and its cycles of the shared memory, which shuffles use too.
-    const double shuffles = known.words_across_lanes * tiling.rows;
-    const double rim_words =
-        tiling.cells * (known.words_across_rows +
-                        std::min<double>(known.words_across_rows, known.words_across_rows * tiling.rows / 2.0));
-    const double slab_words = tiling.marches() ? 2 * known.input_words * cells : 0;
-    const double moves = tiling.marches() && tiling.unroll <= std::ranges::max(known.lags.window)
-                             ? known.window_words * cells / tiling.unroll
-                             : 0;
-    const double traffic = tiling.marches() ? 20 + 12.0 * known.input_words * cells / 4 / tiling.groups : 2;
-    const double edges = tiling.cuts[tiling.lane_axis].count == 1 || tiling.meets() || tiling.bands > 1 ? 1.15 : 1;
-    const double instructions =
-        edges * known.operations * cells + shuffles + (rim_words + slab_words) / 4 + moves + traffic;
-    const double throughput = overlapped(instructions / 3.6, 1.3 * (shuffles + rim_words + slab_words));
-    const double waits = (tiling.marches() ? 110 : 0) + (layout.rims.empty() ? 0 : 90) +
-                         28.0 * (shuffles == 0      ? 0
-                                 : tiling.marches() ? tiling.levels
-                                                    : std::ssize(known.chain.stages())) +
-                         (tiling.meets() ? 500.0 / tiling.levels : 0);
-    const double latency = (tiling.marches() || !layout.rims.empty() ? waits : 0.55 * waits) + instructions * 1.1;
-
-    double turns = static_cast<double>(tiling.depth);
-    double rows_loaded = 1;
-    if (tiling.marches()) {
-      rows_loaded = static_cast<double>(tiling.cuts[tiling.march_axis].stride +
-                                        tiling.groups * (known.reach[tiling.march_axis].count() - 1));
-      turns = rows_loaded + tiling.groups + 4;
-    }
-    const std::int64_t blocks = tiling.tiles() / (tiling.meets() ? tiling.groups : 1);
-    const std::int64_t per_unit = ir::ceil_div(blocks + (tiling.marches() ? 0 : request_.chain.probes), target_.units);
-    const auto wave = [&](std::int64_t resident) {
-      const double loading =
-          tiling.marches() ? 0 : 900 + static_cast<double>(resident) * warps * cells * known.input_words * 16;
-      // The busiest of the four schedulers sets the pace.
-      const double busy = 4 * std::ceil(static_cast<double>(resident) * warps / 4);
-      return resident == 0 ? 0 : loading + turns * overlapped(latency, busy * throughput);
-    };
-    const std::int64_t full_waves = per_unit / tiling.blocks_per_unit;
-    const double cycles =
-        static_cast<double>(full_waves) * wave(tiling.blocks_per_unit) + wave(per_unit % tiling.blocks_per_unit);
-
-    // Halos are loaded by tiles that run side by side, so the second finds many of them in the cache.
-    const auto frame_cells = static_cast<double>(frame_.cells());
-    const double loaded =
-        std::max(static_cast<double>(tiling.tiles()) * rows_loaded * tiling.width() * tiling.height(), frame_cells);
-    // A thread that stores several packets of a row itself leaves gaps in each store.
-    const double gaps = tiling.groups == 1 ? std::max(tiling.cells * known.widest_words / 4.0, 1.0) : 1;
-    const double bytes =
-        bytes_.loaded * (0.4 * frame_cells + 0.6 * loaded) + bytes_.stored * frame_cells * std::sqrt(gaps);
-    double memory = memory_seconds(target_, bytes, footprint(), static_cast<double>(blocks));
-    if (tiling.marches()) {
-      // Memory answers late, so it only streams at full speed with enough on its way.
-      const double on_its_way = static_cast<double>(std::min<std::int64_t>(per_unit, tiling.blocks_per_unit)) *
-                                tiling.ahead * layout.slab_bytes;
-      memory *= 1 + 4000 / std::max(on_its_way, 1000.0);
-    }
-    return launch_seconds(target_, blocks) + overlapped(cycles / clock_hertz(target_), memory);
   }
 
   const TilingRequest& request_;
@@ -330,7 +235,6 @@ class GpuTilings {
   const Target& target_;
   Tiling roles_;
   ir::Box needed_;
-  CellBytes bytes_;
   std::vector<Tiling> tilings_;
 };
 

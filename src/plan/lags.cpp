@@ -77,7 +77,7 @@ void shrink_windows(const Chain& chain, const std::vector<Edge>& edges, std::vec
     const std::vector<int> window = windows(edges, lag);
     Network network(sink + 1);
     for (int field = 0; field < fields; ++field) {
-      const int words = (ir::size_of(chain[field].type) + 3) / 4;
+      const int words = words_of(chain[field].type);
       network.add_pipe(source, field, words);
       network.add_pipe(last_use(field), sink, words);
       if (window[field] == 0) network.add_pipe(field, last_use(field));
@@ -112,6 +112,7 @@ Lags choose_lags(const ir::Graph& graph, const Chain& chain, int axis, bool repe
   for (const Chain::Output& output : chain.outputs) {
     if (!repeats && output.input >= 0) within_chain.push_back({output.input, output.field, {}, true});
   }
+  // The least advance that lets every row be made before it is read.
   for (Lags lags;; ++lags.advance) {
     std::vector<Edge> edges = within_chain;
     for (const int input : repeats ? chain.inputs() : std::vector<int>()) {

@@ -8,12 +8,18 @@ std::vector<ir::Value> Part::roots() const {
   return values;
 }
 
-void Part::set_roots(std::span<const ir::Value> roots) {
-  auto next = roots.begin();
+void Part::change_roots(const std::function<void(std::span<ir::Value>)>& change) {
+  std::vector<ir::Value> values = roots();
+  change(values);
+  auto next = values.begin();
   term = *next++;
   for (Store& store : stores) {
     for (ir::Value* field : {&store.value, &store.element, &store.condition}) *field = *next++;
   }
+}
+
+void Part::specialize(ir::Graph& graph) {
+  change_roots([&](std::span<ir::Value> values) { ir::Bounds(graph, box).specialize(values); });
 }
 
 const Part& LoopKernel::largest_part() const {

@@ -39,7 +39,10 @@ struct Part {
   double share = 1;                   ///< about this share of them.
 
   [[nodiscard]] std::vector<ir::Value> roots() const;
-  void set_roots(std::span<const ir::Value> roots);
+  /// Lets `change` rewrite all of those together.
+  void change_roots(const std::function<void(std::span<ir::Value>)>& change);
+  /// Removes the tests that are constant over the box.
+  void specialize(ir::Graph& graph);
 };
 
 struct Fold {

@@ -46,6 +46,7 @@ void normalize(ir::Program& program, ir::Statement& assignment) {
       thin_axes |= ir::bit(axis);
       continue;
     }
+    // A coordinate that moves the index by one, either way, becomes that index. Any other keeps its range.
     const int old = used[0];
     const std::int64_t stride = graph.stride(index, old).value_or(0);
     const bool is_index = std::abs(stride) == 1 && range.first >= 0 && range.count() == assignment.box[old].count();
@@ -58,12 +59,18 @@ void normalize(ir::Program& program, ir::Statement& assignment) {
   }
   if (unplaced != 0) return;
 
-  std::array roots{assignment.target, assignment.value};
-  graph.substitute(roots, renaming);
-  if (thin_axes != 0) make_relative(graph, roots, box, thin_axes, target.arity);
   assignment.box = box;
-  assignment.target = roots[0];
-  assignment.value = roots[1];
+  assignment.change_roots([&](std::span<Value> roots) {
+    graph.substitute(roots, renaming);
+    if (thin_axes != 0) make_relative(graph, roots, box, thin_axes, target.arity);
+  });
+}
+
+std::vector<ir::Statement> normalized(ir::Program& program, std::vector<ir::Statement> statements) {
+  for (ir::Statement& statement : statements) {
+    if (statement.kind == ir::Statement::Kind::assign) normalize(program, statement);
+  }
+  return statements;
 }
 
 bool writes_own_cell(const ir::Graph& graph, const ir::Statement& assignment) {
@@ -90,10 +97,7 @@ ir::Box extent_of(const ir::Buffer& buffer) {
 }
 
 void specialize(ir::Graph& graph, ir::Statement& statement) {
-  std::array roots{statement.target, statement.value};
-  ir::Bounds(graph, statement.box).specialize(roots);
-  statement.target = roots[0];
-  statement.value = roots[1];
+  statement.change_roots([&](std::span<Value> roots) { ir::Bounds(graph, statement.box).specialize(roots); });
 }
 
 }  // namespace shoal::plan

@@ -11,6 +11,8 @@ namespace shoal::plan {
 ///
 /// An assignment whose target mixes coordinates stays as it is.
 void normalize(ir::Program& program, ir::Statement& assignment);
+/// The same for each assignment among `statements`, but not those inside a repeat.
+std::vector<ir::Statement> normalized(ir::Program& program, std::vector<ir::Statement> statements);
 
 /// Whether each index of the target is the coordinate of the same number.
 bool writes_own_cell(const ir::Graph& graph, const ir::Statement& assignment);

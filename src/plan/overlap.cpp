@@ -9,6 +9,7 @@ namespace {
 using ir::Statement;
 using ir::Value;
 
+/// Whether a point of `writer` may write the `element` of a different point of `other`.
 bool disturbs(ir::Program& program, const Statement& writer, Value element, const Statement& other) {
   const bool is_same_point = element == writer.target && writer.kind == Statement::Kind::assign &&
                              (writer.box == other.box || writes_own_cell(program.graph, writer));
@@ -24,22 +25,22 @@ bool disturbs_a_read(ir::Program& program, const Statement& writer, const Statem
 std::vector<Statement> through_spare(ir::Program& program, Spares& spares, Statement statement) {
   const int buffer = program.graph[statement.target].id();
   const int spare = spares.of(program, buffer);
-  Statement frame = statement;
-  frame.value = statement.target;
-  frame.target = statement.target = own_cell(program, spare);
+  Statement rest = statement;  // Copies what the statement leaves alone: two slabs for each axis.
+  rest.value = statement.target;
+  rest.target = statement.target = own_cell(program, spare);
   std::vector<Statement> result{statement};
 
   const ir::Box whole = extent_of(program.buffer(buffer));
   const int rank = program.buffer(buffer).layout.shape.rank();
-  for (int axis = 0; axis < rank; ++axis) frame.box[axis] = whole[axis];
+  for (int axis = 0; axis < rank; ++axis) rest.box[axis] = whole[axis];
   for (int axis = 0; axis < rank; ++axis) {
     const ir::Interval written = statement.box[axis];
     for (const ir::Interval side :
          {ir::Interval::below(written.first), ir::Interval{written.end(), whole[axis].last}}) {
-      frame.box[axis] = side;
-      if (!side.empty()) result.push_back(frame);
+      rest.box[axis] = side;
+      if (!side.empty()) result.push_back(rest);
     }
-    frame.box[axis] = written;
+    rest.box[axis] = written;
   }
   result.push_back({.kind = Statement::Kind::swap, .swapped = {buffer, spare}});
   return result;

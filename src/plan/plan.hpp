@@ -30,7 +30,7 @@ struct Action {
   std::size_t kernel = 0;
   std::array<int, 2> swapped{};
   int counter = 0;
-  std::int64_t count = 0;  ///< Of a repeat; 0 for the steps of the present pass.
+  std::optional<std::int64_t> count;  ///< Of a repeat. Without, it goes round once for each step of the pass.
   std::vector<Action> body;
   ir::OpaqueCall call;
 };
@@ -56,15 +56,12 @@ struct Plan {
   std::vector<Kernel> kernels;
   std::vector<Action> step;
   std::optional<Pass> pass;
-  std::string description = "map";  ///< The schedule, its depth and its tiles.
-  std::string why_not_blocked;      ///< If there is no pass.
-  std::string why_not_tiled;        ///< If some stencils of a step could only run as maps.
+  std::string description;      ///< The schedule, its depth and its tiles.
+  std::string why_not_blocked;  ///< If there is no pass.
+  std::string why_not_tiled;    ///< If some stencils of a step could only run as maps.
 };
 
 /// The buffers that a kernel loads from.
 std::vector<int> buffers_read(const ir::Graph& graph, const Kernel& kernel);
-
-/// Lays out one step as maps, sweeps and reductions. A Planner knows other ways.
-Plan make_plan(ir::Program program, const Target& target);
 
 }  // namespace shoal::plan

@@ -2,8 +2,8 @@
 // result is the same for any number of threads.
 #include <ranges>
 
-#include "plan/builder.hpp"
-#include "plan/shape_loops.hpp"
+#include "plan/flatten.hpp"
+#include "plan/loop_schedules.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -15,8 +15,13 @@ using ir::Value;
 std::int64_t terms_per_chunk(const LoopKernel& kernel, const Target& target) {
   constexpr std::int64_t most = 32768;
   const std::int64_t points = kernel.domain.points();
-  if (kernel.fold->across_lanes) return target.is_gpu() ? std::clamp<std::int64_t>(points / 2048, 4096, most) : most;
-  if (target.is_gpu()) return std::clamp<std::int64_t>(points >> 18U, 32, 1024);
+  if (target.is_gpu()) {
+    // A chunk is a block's work if the lanes share it, and else a thread's. So many of either fill a large card.
+    constexpr std::int64_t enough_blocks = 2048, enough_threads = 1 << 18;
+    return kernel.fold->across_lanes ? std::clamp<std::int64_t>(points / enough_blocks, 4096, most)
+                                     : std::clamp<std::int64_t>(points / enough_threads, 32, 1024);
+  }
+  if (kernel.fold->across_lanes) return most;
   // A vector walks down the rows of its chunk, and the processor prefetches only so many rows at once.
   const std::int64_t row = kernel.axes.empty() ? 1 : kernel.domain[kernel.axes.back()].count();
   return std::clamp<std::int64_t>(most / row, 32, 4096);
@@ -73,6 +78,7 @@ LoopKernel fold_into(ir::Program& program, const Statement& reduction, std::span
   return kernel;
 }
 
+/// Whether `next` copies each element of the reduction's result to one place.
 bool is_plain_copy(const ir::Graph& graph, const Statement& reduction, const Statement& next) {
   if (next.kind != Statement::Kind::assign || graph[next.value].op != Op::load) return false;
   const ir::Node& copied = graph[next.value];

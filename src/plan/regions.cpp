@@ -6,6 +6,7 @@ namespace {
 using ir::Interval;
 using ir::Value;
 
+/// `value` with its tests along `axes` coming out as at the usual cell.
 Value decided(ir::Graph& graph, const Frame& frame, Value value, ir::Uses axes) {
   graph.rewrite({&value, 1}, [&](Value old, Value rebuilt) {
     const std::optional<int> axis = tested_axis(graph, old);
@@ -44,6 +45,7 @@ Regions::Regions(ir::Graph& graph, const Chain& chain, ir::Uses side_axes) {
     values_[0].push_back(decided(graph, chain.frame, side, side_axes));
     values_[1].push_back(side);
     values_[2].push_back(field.value);
+    // A zone is where a test that was decided above comes out the other way.
     for (const auto& [root, axes] : {std::pair(side, side_axes), std::pair(field.value, ~side_axes)}) {
       for (const Value value : graph.walk({&root, 1})) {
         const std::optional<int> axis = tested_axis(graph, value);

@@ -1,6 +1,6 @@
 // Statements whose points may write one element. A CPU takes the points in order; a GPU uses atomics.
-#include "plan/builder.hpp"
-#include "plan/shape_loops.hpp"
+#include "plan/flatten.hpp"
+#include "plan/loop_schedules.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::plan {

@@ -42,9 +42,8 @@ Value as_jump(Graph& graph, Value value, int axis, Interval range) {
 }  // namespace
 
 void expose_seams(Graph& graph, Part& part, int axis) {
-  std::vector<Value> roots = part.roots();
-  graph.rewrite(roots, [&](Value, Value rebuilt) { return as_jump(graph, rebuilt, axis, part.box[axis]); });
-  part.set_roots(roots);
+  const auto with_jump = [&](Value, Value rebuilt) { return as_jump(graph, rebuilt, axis, part.box[axis]); };
+  part.change_roots([&](std::span<Value> roots) { graph.rewrite(roots, with_jump); });
 }
 
 std::optional<Seam> seam_of(Graph& graph, Value address, int axis) {

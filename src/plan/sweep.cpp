@@ -1,8 +1,8 @@
 // The sweep schedule: each thread or lane carries one column through a whole serial loop.
 #include "ir/dependence.hpp"
-#include "plan/builder.hpp"
+#include "plan/flatten.hpp"
+#include "plan/loop_schedules.hpp"
 #include "plan/normalize.hpp"
-#include "plan/shape_loops.hpp"
 
 namespace shoal::plan {
 namespace {
@@ -30,12 +30,12 @@ bool columns_are_independent(ir::Program& program, const std::vector<Statement>&
   return true;
 }
 
-void add_loop(ir::Program& program, const Statement& repeat, std::vector<Part>& parts) {
+void add_loop(ir::Program& program, const Statement& repeat, Turns turns, std::vector<Part>& parts) {
   const std::size_t first_part = parts.size();
   std::vector<Statement> joined;
   for (Statement statement : repeat.body) {
     if (statement.kind == Statement::Kind::repeat) {
-      add_loop(program, statement, parts);
+      add_loop(program, statement, Turns::whole_box, parts);
       joined.clear();
       continue;
     }
@@ -48,13 +48,15 @@ void add_loop(ir::Program& program, const Statement& repeat, std::vector<Part>& 
     joined.push_back(statement);
   }
   std::vector<SerialLoop>& opens = parts[first_part].opens;
-  opens.insert(opens.begin(), {repeat.counter, program.graph.integer(repeat.box[repeat.counter].end())});
+  const ir::Value end = turns == Turns::whole_box ? program.graph.integer(repeat.box[repeat.counter].end())
+                                                  : program.graph.variable(ir::depth_variable);
+  opens.insert(opens.begin(), {repeat.counter, end});
   ++parts.back().closes;
 }
 
 }  // namespace
 
-std::optional<Action> plan_sweep(Builder& builder, const Statement& repeat) {
+std::optional<Action> plan_sweep(Builder& builder, const Statement& repeat, Turns turns) {
   std::vector<Statement> statements;
   ir::for_each_statement(repeat.body, [&](const Statement& statement) {
     if (statement.kind != Statement::Kind::repeat) statements.push_back(statement);
@@ -65,7 +67,7 @@ std::optional<Action> plan_sweep(Builder& builder, const Statement& repeat) {
   if (!std::ranges::all_of(statements, fits) || !columns_are_independent(builder.program(), statements)) return {};
 
   LoopKernel kernel;
-  add_loop(builder.program(), repeat, kernel.parts);
+  add_loop(builder.program(), repeat, turns, kernel.parts);
   flatten(builder.program(), kernel);
   return builder.launch_loops("sweep", std::move(kernel), statements);
 }

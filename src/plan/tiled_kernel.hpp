@@ -11,7 +11,4 @@ bool can_write_in_place(const ir::Graph& graph, const Chain& chain, const Chain:
 std::vector<Action> plan_tiled(Builder& builder, const Chain& chain, const Tiling& tiling,
                                std::span<const ir::Statement> statements);
 
-/// Runs the recorders for each step of a pass, on the samples that it left.
-std::vector<Action> plan_recorders(Builder& builder, const BuiltChain& loop, std::int64_t depth);
-
 }  // namespace shoal::plan

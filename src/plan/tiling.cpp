@@ -2,10 +2,24 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <map>
 #include <utility>
 
 namespace shoal::plan {
+namespace {
+
+/// How far a tiling is from what the options ask for, the weightiest first.
+std::array<double, 3> distance_from(const Options& options, const Tiling& tiling, bool is_gpu) {
+  const auto gap = [](int wanted, std::int64_t have) {
+    return wanted == 0 ? 0 : std::abs(std::log(static_cast<double>(have) / wanted));
+  };
+  const bool has_height = is_gpu && tiling.row_axis != no_row_axis;
+  return {gap(options.depth, tiling.depth), is_gpu ? gap(options.tile_width, tiling.width()) : 0,
+          has_height ? gap(options.tile_height, tiling.height()) : 0};
+}
+
+}  // namespace
 
 Cut Cut::even(std::int64_t extent, std::int64_t count, std::int64_t multiple) {
   const std::int64_t stride = ir::round_up(ir::ceil_div(extent, count), multiple);
@@ -34,6 +48,20 @@ std::string describe(const Tiling& tiling, const Target& target) {
   }
   if (tiling.marches()) text += fmt::format(", {} rows ahead", tiling.ahead);
   return text + (tiling.shares_stages ? "" : ", stages not shared");
+}
+
+std::vector<Tiling> list_tilings(const TilingRequest& request) {
+  const Options& options = request.options;
+  const bool is_gpu = request.target.is_gpu();
+  std::vector<Tiling> tilings = is_gpu ? gpu_tilings(request) : cpu_tilings(request);
+  std::erase_if(tilings, [&](const Tiling& tiling) {
+    return options.schedule != Schedule::automatic && tiling.schedule != options.schedule;
+  });
+  if (tilings.empty()) throw Unchainable{"no tile of it fits on the chip"};
+  const auto distance = [&](const Tiling& tiling) { return distance_from(options, tiling, is_gpu); };
+  const auto nearest = distance(std::ranges::min(tilings, {}, distance));
+  std::erase_if(tilings, [&](const Tiling& tiling) { return distance(tiling) != nearest; });
+  return tilings;
 }
 
 Tiling with_roles(const ir::Graph& graph, const Chain& chain) {

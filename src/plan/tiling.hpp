@@ -65,20 +65,25 @@ struct TilingRequest {
   std::int64_t most_steps = 1;  ///< 1 for a part of a step.
 };
 
-/// Every tiling worth a thought, with its time. Throws Unchainable.
+/// The tilings that come nearest to the options, each with its time. Throws Unchainable if there is none.
+std::vector<Tiling> list_tilings(const TilingRequest& request);
+/// Every one worth a thought, on each kind of device.
 std::vector<Tiling> cpu_tilings(const TilingRequest& request);
 std::vector<Tiling> gpu_tilings(const TilingRequest& request);
 
 /// Gives the last axis to the lanes and the others that the chain reaches along to the march and the rows.
 Tiling with_roles(const ir::Graph& graph, const Chain& chain);
 
-/// Words of 4 bytes that each row of a thread, or each vector, takes from its neighbours along `axis`.
+/// About how many words each row of a thread, or each vector, takes from its neighbours along `axis`. Every neighbour
+/// counts three quarters of a word more, rounded down over each line of them; the cost models are fitted to that.
 int words_crossing(ir::Graph& graph, const Chain& chain, int axis);
 
 /// The bytes of each cell that a launch loads and stores.
 struct CellBytes {
   double loaded = 0;
   double stored = 0;
+
+  [[nodiscard]] double over(const Frame& frame) const { return (loaded + stored) * static_cast<double>(frame.cells()); }
 };
 CellBytes cell_bytes(const ir::Program& program, const Chain& chain);
 

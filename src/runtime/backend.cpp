@@ -3,19 +3,8 @@
 #include <new>
 
 #include "runtime/host.hpp"
-#include "runtime/system.hpp"
-#include "support/fail.hpp"
 
 namespace shoal::runtime {
-
-void require_host_room(std::size_t bytes) {
-  if (bytes < checked_host_bytes) return;
-  const auto available = static_cast<std::size_t>(available_host_bytes());
-  if (bytes <= available) return;
-  throw OutOfMemory(fmt::format("out of memory on the host: {} asked for, but {} available; move the data in parts",
-                                readable_bytes(static_cast<double>(bytes)),
-                                readable_bytes(static_cast<double>(available))));
-}
 
 std::shared_ptr<std::byte> Backend::allocate_pinned(std::size_t bytes) {
   static constexpr std::align_val_t page{4096};

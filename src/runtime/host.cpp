@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "runtime/system.hpp"
+#include "support/fail.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -103,6 +104,15 @@ std::int64_t available_host_bytes() {
     if (const auto limit = memory_limit(group); limit && *limit < physical_bytes())
       bytes = std::min(bytes, *limit - memory_in_use(group));
   return std::max<std::int64_t>(bytes, 0);
+}
+
+void require_host_room(std::size_t bytes) {
+  if (bytes < checked_host_bytes) return;
+  const auto available = static_cast<std::size_t>(available_host_bytes());
+  if (bytes <= available) return;
+  throw OutOfMemory(fmt::format("out of memory on the host: {} asked for, but {} available; move the data in parts",
+                                readable_bytes(static_cast<double>(bytes)),
+                                readable_bytes(static_cast<double>(available))));
 }
 
 std::int64_t cache_bytes(int level) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -37,6 +38,10 @@ struct Target {
   bool emulated = false;  ///< An OpenCL device that is really the CPU.
 
   [[nodiscard]] bool is_gpu() const { return dialect == Dialect::cuda || dialect == Dialect::opencl; }
+  /// The size of the largest cache, over all units.
+  [[nodiscard]] std::int64_t last_cache_bytes() const {
+    return is_gpu() ? l2_bytes : std::max(l3_bytes, l2_bytes * units);
+  }
 };
 
 }  // namespace shoal

@@ -57,9 +57,9 @@ class Interpreter {
     const ir::Node& target = graph_[statement.target];
     const std::vector<Value> for_value = graph_.walk({&statement.value, 1});
     const std::vector<Value> for_target = graph_.walk(target.operands());
-    values_.resize(
-        std::max({values_.size(), static_cast<std::size_t>(std::max(statement.target, statement.value)) + 1}));
+    values_.resize(std::max(values_.size(), static_cast<std::size_t>(std::max(statement.target, statement.value)) + 1));
 
+    // A statement reads all that it needs before it writes.
     std::vector<std::pair<void*, Scalar>> writes;
     for_each_point(statement.box, ir::variables_in(ir::uses_coordinates & ~statement.folded), [&] {
       if (statement.kind != Statement::Kind::reduce) compute(for_value);

@@ -1,4 +1,4 @@
-#include "emit/cpu_helpers.hpp"
+#include "emit/cpu_vectors.hpp"
 
 #include <numeric>
 
@@ -11,10 +11,18 @@ using ir::Op;
 
 DType integer_like(DType type) { return ir::size_of(type) == 8 ? DType::int64 : DType::int32; }
 
+/// Of an operation that gets a helper.
 int arity(Op op) {
-  if (op == Op::fma) return 3;
-  return op == Op::pow || op == Op::atan2 || op == Op::min || op == Op::max || op == Op::mod || op == Op::floor_div ? 2
-                                                                                                                    : 1;
+  switch (op) {
+    case Op::fma: return 3;
+    case Op::pow:
+    case Op::atan2:
+    case Op::min:
+    case Op::max:
+    case Op::mod:
+    case Op::floor_div: return 2;
+    default: return 1;
+  }
 }
 
 std::string library_name(Op op, DType type) {

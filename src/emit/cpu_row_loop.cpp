@@ -1,4 +1,4 @@
-#include "emit/cpu_sweep.hpp"
+#include "emit/cpu_row_loop.hpp"
 
 #include <ranges>
 #include <set>
@@ -11,16 +11,16 @@ using plan::Region;
 
 /// Whether a value comes from position alone, by way of an index. Those are 64 bits wide, and would halve the lanes.
 bool goes_lane_by_lane(const ir::Graph& graph, Value value, int axis) {
-  const auto is_index = [&](Value v) { return graph[v].type == DType::int64 && (graph[v].uses & ir::bit(axis)) != 0; };
+  const auto is_index = [&](Value v) { return graph[v].type == DType::int64 && graph[v].varies_with(axis); };
   const ir::Node& node = graph[value];
-  return (node.uses & ir::bit(axis)) != 0 && !plan::tested_axis(graph, value) &&
+  return node.varies_with(axis) && !plan::tested_axis(graph, value) &&
          (is_index(value) || std::ranges::any_of(node.operands(), is_index)) &&
          std::ranges::none_of(graph.loads({&value, 1}), [&](Value load) { return plan::loads_field(graph[load]); });
 }
 
 /// The values of a stage that are vectors, each after its operands.
 std::vector<Value> vector_values(const ir::Graph& graph, Value root, int axis) {
-  const auto is_scalar = [&](Value v) { return (graph[v].uses & ir::bit(axis)) == 0; };
+  const auto is_scalar = [&](Value v) { return !graph[v].varies_with(axis); };
   std::vector<Value> values = graph.walk({&root, 1}, [&](Value v) {
     return is_scalar(v) || graph[v].op == ir::Op::load || plan::tested_axis(graph, v) ||
            goes_lane_by_lane(graph, v, axis);
@@ -57,7 +57,7 @@ std::string Rings::row_offset(const std::string& y) const {
   return tiles.tiling.row_axis == plan::no_row_axis ? "0" : fmt::format("({} - top) * {}", y, slot.pitch);
 }
 
-CpuSweep::CpuSweep(const Rings& rings, Vectors& vectors, std::span<const int> stages)
+RowLoop::RowLoop(const Rings& rings, Vectors& vectors, std::span<const int> stages)
     : rings_(rings),
       tiles_(rings.tiles),
       unit_(tiles_.unit),
@@ -80,24 +80,26 @@ CpuSweep::CpuSweep(const Rings& rings, Vectors& vectors, std::span<const int> st
   choose_carried();
 }
 
-CpuSweep::Line CpuSweep::line_of(int stage, int row, const plan::Chain::Tap& tap) const {
+RowLoop::Line RowLoop::line_of(int stage, int row, const plan::Chain::Tap& tap) const {
   return {tap.field, row - lag_[stage] + tap.offset[tiles_.tiling.march_axis], tap.offset[tiles_.tiling.row_axis]};
 }
 
-bool CpuSweep::is_made_here(const Line& line) const {
+bool RowLoop::is_made_here(const Line& line) const {
   return line.dy == 0 && line.dz + lag_[line.field] >= 0 && std::ranges::count(stages_, line.field) > 0;
 }
 
-std::pair<int, int> CpuSweep::slot_of(const Line& line) const {
+std::pair<int, int> RowLoop::slot_of(const Line& line) const {
   const int ring = rings_.layout.ring_of[line.field];
   return {ring, line.dz - rings_.layout.steps_on[line.field] * rings_.layout.rings[ring].skew};
 }
 
-ir::Interval CpuSweep::vectors_of(const Use& use) const {
+ir::Interval RowLoop::vectors_of(const Use& use) const {
   return {ir::floor_div(use.offsets.first, vectors_.lanes()), ir::ceil_div(use.offsets.last, vectors_.lanes())};
 }
 
-void CpuSweep::choose_carried() {
+/// A line is carried in registers if it must be, since memory lacks it or is overwritten under it; or if that is
+/// faster.
+void RowLoop::choose_carried() {
   std::set<std::pair<int, int>> overwritten;
   for (const int stage : stages_) {
     for (int row = 0; row < tiles_.tiling.rows && rings_.layout.ring_of[stage] >= 0; ++row)
@@ -116,7 +118,7 @@ void CpuSweep::choose_carried() {
   for (Use& use : uses_ | std::views::values) use.is_carried = use.is_carried || use.slides > 0;
 }
 
-void CpuSweep::print_slots() {
+void RowLoop::print_slots() {
   const auto declare = [&](const Line& line) {
     const auto [entry, is_new] = slots_.try_emplace(slot_of(line), fmt::format("slot{}", slots_.size()));
     if (is_new)
@@ -131,12 +133,12 @@ void CpuSweep::print_slots() {
   }
 }
 
-std::string CpuSweep::address(const Line& line, int dx) {
+std::string RowLoop::address(const Line& line, int dx) {
   return fmt::format("{}_y + {}", slots_.at(slot_of(line)), plus("x", dx + line.dy * rings_.slot.pitch));
 }
 
 /// The vector so many after the one at x, of a line that is carried or made here.
-std::string CpuSweep::whole_vector(const Line& line, int index) {
+std::string RowLoop::whole_vector(const Line& line, int index) {
   const Use& use = uses_.at(line);
   if (index < vectors_of(use).last) return fmt::format("kept{}_{}", use.number, index - vectors_of(use).first);
   const auto [entry, is_new] = newest_.try_emplace(line, fmt::format("t{}", names_++));
@@ -146,7 +148,7 @@ std::string CpuSweep::whole_vector(const Line& line, int index) {
   return entry->second;
 }
 
-std::string CpuSweep::tap(const Line& line, int dx) {
+std::string RowLoop::tap(const Line& line, int dx) {
   if (const auto known = taps_.find({line, dx}); known != taps_.end()) return known->second;
   const DType type = tiles_.chain[line.field].type;
   std::string expression;
@@ -162,7 +164,7 @@ std::string CpuSweep::tap(const Line& line, int dx) {
   return taps_[{line, dx}] = fmt::format("t{}", names_++);
 }
 
-std::string CpuSweep::lanes_passing(const ir::Node& test) {
+std::string RowLoop::lanes_passing(const ir::Node& test) {
   const int axis = tiles_.tiling.lane_axis;
   const DType mask = vectors_.mask_type();
   const std::string type = vectors_.type(mask);
@@ -180,7 +182,7 @@ std::string CpuSweep::lanes_passing(const ir::Node& test) {
   return fmt::format("({})({})", type, fmt::join(sides, " & "));
 }
 
-std::string CpuSweep::lane_by_lane(const Values& scalars, Value value) {
+std::string RowLoop::lane_by_lane(const Values& scalars, Value value) {
   const DType type = unit_.graph[value].type;
   const int axis = tiles_.tiling.lane_axis;
   std::string name = fmt::format("t{}", names_++);
@@ -194,7 +196,7 @@ std::string CpuSweep::lane_by_lane(const Values& scalars, Value value) {
   return name;
 }
 
-void CpuSweep::print_stage(const Values& scalars, Region region, int stage, int row) {
+void RowLoop::print_stage(const Values& scalars, Region region, int stage, int row) {
   const ir::Graph& graph = unit_.graph;
   const int axis = tiles_.tiling.lane_axis;
   const Value root = tiles_.regions.value(region, stage);
@@ -221,16 +223,24 @@ void CpuSweep::print_stage(const Values& scalars, Region region, int stage, int 
                graph[root].type == DType::boolean ? " != 0" : "");
   }
   const int ring = rings_.layout.ring_of[stage];
-  if (ring < 0 || row < rings_.layout.rings[ring].unstored_rows) return;
-  for (const auto& [line, use] : uses_) {
-    if (line.dy != 0 || is_made_here(line) || slot_of(line) != slot_of(made)) continue;
-    use.is_carried ? whole_vector(line, static_cast<int>(vectors_of(use).last)) : tap(line, 0);
-  }
-  code_.line("{}", vectors_.store(graph[root].type, address(made, 0), result));
+  if (ring >= 0 && row >= rings_.layout.rings[ring].unstored_rows) print_store(made, result);
 }
 
-void CpuSweep::print_loop(const Values& outer, Region region, const std::string& head,
-                          const std::vector<std::string>& each_vector) {
+void RowLoop::print_store(const Line& made, const std::string& vector) {
+  // What later stages need of the row that this replaces is loaded first.
+  for (const auto& [line, use] : uses_) {
+    if (line.dy != 0 || is_made_here(line) || slot_of(line) != slot_of(made)) continue;
+    if (use.is_carried) {
+      whole_vector(line, static_cast<int>(vectors_of(use).last));
+    } else {
+      tap(line, 0);
+    }
+  }
+  code_.line("{}", vectors_.store(tiles_.chain[made.field].type, address(made, 0), vector));
+}
+
+void RowLoop::print_loop(const Values& outer, Region region, const std::string& head,
+                         const std::vector<std::string>& each_vector) {
   std::vector<Values> scalars;
   for (int row = 0; row < tiles_.tiling.rows; ++row) {
     for (const int stage : stages_) {
@@ -239,7 +249,8 @@ void CpuSweep::print_loop(const Values& outer, Region region, const std::string&
       values.hoist({{tiles_.regions.value(region, stage)}}, ir::bit(tiles_.tiling.lane_axis));
     }
   }
-  if (region == Region::inner && uses_.size() < 24) code_.line("#pragma GCC unroll 2");
+  constexpr std::size_t few_lines = 24;
+  if (region == Region::inner && uses_.size() < few_lines) code_.line("#pragma GCC unroll 2");
   code_.open("{}", head);
   for (const std::string& statement : each_vector) code_.line("{}", statement);
   taps_.clear();
@@ -259,7 +270,31 @@ void CpuSweep::print_loop(const Values& outer, Region region, const std::string&
   code_.close();
 }
 
-void CpuSweep::print_row(const Values& outer, const std::vector<std::string>& each_vector) {
+bool RowLoop::differ(Region a, Region b) const {
+  return std::ranges::any_of(
+      stages_, [&](int stage) { return tiles_.regions.value(a, stage) != tiles_.regions.value(b, stage); });
+}
+
+/// The test that these rows need Region::general; empty if none ever do.
+std::string RowLoop::needs_general() {
+  const plan::Tiling& tiling = tiles_.tiling;
+  const auto is_sampled = [&](const plan::Chain::Sample& sample) {
+    return std::ranges::count(stages_, sample.field) > 0;
+  };
+  if (!differ(Region::side, Region::general) && std::ranges::none_of(tiles_.chain.samples, is_sampled)) return {};
+  std::vector<std::string> tests;
+  if (const std::string special = tiles_.is_special(); !special.empty()) tests.push_back(special);
+  if (tiles_.has_zones(tiling.march_axis)) {
+    const auto [least, most] =
+        std::ranges::minmax(stages_ | std::views::transform([&](int stage) { return lag_[stage]; }));
+    tests.push_back(
+        fmt::format("{} < {}", tiles_.calm_run(tiling.march_axis, plus("at", -most)), tiling.rows + most - least));
+  }
+  if (tiles_.has_zones(tiling.row_axis)) tests.push_back(tiles_.calm_run(tiling.row_axis, "y") + " == 0");
+  return any_of(tests);
+}
+
+void RowLoop::print_row(const Values& outer, const std::vector<std::string>& each_vector) {
   const plan::Tiling& tiling = tiles_.tiling;
   for (const std::string& slot : slots_ | std::views::values)
     code_.line("auto* const {0}_y = {0} + {1};", slot, rings_.row_offset("y"));
@@ -273,30 +308,13 @@ void CpuSweep::print_row(const Values& outer, const std::vector<std::string>& ea
     }
   }
 
-  const auto differs = [&](Region a, Region b) {
-    return std::ranges::any_of(
-        stages_, [&](int stage) { return tiles_.regions.value(a, stage) != tiles_.regions.value(b, stage); });
-  };
-  const auto is_sampled = [&](const plan::Chain::Sample& sample) {
-    return std::ranges::count(stages_, sample.field) > 0;
-  };
-  std::vector<std::string> general;
-  if (differs(Region::side, Region::general) || std::ranges::any_of(tiles_.chain.samples, is_sampled)) {
-    const auto [least, most] =
-        std::ranges::minmax(stages_ | std::views::transform([&](int stage) { return lag_[stage]; }));
-    if (const std::string special = tiles_.is_special(); !special.empty()) general.push_back(special);
-    if (tiles_.has_zones(tiling.march_axis))
-      general.push_back(
-          fmt::format("{} < {}", tiles_.calm_run(tiling.march_axis, plus("at", -most)), tiling.rows + most - least));
-    if (tiles_.has_zones(tiling.row_axis)) general.push_back(tiles_.calm_run(tiling.row_axis, "y") + " == 0");
-  }
-  if (!general.empty()) {
-    code_.open("if (__builtin_expect({}, 0))", any_of(general));
+  if (const std::string test = needs_general(); !test.empty()) {
+    code_.open("if (__builtin_expect({}, 0))", test);
     print_loop(outer, Region::general, "while (x < x_end)", {});
     code_.close();
   }
   code_.open("while (x < x_end)");
-  const bool has_sides = differs(Region::inner, Region::side);
+  const bool has_sides = differ(Region::inner, Region::side);
   code_.line("const i64 calm_end = {};", has_sides
                                              ? fmt::format("lesser(x_end, x + {} - {})",
                                                            tiles_.calm_run(tiling.lane_axis, "x"), vectors_.lanes() - 1)

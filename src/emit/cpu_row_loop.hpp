@@ -23,11 +23,11 @@ struct Rings {
 /// The size of the widest type that a chain has in vectors.
 int widest_lane(const Tiles& tiles);
 
-/// One sweep along `tiling.rows` rows, of the stages that can go together. Neighbours along the row come from the
+/// One loop along `tiling.rows` rows, of the stages that can go together. Neighbours along the row come from the
 /// vectors before and after, which stay in registers, so a row can be overwritten as it is read.
-class CpuSweep {
+class RowLoop {
  public:
-  CpuSweep(const Rings& rings, Vectors& vectors, std::span<const int> stages);
+  RowLoop(const Rings& rings, Vectors& vectors, std::span<const int> stages);
 
   /// Given `at`, the front of this `step`: declares the pointers to its slots.
   void print_slots();
@@ -42,10 +42,11 @@ class CpuSweep {
     int dy;
     friend auto operator<=>(const Line&, const Line&) = default;
   };
+  /// How the stages read a line.
   struct Use {
-    ir::Interval offsets;
-    int slides = 0;  ///< Of the inner region.
-    bool is_carried = false;
+    ir::Interval offsets;     ///< Along it.
+    int slides = 0;           ///< The inner region's taps at offsets other than 0.
+    bool is_carried = false;  ///< Its vectors stay in registers from one turn to the next.
     int number = 0;
   };
 
@@ -54,6 +55,8 @@ class CpuSweep {
   [[nodiscard]] std::pair<int, int> slot_of(const Line& line) const;
   [[nodiscard]] ir::Interval vectors_of(const Use& use) const;
   void choose_carried();
+  [[nodiscard]] bool differ(plan::Region a, plan::Region b) const;
+  std::string needs_general();
 
   std::string address(const Line& line, int dx);
   std::string whole_vector(const Line& line, int index);
@@ -63,6 +66,7 @@ class CpuSweep {
   void print_loop(const Values& outer, plan::Region region, const std::string& head,
                   const std::vector<std::string>& each_vector);
   void print_stage(const Values& scalars, plan::Region region, int stage, int row);
+  void print_store(const Line& made, const std::string& vector);
 
   const Rings& rings_;
   Tiles& tiles_;
