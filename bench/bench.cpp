@@ -20,7 +20,7 @@ struct Entry {
 };
 
 Result measure_as_asked(const Definition& definition, const Request& request, const Device& device) {
-  const Sizes sizes = request.small ? Sizes::small : sizes_for(device);
+  const Sizes sizes = sizes_for(request, device);
   if (!request.untuned) return measure(definition, device, sizes, request.options);
   Options without_tuning = request.options;
   without_tuning.tune = false;
@@ -67,6 +67,17 @@ void print_list() {
   for (const Study& study : studies) fmt::print("{:<12}{:<18}{}\n", "(alone)", study.name, study.summary);
 }
 
+/// Null if the request is for workloads.
+const Study* study_in(const Request& request) {
+  for (const Study& study : studies) {
+    if (std::ranges::count(request.workloads, study.name) == 0) continue;
+    if (request.workloads.size() > 1) throw Error(std::string(study.name) + " runs alone; name nothing beside it");
+    if (request.json) throw Error(std::string(study.name) + " has no JSON; `shoal devices` and `shoal explain` have");
+    return &study;
+  }
+  return nullptr;
+}
+
 /// By the faster of plain code and Shoal.
 double copy_gb_per_s(const Device& device, Sizes sizes) {
   const Result copy = measure(definition("copy"), device, sizes, {.tune = false});
@@ -80,17 +91,16 @@ int run(const Request& request) {
     print_list();
     return 0;
   }
-  if (const Study* study = study_in(request))
-    return study->run(request, request.device.empty() ? Device() : Device(request.device));
-  const std::vector<Entry> entries = chosen_entries(request.workloads);
   const Device device = request.device.empty() ? Device() : Device(request.device);
+  if (const Study* study = study_in(request)) return study->run(request, device);
+  const std::vector<Entry> entries = chosen_entries(request.workloads);
   std::FILE* const table = request.json ? stderr : stdout;
   const auto show = [&](const std::string& text) {
     std::fputs(text.c_str(), table);
     std::fflush(table);
   };
 
-  const double bandwidth = copy_gb_per_s(device, request.small ? Sizes::small : sizes_for(device));
+  const double bandwidth = copy_gb_per_s(device, sizes_for(request, device));
   show(table_head(device, bandwidth));
   std::vector<Result> results;
   for (const Entry& entry : entries) {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <shoal/shoal.hpp>
 
 #include "bench.hpp"
+#include "workload.hpp"
 
 /// Benchmarks that print something other than the common table, and so run alone.
 namespace shoal::bench {
@@ -24,15 +24,8 @@ inline constexpr std::array studies{
     Study{"verdicts", "What explain() says of programs whose limit is known", study_verdicts},
     Study{"queue", "10,000 launches of fused, as the host's clock sees them", study_queue}};
 
-/// Null if the request is for workloads.
-inline const Study* study_in(const Request& request) {
-  for (const Study& study : studies) {
-    if (std::ranges::count(request.workloads, study.name) == 0) continue;
-    if (request.workloads.size() > 1) throw Error(std::string(study.name) + " runs alone; name nothing beside it");
-    if (request.json) throw Error(std::string(study.name) + " has no JSON; `shoal devices` and `shoal explain` have");
-    return &study;
-  }
-  return nullptr;
+inline Sizes sizes_for(const Request& request, const Device& device) {
+  return request.small ? Sizes::small : sizes_for(device);
 }
 
 /// Horner's rule, which takes two operations for each degree. Keeps values in [0, 1] within it.

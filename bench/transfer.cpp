@@ -1,6 +1,7 @@
 // Copies between host and device beside the driver's own, and when a job repays them.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "measure.hpp"
@@ -144,8 +145,8 @@ int study_transfers(const Request& request, const Device& device) {
   const std::int64_t most_bytes = std::int64_t{1} << (request.small ? 15U : 30U);
   std::optional<PlainCopies> plain;
   if (device.name().starts_with("cuda")) plain.emplace();
-  fmt::print("{} ({}): until the data has arrived. Plain is cudaMemcpy on the same ordinary memory.\n", device.name(),
-             device.hardware());
+  fmt::print("{} ({}): until the data has arrived.{}\n", device.name(), device.hardware(),
+             plain ? " Plain is cudaMemcpy on the same ordinary memory." : "");
   fmt::print("{0:>9} |{1:>10}{3:>10}{4:>7}{5:>10} |{2:>10}{3:>10}{4:>7}{5:>10}\n", "size", "up", "down", "plain",
              "ratio", "pinned");
   bool intact = true;

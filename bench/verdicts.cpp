@@ -1,9 +1,11 @@
 // Programs whose limit is known, and what the measuring tools make of them.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "measure.hpp"
+#include "measure/stopwatch.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/system.hpp"
 #include "studies.hpp"
@@ -111,14 +113,15 @@ int study_verdicts(const Request& /*request*/, const Device& device) {
 
 int study_queue(const Request& request, const Device& device) {
   constexpr int launches = 10'000, few = 200;
-  const Workload fused = make_workload(definition("fused"), device, request.small ? Sizes::small : sizes_for(device));
+  const Workload fused = make_workload(definition("fused"), device, sizes_for(request, device));
   fused.initialise();
   Program step = compile(fused.step, {.tune = false});
   step.prepare();
   const auto host_seconds = [&](int count) {
-    const auto start = std::chrono::steady_clock::now();
-    for (int launch = 0; launch < count; ++launch) step.run();
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / count;
+    const auto launch_all = [&] {
+      for (int launch = 0; launch < count; ++launch) step.run();
+    };
+    return shoal::measure::seconds_of(launch_all) / count;
   };
   double first = 0, rest = 0;
   const double ms = time_ms(device, [&] { first = host_seconds(few), rest = host_seconds(launches - few); });

@@ -5,7 +5,7 @@ over memory.
 """
 
 from . import _native
-from ._array import Array, Expr, Param
+from ._array import Array, Expr
 from ._cases import open_results, run_case
 from ._creation import asarray, ascontiguousarray, full, uniform, zeros
 from ._device import Device, synchronize
@@ -52,6 +52,7 @@ from ._math import (
 from ._measure import Explanation, Stats, Timing, benchmark, explain, stats
 from ._native import Diverged, Error
 from ._ocean import Ocean, Place
+from ._param import Param
 from ._program import Options, Program, compile, step_index
 from ._shallow_water import ShallowWater
 
