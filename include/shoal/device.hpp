@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <shoal/shape.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,15 +25,14 @@ class Device {
   template <std::convertible_to<std::string_view> Text>
   Device(const Text& name) : Device(open(name)) {}
 
-  /// Under mpirun, the `local` devices of all ranks as one, which divides each array along its first axis. Every rank
+  /// Under mpirun, the `local` devices of all ranks as one, which divides each array into blocks. Every rank
   /// must then make the same calls on it, from one thread. Without mpirun, or on one rank, it is `local` itself.
   static Device distributed(const Device& local = {});
   /// Which of a distributed device's ranks this process is, and how many there are; else 0 and 1.
   [[nodiscard]] int rank() const;
   [[nodiscard]] int ranks() const;
-  /// Of an array with this many rows, the first that this rank holds and the one after its last. To upload() just
-  /// those needs no other rank.
-  [[nodiscard]] std::pair<std::int64_t, std::int64_t> share(std::int64_t rows) const;
+  /// Along one axis of an array of this shape, the first index of this rank's block and the one after its last.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> share(const Shape& shape, int axis) const;
 
   [[nodiscard]] const std::string& name() const;
   /// The make and model.

@@ -85,7 +85,7 @@ void check_lengths(const Shape& shape) {
 
 std::shared_ptr<Buffer> allocate_buffer(runtime::Backend& backend, DType type, const Shape& shape) {
   check_lengths(shape);
-  const auto layout = ir::Layout::owned(type, shape);
+  const auto layout = distribute::in_blocks(backend, ir::Layout::owned(type, shape));
   try {
     return std::make_shared<Buffer>(backend, layout);
   } catch (const OutOfMemory& cause) {

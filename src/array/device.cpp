@@ -1,6 +1,8 @@
 #include "array/recording.hpp"
 #include "distribute/backend.hpp"
 #include "execute/faults.hpp"
+#include "ir/print.hpp"
+#include "support/fail.hpp"
 
 namespace shoal {
 
@@ -20,9 +22,10 @@ int Device::ranks() const {
   return distributed != nullptr ? distributed->ranks.count : 1;
 }
 
-std::pair<std::int64_t, std::int64_t> Device::share(std::int64_t rows) const {
-  detail::check_lengths({rows});
-  const ir::Interval mine = distribute::share_of(rows, rank(), ranks());
+std::pair<std::int64_t, std::int64_t> Device::share(const Shape& shape, int axis) const {
+  detail::check_lengths(shape);
+  if (axis < 0 || axis >= shape.rank()) fail("share: the shape {} has no axis {}", ir::to_string(shape), axis);
+  const ir::Interval mine = distribute::owned_by(distribute::in_blocks(*backend_, {.shape = shape}), rank(), ranks())[axis];
   return {mine.first, mine.end()};
 }
 

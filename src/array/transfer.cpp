@@ -134,7 +134,8 @@ AnyView AnyView::copy_to(const Device& destination) const {
   AnyView result = allocate(dtype(), shape(), destination);
   const Buffer& source = *buffer_;
   const bool same_device = destination == device();
-  if (same_device && !is_recording() && !source.memory.borrowed && is_whole(selection_, source.layout.shape)) {
+  if (same_device && !is_recording() && !source.memory.borrowed && is_whole(selection_, source.layout.shape) &&
+      source.layout == result.buffer_->layout) {
     source.backend.copy(result.buffer_->memory, source.memory);
   } else if (same_device) {
     result.assign(*this, nullptr, 0);

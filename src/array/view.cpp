@@ -116,7 +116,7 @@ void AnyView::exchange(const AnyView& other) const {
   }
   const bool whole = is_whole(selection_, first.layout.shape) && is_whole(other.selection_, second.layout.shape);
   if (whole && &first == &second) return;
-  if (!whole || first.pinned() || second.pinned() || is_in_parallel_loop()) {
+  if (!whole || first.pinned() || second.pinned() || first.layout != second.layout || is_in_parallel_loop()) {
     store(Event::Kind::assign, other, *this, {});  // Refuses the second half before the first is recorded.
     return submit_together([&] {
       const Expr mine = *this;

@@ -3,11 +3,34 @@
 #include <map>
 #include <mutex>
 
+#include "distribute/mpi.hpp"
 #include "distribute/transfer.hpp"
 #include "execute/faults.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::distribute {
+namespace {
+
+/// Where the ranks' parts lie in a box that is dense on the host.
+class HostBox {
+ public:
+  HostBox(const ir::Layout& whole, const ir::Box& box)
+      : all_{box, ir::Layout::dense(whole.type, shape_of(box, whole.shape.rank()))} {}
+
+  [[nodiscard]] ir::Layout place_of(const ir::Box& part) const { return all_.layout_of(part); }
+  [[nodiscard]] bool is_dense(const ir::Box& part) const {
+    const ir::Layout place = place_of(part);
+    return place.strides == ir::Layout::dense(place.type, place.shape).strides;
+  }
+  [[nodiscard]] std::int64_t offset_of(const ir::Box& part) const {
+    return place_of(part).origin * ir::size_of(all_.layout.type);
+  }
+
+ private:
+  Part all_;
+};
+
+}  // namespace
 
 // The name is the same on every rank, though their GPUs differ.
 Backend::Backend(runtime::Backend& device)
@@ -29,21 +52,29 @@ void Backend::read(std::byte* to, const runtime::Memory& from, const ir::Layout&
   synchronize();
   const Part stored = stored_part(whole, ranks);
   if (whole.shape.rank() == 0) return distribute::download(local, to, from, stored.layout);
+  const HostBox host(whole, box);
+  std::vector<std::byte> packed;
   for (int rank = 0; rank < ranks.count; ++rank) {
-    const ir::Layout place =
-        stored.layout_of(intersection(box, owned_by(whole.shape, rank, ranks.count), whole.shape.rank()));
-    if (rank == ranks.mine) distribute::download(local, to, from, place);
-    mpi::broadcast({to, dense_bytes(place)}, rank);
-    to += dense_bytes(place);
+    const ir::Box part = intersection(box, owned_by(whole, rank, ranks.count), whole.shape.rank());
+    if (part.points() == 0) continue;
+    const std::size_t bytes = dense_bytes(host.place_of(part));
+    if (!host.is_dense(part)) packed.resize(bytes);
+    std::byte* const dense = host.is_dense(part) ? to + host.offset_of(part) : packed.data();
+    if (rank == ranks.mine) distribute::download(local, dense, from, stored.layout_of(part));
+    mpi::broadcast({dense, bytes}, rank);
+    if (!host.is_dense(part)) scatter(to, host.place_of(part), dense);
   }
 }
 
 void Backend::write(const runtime::Memory& to, const ir::Layout& whole, const ir::Box& box, const std::byte* from) {
-  const ir::Box mine = intersection(box, owned_by(whole.shape, ranks.mine, ranks.count), whole.shape.rank());
+  const ir::Box mine = intersection(box, owned_by(whole, ranks.mine, ranks.count), whole.shape.rank());
   if (mine.points() == 0) return;
-  const std::int64_t row_bytes = box.points() / box[0].count() * ir::size_of(whole.type);
-  distribute::upload(local, to, stored_part(whole, ranks).layout_of(mine),
-                     from + (mine[0].first - box[0].first) * row_bytes);
+  const HostBox host(whole, box);
+  const ir::Layout place = stored_part(whole, ranks).layout_of(mine);
+  if (host.is_dense(mine)) return distribute::upload(local, to, place, from + host.offset_of(mine));
+  std::vector<std::byte> packed(dense_bytes(place));
+  gather(packed.data(), from, host.place_of(mine));
+  distribute::upload(local, to, place, packed.data());
 }
 
 void Backend::synchronize() {
@@ -69,6 +100,11 @@ void Backend::refuse(std::string_view what) const {
 
 void refuse_if_distributed(runtime::Backend& device, std::string_view what) {
   if (const Backend* distributed = Backend::of(device)) distributed->refuse(what);
+}
+
+ir::Layout in_blocks(runtime::Backend& device, ir::Layout layout) {
+  if (Backend* distributed = Backend::of(device)) layout.parts = distributed->divider.parts_of(layout.shape);
+  return layout;
 }
 
 std::size_t stored_bytes(runtime::Backend& device, const ir::Layout& layout) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "distribute/blocks.hpp"
+#include "distribute/divider.hpp"
 #include "runtime/backend.hpp"
 
 namespace shoal::distribute {
@@ -16,6 +16,7 @@ class Backend final : public runtime::Backend {
 
   runtime::Backend& local;
   const Ranks ranks;
+  Divider divider{ranks.count};
 
   /// Gives every rank a box of the array that is laid out as `whole`, dense. Every rank must call it.
   void read(std::byte* to, const runtime::Memory& from, const ir::Layout& whole, const ir::Box& box);
@@ -50,6 +51,8 @@ class Backend final : public runtime::Backend {
 
 /// Throws if the device is distributed.
 void refuse_if_distributed(runtime::Backend& device, std::string_view what);
+/// `layout`, with the parts that the device cuts such an array into.
+ir::Layout in_blocks(runtime::Backend& device, ir::Layout layout);
 /// The bytes that an array takes in this process.
 std::size_t stored_bytes(runtime::Backend& device, const ir::Layout& layout);
 

@@ -1,21 +1,40 @@
 #include "distribute/blocks.hpp"
 
-#include "plan/normalize.hpp"
-
 namespace shoal::distribute {
 
-ir::Interval share_of(std::int64_t rows, int rank, int ranks) {
-  const auto start = [&](int which) { return rows / ranks * which + rows % ranks * which / ranks; };
-  return {start(rank), start(rank + 1) - 1};
+ir::Interval share_of(std::int64_t length, int part, int parts) {
+  const auto start = [&](int which) { return length / parts * which + length % parts * which / parts; };
+  return {start(part), start(part + 1) - 1};
 }
 
-std::int64_t margin_of(std::int64_t rows, int ranks) {
-  return std::clamp<std::int64_t>(ir::round_up(rows / ranks / 16, 8), 8, 64);
+std::int64_t Cut::margin() const { return std::clamp<std::int64_t>(ir::round_up(length / parts / 16, 8), 8, 64); }
+
+Cuts cuts_of(const ir::Layout& whole, int ranks) {
+  if (whole.parts.rank() == 0 && whole.shape.rank() > 0) return {{0, whole.shape[0], ranks}};
+  Cuts cuts;
+  for (std::size_t axis = 0; axis < whole.parts.size(); ++axis) {
+    const auto parts = static_cast<int>(whole.parts[axis]);
+    ranks /= parts;
+    if (parts > 1) cuts.push_back({static_cast<int>(axis), whole.shape[axis], parts, ranks});
+  }
+  return cuts;
 }
 
-ir::Box owned_by(const Shape& shape, int rank, int ranks) {
-  ir::Box box = plan::extent_of({.layout = {.shape = shape}});
-  if (shape.rank() > 0) box[0] = share_of(shape[0], rank, ranks);
+bool are_alike(const Cuts& a, const Cuts& b, std::int64_t stagger) {
+  return std::ranges::equal(a, b, [&](const Cut& one, const Cut& other) {
+    return one.parts == other.parts && std::abs(one.length - other.length) <= stagger;
+  });
+}
+
+ir::Box whole_of(const Shape& shape) {
+  ir::Box box;
+  for (int axis = 0; const std::int64_t length : shape) box[axis++] = ir::Interval::below(length);
+  return box;
+}
+
+ir::Box owned_by(const ir::Layout& whole, int rank, int ranks) {
+  ir::Box box = whole_of(whole.shape);
+  for (const Cut& cut : cuts_of(whole, ranks)) box[cut.axis] = cut.share(rank);
   return box;
 }
 
@@ -30,6 +49,18 @@ Shape shape_of(const ir::Box& box, int axes) {
   return shape;
 }
 
+ir::Box aligned(ir::Box box, int axes) {
+  constexpr std::int64_t floats_in_a_cache_line = 16;
+  if (axes > 0 && !box[axes - 1].empty())
+    box[axes - 1].first = ir::round_down(box[axes - 1].first, floats_in_a_cache_line);
+  return box;
+}
+
+Part Part::alone(DType type, const ir::Box& box, int axes) {
+  const ir::Box held = box.points() > 0 ? box : ir::Box();
+  return {held, ir::Layout::owned(type, shape_of(held, axes))};
+}
+
 ir::Layout Part::layout_of(const ir::Box& inner) const {
   ir::Layout result = layout;
   result.shape = shape_of(inner, layout.shape.rank());
@@ -38,25 +69,31 @@ ir::Layout Part::layout_of(const ir::Box& inner) const {
   return result;
 }
 
-Part stored_part(const ir::Layout& whole, Ranks ranks) {
-  Part part{owned_by(whole.shape, ranks.mine, ranks.count), whole};
-  if (whole.shape.rank() == 0) return part;
-  const std::int64_t length = whole.shape[0], margin = margin_of(length, ranks.count);
-  ir::Interval& rows = part.box[0];
-  rows = {rows.first - margin, rows.last + margin};
-  if (length < shortest_ring) rows = rows & ir::Interval::below(length);
-  part.layout.shape[0] = rows.count();
-  part.layout.elements = ir::round_up(std::max<std::int64_t>(rows.count() * whole.strides[0], 1),
-                                      whole.alignment / ir::size_of(whole.type));
-  return part;
+Part Part::within(ir::Box inner) const {
+  for (int axis = 0; axis < layout.shape.rank(); ++axis) {
+    if (inner[axis].empty()) inner[axis] = {box[axis].first, box[axis].first};
+  }
+  return {inner, layout_of(inner)};
 }
 
-Part stored_rows(const ir::Layout& whole, Ranks ranks, ir::Interval rows) {
-  const Part stored = stored_part(whole, ranks);
-  if (whole.shape.rank() == 0) return stored;
-  ir::Box box = stored.box;
-  box[0] = rows.empty() ? ir::Interval{box[0].first, box[0].first} : rows;
-  return {box, stored.layout_of(box)};
+Part stored_part(const ir::Layout& whole, Ranks ranks) {
+  const Cuts cuts = cuts_of(whole, ranks.count);
+  ir::Box box = whole_of(whole.shape);
+  if (cuts.empty()) return {box, whole};
+  for (const Cut& cut : cuts) {
+    const ir::Interval share = cut.share(ranks.mine), wide{share.first - cut.margin(), share.last + cut.margin()};
+    box[cut.axis] = cut.length < shortest_ring ? wide & box[cut.axis] : wide;
+  }
+  box = aligned(box, whole.shape.rank());
+  if (cuts.back().axis > 0) return {box, ir::Layout::owned(whole.type, shape_of(box, whole.shape.rank()))};
+
+  // A slab keeps the strides of the whole, which an FFT may count on.
+  ir::Layout slab = whole;
+  slab.parts = {};
+  slab.shape[0] = box[0].count();
+  slab.elements = ir::round_up(std::max<std::int64_t>(slab.shape[0] * whole.strides[0], 1),
+                               whole.alignment / ir::size_of(whole.type));
+  return {box, slab};
 }
 
 }  // namespace shoal::distribute

@@ -2,8 +2,9 @@
 
 #include "ir/program.hpp"
 
-/// Where the elements of a distributed array lie. Its first axis, the rows, is cut into one share for each rank, which
-/// stores it between two margins that programs fill with halos. Every rank has all of an array without axes.
+/// Where the elements of a distributed array lie. Some of its axes are cut into shares, and each rank owns the block
+/// that has one share of each. It stores the block between margins, which programs fill with halos. Every rank has all
+/// of an array without axes.
 namespace shoal::distribute {
 
 struct Ranks {
@@ -11,32 +12,56 @@ struct Ranks {
   int count = 1;
 };
 
-/// An array with fewer rows has no margins beyond its ends, and so no halos that wrap around.
+/// A shorter axis has no margins beyond its ends, and so no halos that wrap around.
 inline constexpr std::int64_t shortest_ring = 16;
+/// Axes whose lengths differ by no more are staggered on one grid, and their shares all but coincide.
+inline constexpr std::int64_t most_stagger = 2;
 
-/// Shares follow each other and differ by one row at most. Some are empty if there are more ranks than rows.
-ir::Interval share_of(std::int64_t rows, int rank, int ranks);
-/// The rows in each margin.
-std::int64_t margin_of(std::int64_t rows, int ranks);
+/// Shares follow each other and differ by one cell at most. Some are empty if there are more parts than cells.
+ir::Interval share_of(std::int64_t length, int part, int parts);
 
+/// An axis that ranks divide.
+struct Cut {
+  int axis = 0;
+  std::int64_t length = 0;
+  int parts = 1;
+  int ranks_to_a_part = 1;  ///< So many consecutive ranks have the same share.
+
+  [[nodiscard]] int part_of(int rank) const { return rank / ranks_to_a_part % parts; }
+  [[nodiscard]] ir::Interval share(int rank) const { return share_of(length, part_of(rank), parts); }
+  /// The cells in each margin.
+  [[nodiscard]] std::int64_t margin() const;
+};
+using Cuts = std::vector<Cut>;
+
+/// In the order of the axes.
+Cuts cuts_of(const ir::Layout& whole, int ranks);
+/// Whether they have the same parts in the same order, and lengths that differ by `stagger` at most.
+bool are_alike(const Cuts& a, const Cuts& b, std::int64_t stagger);
+
+ir::Box whole_of(const Shape& shape);
 /// The elements that `rank` owns.
-ir::Box owned_by(const Shape& shape, int rank, int ranks);
+ir::Box owned_by(const ir::Layout& whole, int rank, int ranks);
 /// The first `axes` axes of both.
 ir::Box intersection(ir::Box a, const ir::Box& b, int axes);
 Shape shape_of(const ir::Box& box, int axes);
+/// Moves the start of the last axis down to where whole vectors start, which is the same place in every array.
+ir::Box aligned(ir::Box box, int axes);
 
 /// A box of a distributed array in one rank's memory.
 struct Part {
   ir::Box box;
   ir::Layout layout;  ///< Its element 0 is the box's first.
 
+  /// In memory of its own.
+  static Part alone(DType type, const ir::Box& box, int axes);
   /// The layout of a box within this one.
   [[nodiscard]] ir::Layout layout_of(const ir::Box& inner) const;
+  /// Such a box. Kernels can't take an empty array, so an axis without cells gets one that holds nothing of use.
+  [[nodiscard]] Part within(ir::Box inner) const;
 };
 
-/// What this rank stores of an array that is laid out as `whole` on one device: its share and the margins.
+/// What this rank stores of an array that is laid out as `whole` on one device: its block and the margins.
 Part stored_part(const ir::Layout& whole, Ranks ranks);
-/// Some of those rows. Kernels can't take an empty array, so no rows become one that holds nothing of use.
-Part stored_rows(const ir::Layout& whole, Ranks ranks, ir::Interval rows);
 
 }  // namespace shoal::distribute

@@ -1,5 +1,8 @@
 #include "distribute/copied_phase.hpp"
 
+#include <ranges>
+
+#include "distribute/routine_builder.hpp"
 #include "plan/normalize.hpp"
 
 namespace shoal::distribute {
@@ -9,15 +12,33 @@ using ir::Interval;
 using ir::Statement;
 using ir::Value;
 
-/// The range of one coordinate that each rank takes, and the boxes of each array that it then touches.
+/// A coordinate that the ranks divide as they would the axis of `cut`, whose first cell is at `start`.
+struct Divided {
+  int variable = 0;
+  Cut cut;
+  std::int64_t start = 0;
+
+  /// The first and the last share go on without end.
+  [[nodiscard]] Interval range(int rank) const {
+    const Interval share = cut.share(rank).shifted(start), everything = Interval::everything();
+    return {cut.part_of(rank) == 0 ? everything.first : share.first,
+            cut.part_of(rank) == cut.parts - 1 ? everything.last : share.last};
+  }
+};
+
+/// How the ranks divide the work, and the boxes of each array that they then touch.
 struct Division {
   struct Footprint {
     Boxes touched, written;
   };
 
-  int variable = 0;
-  std::vector<Interval> ranges;
+  std::vector<Divided> coordinates;  ///< None if each rank does it all.
   std::map<int, Footprint> footprints;
+
+  [[nodiscard]] ir::Box part_of(ir::Box box, int rank) const {
+    for (const Divided& divided : coordinates) box[divided.variable] = box[divided.variable] & divided.range(rank);
+    return box;
+  }
 };
 
 /// Those that store, swap or call, at any depth.
@@ -31,30 +52,28 @@ std::vector<Statement> leaves_of(std::span<const Task> tasks) {
   return leaves;
 }
 
-Division divide(ir::Program& program, const std::vector<Statement>& leaves, int variable,
-                std::vector<Interval> ranges) {
-  Division division{variable, std::move(ranges)};
-  for (std::size_t rank = 0; rank < division.ranges.size(); ++rank) {
+Division divide(ir::Program& program, const std::vector<Statement>& leaves, std::vector<Divided> coordinates, int ranks) {
+  Division division{std::move(coordinates)};
+  for (int rank = 0; rank < ranks; ++rank) {
     std::map<int, std::optional<ir::Box>> touched, written;
     for (const Statement& statement : leaves) {
       if (statement.kind == Statement::Kind::swap) {
         for (const int array : statement.swapped)
           touched[array] = written[array] = plan::extent_of(program.buffer(array));
       }
-      ir::Box box = statement.box;
-      box[variable] = box[variable] & division.ranges[rank];
-      if (!statement.stores() || box[variable].empty()) continue;
+      const ir::Box box = division.part_of(statement.box, rank);
+      if (!statement.stores() || box.points() == 0) continue;
       ir::Bounds bounds(program.graph, box);
       for (const Value load : program.graph.loads({{statement.target, statement.value}}))
         include_load(touched[program.graph[load].id()], program, load, bounds);
       include_load(written[program.graph[statement.target].id()], program, statement.target, bounds);
     }
     for (const auto& [array, box] : touched) {
-      const Boxes none(division.ranges.size(), nowhere());
+      const Boxes none(static_cast<std::size_t>(ranks), nowhere());
       Division::Footprint& footprint =
           division.footprints.try_emplace(array, Division::Footprint{none, none}).first->second;
-      footprint.touched[rank] = box.value();
-      footprint.written[rank] = written[array].value_or(nowhere());
+      footprint.touched[static_cast<std::size_t>(rank)] = box.value();
+      footprint.written[static_cast<std::size_t>(rank)] = written[array].value_or(nowhere());
     }
   }
   return division;
@@ -74,103 +93,128 @@ bool is_independent(const Division& division, bool is_lone_statement) {
   return true;
 }
 
-/// They follow the shares of an array whose row the coordinate is, so that it need not move; else they are even.
-std::vector<Interval> ranges_of(const ir::Program& program, const std::vector<Statement>& leaves, int variable,
-                                int ranks) {
-  Interval all = ir::nothing;
-  for (const Statement& statement : leaves) all = all | statement.box[variable];
-  Interval divided = all;
-  for (const Statement& statement : leaves) {
-    const Value row = program.graph[statement.target].in[0];
-    if (program.graph[row].uses != ir::bit(variable) || program.graph.stride(row, variable) != 1) continue;
-    divided = plan::extent_of(program.buffer_of(statement.target))[0].shifted(-program.graph.linear(row).constant);
+/// The coordinates along the cuts of a statement's target, so that the target need not move. None if it has no such.
+std::vector<Divided> along_blocks(const ir::Program& program, const Statement& statement, int ranks) {
+  const Cuts cuts = cuts_of(program.buffer_of(statement.target).layout, ranks);
+  const std::vector<Value> indices = indices_along_cuts(program, statement.target, ranks);
+  std::vector<Divided> coordinates;
+  for (const int variable : unit_coordinates_of(program.graph, indices)) {
+    const std::size_t cut = coordinates.size();
+    coordinates.push_back({variable, cuts[cut], -program.graph.linear(indices[cut]).constant});
   }
-  std::vector<Interval> ranges;
-  for (int rank = 0; rank < ranks; ++rank)
-    ranges.push_back(share_of(divided.count(), rank, ranks).shifted(divided.first));
-  ranges.front().first = std::min(divided.first, all.first);
-  ranges.back().last = std::max(divided.last, all.last);
-  return ranges;
+  return coordinates;
+}
+
+Divided evenly(const std::vector<Statement>& leaves, int variable, int ranks) {
+  Interval all = ir::nothing;
+  for (const Statement& statement : leaves) {
+    if (!statement.box[variable].is_point()) all = all | statement.box[variable];
+  }
+  return {variable, {.length = all.count(), .parts = ranks}, all.first};
+}
+
+/// The ways to divide the statements, the likeliest to move little first.
+std::vector<std::vector<Divided>> candidates_for(const ir::Program& program, const std::vector<Statement>& leaves,
+                                                 int ranks) {
+  ir::Uses divisible = 0, of_cuts = 0, folded = 0;
+  for (const Statement& statement : leaves) {
+    if (!statement.stores() || program.graph[statement.target].arity == 0) return {};
+    for (const Value index : indices_along_cuts(program, statement.target, ranks)) of_cuts |= program.graph[index].uses;
+    folded |= statement.folded;
+    for (const int variable : ir::variables_in(program.graph[statement.target].uses & ir::uses_coordinates)) {
+      if (!statement.box[variable].is_point()) divisible |= ir::bit(variable);
+    }
+  }
+  divisible &= ~folded;
+
+  std::vector<std::vector<Divided>> candidates;
+  const auto is_divisible = [&](const Divided& divided) { return (divisible & ir::bit(divided.variable)) != 0; };
+  for (const Statement& statement : leaves | std::views::reverse) {
+    std::vector<Divided> coordinates = along_blocks(program, statement, ranks);
+    if (coordinates.empty() || !std::ranges::all_of(coordinates, is_divisible)) continue;
+    candidates.push_back(std::move(coordinates));
+    break;
+  }
+  for (const ir::Uses preferred : {of_cuts, ~of_cuts}) {
+    for (const int variable : ir::variables_in(divisible & preferred))
+      candidates.push_back({evenly(leaves, variable, ranks)});
+  }
+  return candidates;
 }
 
 std::optional<Division> find_division(ir::Program& program, std::span<const Task> tasks, int ranks) {
   const std::vector<Statement> leaves = leaves_of(tasks);
-  ir::Uses candidates = 0, of_rows = 0, folded = 0;
-  for (const Statement& statement : leaves) {
-    if (!statement.stores() || program.graph[statement.target].arity == 0) return {};
-    const ir::Node& target = program.graph[statement.target];
-    of_rows |= program.graph[target.in[0]].uses;
-    folded |= statement.folded;
-    for (const int variable : ir::variables_in(target.uses & ir::uses_coordinates)) {
-      if (!statement.box[variable].is_point()) candidates |= ir::bit(variable);
-    }
-  }
-  for (const ir::Uses preferred : {of_rows, ~of_rows}) {
-    for (const int variable : ir::variables_in(candidates & preferred & ~folded)) {
-      Division division = divide(program, leaves, variable, ranges_of(program, leaves, variable, ranks));
-      if (is_independent(division, tasks.size() == 1 && tasks[0].statement.stores())) return division;
-    }
+  for (std::vector<Divided>& coordinates : candidates_for(program, leaves, ranks)) {
+    Division division = divide(program, leaves, std::move(coordinates), ranks);
+    if (is_independent(division, tasks.size() == 1 && tasks[0].statement.stores())) return division;
   }
   return {};
 }
 
 class CopiedPhase {
  public:
-  explicit CopiedPhase(Context& context) : context_(context), program_(context.program), builder_(context) {}
+  explicit CopiedPhase(Context& context)
+      : context_(context), program_(context.program), router_(context, phase_), builder_(program_) {}
 
   Phase make(std::span<const Task> tasks) && {
     const std::vector<Statement> leaves = leaves_of(tasks);
-    const std::optional<Division> divided = find_division(program_, tasks, context_.ranks.count);
-    const std::vector everything(static_cast<std::size_t>(context_.ranks.count), Interval::everything());
-    const Division division = divided ? *divided : divide(program_, leaves, 0, everything);
-    variable_ = division.variable;
-    range_ = division.ranges[static_cast<std::size_t>(context_.ranks.mine)];
-    for (const auto& [array, footprint] : division.footprints)
-      add_array(array, footprint, divided.has_value(), leaves[0].origin);
-    // Opaque work is made for the rows that this rank stores.
-    for (const int array : tasks[0].statement.call.buffers)
-      locals_[array] = builder_.in_place(array, stored_part(program_.buffer(array).layout, context_.ranks).box[0]);
+    std::optional<Division> divided = find_division(program_, tasks, context_.ranks.count);
+    division_ = divided ? std::move(*divided) : divide(program_, leaves, {}, context_.ranks.count);
+    for (const auto& [array, footprint] : division_.footprints)
+      add_buffer(array, place(array, footprint, leaves[0].origin));
+    // Opaque work is made for all that this rank stores.
+    for (const int array : tasks[0].statement.call.buffers) add_buffer(array, context_.stored(array));
 
     std::vector<Statement> statements;
     for (const Task& task : tasks) statements.push_back(task.statement);
-    builder_.phase.program.statements = translate(statements);
-    return std::move(builder_.phase);
+    builder_.routine.program.statements = translate(statements);
+    phase_.work = std::move(builder_.routine);
+    return std::move(phase_);
   }
 
  private:
-  void add_array(int array, Division::Footprint footprint, bool is_divided, ir::Origin origin) {
-    const Shape& shape = program_.buffer(array).layout.shape;
+  void add_buffer(int array, const Placed& placed) {
+    locals_[array] = builder_.add_buffer(placed, (placed.store == array ? "" : "copy_") + program_.buffer(array).name);
+  }
+
+  /// In place if every rank touches only its own block.
+  Placed place(int array, Division::Footprint footprint, ir::Origin origin) {
+    const int axes = context_.layout(array).shape.rank();
     bool stays = true;
     for (int rank = 0; rank < context_.ranks.count; ++rank) {
-      const auto at = static_cast<std::size_t>(rank);
-      const ir::Box owned = owned_by(shape, rank, context_.ranks.count);
-      stays = stays && (footprint.touched[at].points() == 0 || owned[0].contains(footprint.touched[at][0]));
-      if (!is_divided) footprint.written[at] = intersection(footprint.written[at], owned, shape.rank());
+      const ir::Box owned = owned_by(context_.layout(array), rank, context_.ranks.count);
+      const ir::Box& touched = footprint.touched[static_cast<std::size_t>(rank)];
+      ir::Box& written = footprint.written[static_cast<std::size_t>(rank)];
+      stays = stays && intersection(touched, owned, axes).points() == touched.points();
+      if (division_.coordinates.empty()) written = intersection(written, owned, axes);
     }
-    if (stays) {
-      locals_[array] = builder_.in_place(array, owned_by(shape, context_.ranks.mine, context_.ranks.count)[0]);
-    } else {
-      locals_[array] = builder_.copy(array, footprint.touched, origin);
-      builder_.send_back(array, locals_[array], footprint.written);
-    }
+    if (stays) return context_.in_place(array, context_.owned(array));
+    const Placed copy = router_.copy(array, footprint.touched, origin);
+    router_.send_back(array, copy, footprint.written);
+    return copy;
   }
 
   std::vector<Statement> translate(const std::vector<Statement>& statements) {
-    ir::Graph& graph = builder_.phase.program.graph;
+    ir::Graph& graph = builder_.routine.program.graph;
     std::vector<Statement> result;
     for (Statement statement : statements) {
-      const Interval mine = statement.box[variable_] & range_;
-      statement.box[variable_] = Interval::below(std::max<std::int64_t>(mine.count(), 1));
+      const ir::Box mine = division_.part_of(statement.box, context_.ranks.mine);
       statement.body = translate(statement.body);
-      if (statement.kind == Statement::Kind::repeat ? statement.body.empty() : mine.empty()) continue;
+      if (statement.kind == Statement::Kind::repeat ? statement.body.empty() : mine.points() == 0) continue;
+      ir::Graph::Substitution positions = ir::Graph::no_substitution();
+      for (const Divided& divided : division_.coordinates) {
+        const Interval range = mine[divided.variable];
+        statement.box[divided.variable] = Interval::below(std::max<std::int64_t>(range.count(), 1));
+        positions[static_cast<std::size_t>(divided.variable)] =
+            graph.affine(graph.variable(divided.variable), 1, range.first);
+      }
       for (int& array : statement.call.buffers) array = locals_.at(array).buffer;
       if (statement.kind == Statement::Kind::swap) {
         for (int& array : statement.swapped) array = locals_.at(array).buffer;
       }
       if (statement.stores()) {
-        const Value position = graph.affine(graph.variable(variable_), 1, mine.first);
         for (Value* root : {&statement.target, &statement.value}) {
-          *root = builder_.translate(*root, variable_, position, [&](Value load, std::span<Value> indices) {
+          *root = builder_.translate(*root, positions, [&](Value load, std::span<Value> indices) {
             return builder_.element(locals_.at(program_.graph[load].id()), indices);
           });
         }
@@ -182,9 +226,10 @@ class CopiedPhase {
 
   Context& context_;
   ir::Program& program_;
-  PhaseBuilder builder_;
-  int variable_ = 0;
-  Interval range_;
+  Phase phase_;
+  Router router_;
+  RoutineBuilder builder_;
+  Division division_;
   std::map<int, Local> locals_;
 };
 

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "distribute/phase_builder.hpp"
+#include "distribute/router.hpp"
 
 namespace shoal::distribute {
 
-/// Runs tasks that halos can't serve, such as a recurrence along the rows. The ranks divide a coordinate along which
+/// Runs tasks that halos can't serve, such as a recurrence across a cut. The ranks divide coordinates along which
 /// the work is independent, fetch the boxes that their parts touch, and send back what they wrote: a transpose, there
-/// and back. If there is no such coordinate, every rank does all the work and keeps its own share.
+/// and back. If there are no such coordinates, every rank does all the work and keeps its own block.
 Phase make_copied_phase(Context& context, std::span<const Task> tasks);
 
-/// Whether there is such a coordinate.
+/// Whether there are such coordinates.
 bool can_divide(ir::Program& program, std::span<const Task> tasks, int ranks);
 
 }  // namespace shoal::distribute

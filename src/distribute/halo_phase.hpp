@@ -1,12 +1,10 @@
 #pragma once
 
-#include "distribute/halos.hpp"
-#include "distribute/phase_builder.hpp"
+#include "distribute/region.hpp"
 
 namespace shoal::distribute {
 
-/// Runs tasks on the arrays where they lie. Each field becomes a window that starts at one row, so that the local
-/// program is the same stencil on a shorter grid, and the planner fuses and blocks it as it would the whole.
-Phase make_halo_phase(Context& context, std::span<const Task> tasks, const Halos& halos, const std::set<int>& scratch);
+/// Runs tasks on the arrays where they lie, after an exchange of halos.
+Phase make_halo_phase(Context& context, const Halos& halos, bool offers_overlap);
 
 }  // namespace shoal::distribute

@@ -6,79 +6,104 @@ namespace shoal::distribute {
 
 using ir::Interval;
 
-Halos::Halos(const ir::Program& program, std::span<const Task> tasks, int ranks, std::set<int> scratch)
-    : computed(tasks.size()), program_(&program), tasks_(tasks), ranks_(ranks), scratch_(std::move(scratch)) {
+namespace {
+
+std::int64_t width_of(Interval halo) { return std::max(-halo.first, halo.last); }
+
+}  // namespace
+
+Halos::Halos(const ir::Program& program, std::span<const Task> group, int ranks, std::set<int> unkept)
+    : tasks(group), scratch(std::move(unkept)), computed(group.size()), program_(&program) {
+  const auto add_field = [&](int buffer) { fields[buffer] = cuts_of(program.buffer(buffer).layout, ranks); };
   for (const Task& task : tasks) {
-    if (rows == 0) rows = task.rows;
-    is_ring |= task.wraps;
-    for (const auto& read : task.near) fields.insert(program.graph[read.first].id());
-    if (task.kind != Task::Kind::rows && (task.kind != Task::Kind::swap || task.rows == 0)) continue;
-    for (const int buffer : written_by(program.graph, task)) results_.insert(buffer);
+    if (cuts.empty()) cuts = task.cuts;
+    for (std::size_t cut = 0; cut < task.cuts.size(); ++cut) is_ring[cut] |= task.wraps[cut];
+    for (const auto& read : task.near) add_field(program.graph[read.first].id());
+    if (task.kind != Task::Kind::cells && (task.kind != Task::Kind::swap || task.cuts.empty())) continue;
+    for (const int buffer : written_by(program.graph, task)) results.insert(buffer);
   }
-  fields.insert(results_.begin(), results_.end());
+  for (const int buffer : results) add_field(buffer);
   deepen();
 }
 
-void Halos::need(int buffer, Interval halo) {
-  Interval& known = needed[buffer];
+std::int64_t Halos::stagger(int field, std::size_t cut) const { return fields.at(field)[cut].length - cuts[cut].length; }
+
+void Halos::need(int field, std::size_t cut, Interval halo) {
+  Interval& known = needed[field][cut];
   known = known | halo;
-  window = window | known;
+  window[cut] = window[cut] | known;
 }
 
 bool Halos::deepen() {
-  const std::map<int, Interval> before = needed;
-  // A run may end after any step, and each rank must then have its share of each array.
-  for (const int buffer : results_) {
-    if (!scratch_.contains(buffer)) need(buffer, {stagger(buffer), stagger(buffer)});
+  const std::map<int, Halo> before = needed;
+  // A run may end after any step, and each rank must then have its block of each array.
+  for (const int field : results) {
+    for (std::size_t cut = 0; cut < cuts.size() && !scratch.contains(field); ++cut)
+      need(field, cut, {stagger(field, cut), stagger(field, cut)});
   }
-  for (std::size_t at = tasks_.size(); at-- > 0;) step_back(tasks_[at], computed[at]);
-  for (const int buffer : scratch_) needed.erase(buffer);
+  for (std::size_t at = tasks.size(); at-- > 0;) {
+    const Halo runs_on = step_back(tasks[at]);
+    for (std::size_t cut = 0; cut < cuts.size(); ++cut) computed[at][cut] = computed[at][cut] | runs_on[cut];
+  }
+  for (const int field : scratch) needed.erase(field);
   return needed != before;
 }
 
-/// Turns what is needed after a task into what is needed before it.
-void Halos::step_back(const Task& task, Interval& runs_on) {
+/// Turns what is needed after a task into what is needed before it, and returns where it must run.
+Halo Halos::step_back(const Task& task) {
   const ir::Graph& graph = program_->graph;
   const ir::Statement& statement = task.statement;
-  Interval here;
-  if (task.kind == Task::Kind::swap && task.rows > 0) {
+  Halo runs_on{};
+  if (task.kind == Task::Kind::swap && !task.cuts.empty()) {
     std::swap(needed[statement.swapped[0]], needed[statement.swapped[1]]);
-  } else if (task.kind == Task::Kind::rows) {
+  } else if (task.kind == Task::Kind::cells) {
     const int target = graph[statement.target].id();
-    here = needed[target];
+    runs_on = needed[target];
     if (plan::writes_own_cell(graph, statement) && statement.box == plan::extent_of(program_->buffer(target)))
       needed.erase(target);
   } else if (task.kind == Task::Kind::fold) {
-    // The first and the last rank also take what lies beyond the ends.
-    const Interval folded = statement.box[task.variable];
-    here = {std::min<std::int64_t>(folded.first, 0), std::max<std::int64_t>(folded.end() - rows, 0)};
+    // The first and the last share also take what lies beyond the ends.
+    for (std::size_t cut = 0; cut < cuts.size(); ++cut) {
+      const Interval all = statement.box[task.variables[cut]];
+      runs_on[cut] = {std::min<std::int64_t>(all.first, 0), std::max<std::int64_t>(all.end() - cuts[cut].length, 0)};
+    }
   }
-  runs_on = runs_on | here;
   for (const auto& [load, read] : task.near) {
-    const int buffer = graph[load].id();
-    if (task.kind == Task::Kind::record) need(buffer, {0, std::max<std::int64_t>(stagger(buffer), 0)});
-    for (const plan::Piece& offset : read.offsets) need(buffer, here.shifted(offset.value));
+    const int field = graph[load].id();
+    for (std::size_t cut = 0; cut < cuts.size(); ++cut) {
+      if (task.kind == Task::Kind::record) need(field, cut, {0, std::max<std::int64_t>(stagger(field, cut), 0)});
+      for (const plan::Piece& offset : read.offsets[cut]) need(field, cut, runs_on[cut].shifted(offset.value));
+    }
   }
+  return runs_on;
 }
 
-/// In a ring, a task on only some rows runs on all, and leaves the others as they were.
-bool Halos::can_run_in_ring(const Task& task) const {
-  if (task.checks_rows) return false;
-  return task.kind != Task::Kind::rows || task.statement.box[task.variable] == Interval::below(rows) ||
+/// In a ring, a task on only some cells runs on all, and leaves the others as they were.
+bool Halos::can_run_in_ring(const Task& task, std::size_t cut) const {
+  if (task.checks_cells) return false;
+  return task.kind != Task::Kind::cells ||
+         task.statement.box[task.variables[cut]] == Interval::below(cuts[cut].length) ||
          plan::writes_own_cell(program_->graph, task.statement);
 }
 
 bool Halos::fit() const {
-  if (is_ring && !std::ranges::all_of(tasks_, [&](const Task& task) { return can_run_in_ring(task); })) return false;
-  return std::ranges::all_of(fields, [&](int buffer) {
-    const std::int64_t room = margin_of(rows + stagger(buffer), ranks_) - std::abs(stagger(buffer));
-    return std::max(-window.first, window.last) <= room && !(is_ring && stagger(buffer) != 0);
-  });
+  for (std::size_t cut = 0; cut < cuts.size(); ++cut) {
+    if (is_ring[cut] && !std::ranges::all_of(tasks, [&](const Task& task) { return can_run_in_ring(task, cut); }))
+      return false;
+    for (const auto& [field, its_cuts] : fields) {
+      const std::int64_t skew = std::abs(stagger(field, cut));
+      if (width_of(window[cut]) > its_cuts[cut].margin() - skew || (is_ring[cut] && skew > 0)) return false;
+    }
+  }
+  return true;
 }
 
 bool Halos::are_cheap() const {
-  const std::int64_t most = std::max<std::int64_t>(rows / ranks_ / 16, 4);
-  return std::ranges::all_of(computed, [&](Interval halo) { return std::max(-halo.first, halo.last) <= most; });
+  for (std::size_t cut = 0; cut < cuts.size(); ++cut) {
+    const std::int64_t most = std::max<std::int64_t>(cuts[cut].length / cuts[cut].parts / 16, 4);
+    if (std::ranges::any_of(computed, [&](const Halo& halo) { return width_of(halo[cut]) > most; })) return false;
+  }
+  return true;
 }
 
 }  // namespace shoal::distribute

@@ -31,6 +31,7 @@ struct Api {
   int (*initialized)(int*) = library["MPI_Initialized"];
   int (*finalized)(int*) = library["MPI_Finalized"];
   int (*init_thread)(int*, char***, int wanted, int* provided) = library["MPI_Init_thread"];
+  int (*query_thread)(int* provided) = library["MPI_Query_thread"];
   int (*finalize)() = library["MPI_Finalize"];
   int (*abort)(Handle, int status) = library["MPI_Abort"];
   int (*comm_dup)(Handle, Handle*) = library["MPI_Comm_dup"];
@@ -44,6 +45,7 @@ struct Api {
   int (*isend)(const void*, int count, Handle type, int to, int tag, Handle, Handle* request) = library["MPI_Isend"];
   int (*irecv)(void*, int count, Handle type, int from, int tag, Handle, Handle* request) = library["MPI_Irecv"];
   int (*waitall)(int count, Handle* requests, void* statuses) = library["MPI_Waitall"];
+  int (*testall)(int count, Handle* requests, int* are_done, void* statuses) = library["MPI_Testall"];
   int (*test)(Handle* request, int* is_done, void* status) = library["MPI_Test"];
   int (*ibarrier)(Handle, Handle* request) = library["MPI_Ibarrier"];
   int (*bcast)(void*, int count, Handle type, int root, Handle) = library["MPI_Bcast"];
@@ -160,6 +162,18 @@ void* Pattern::receive(std::byte* first, int from) const {
 
 void wait_for(std::span<void*> requests) {
   session().waitall(static_cast<int>(requests.size()), requests.data(), nullptr);
+}
+
+bool advance(std::span<void*> requests) {
+  int are_done = 0;
+  session().testall(static_cast<int>(requests.size()), requests.data(), &are_done, nullptr);
+  return are_done != 0;
+}
+
+bool allows_threads() {
+  int level = 0;
+  session().query_thread(&level);
+  return level >= Api::thread_serialized;
 }
 
 void broadcast(std::span<std::byte> bytes, int from) {

@@ -35,6 +35,10 @@ class Pattern {
 };
 
 void wait_for(std::span<void*> requests);
+/// Moves the messages along, which MPI does only within a call, and says whether all are through.
+bool advance(std::span<void*> requests);
+/// Whether a thread other than the one that started MPI may call it.
+bool allows_threads();
 
 // Every rank must make these calls, in one order.
 

@@ -4,45 +4,81 @@
 
 /// From a program on distributed arrays to what one rank does. Every rank works out its own part from the same
 /// program, with no word to the others, so they agree on every message and on every refusal.
+///
+/// A store is a block of this rank's memory. The first stores are those of the program's buffers.
 namespace shoal::distribute {
 
-/// A box of elements that goes to, or comes from, a rank. Two ranks list the messages between them in one order.
+/// A box of an array in a store.
+struct Placed {
+  static constexpr int scratch = -1;  ///< In place of a store: it is a temporary of one routine.
+
+  int store = 0;
+  Part part;
+};
+
+/// Elements that go to, or come from, a rank. Two ranks list the messages between them in one order.
 struct Message {
   int peer = 0;
-  int store = 0;
-  ir::Layout place;
+  Placed elements;
 };
 
 struct Messages {
   std::vector<Message> sent, received;
 };
 
-/// Work that needs no other rank, and the messages on either side of it.
-struct Phase {
-  Messages at_start;  ///< Of arrays that the program only reads, once a run.
-  Messages before;
+/// Work that needs no other rank.
+struct Routine {
   ir::Program program;      ///< An ordinary one, for the local device. It may have no statements.
   std::vector<int> stores;  ///< Of its buffers that are not temporaries.
-  Messages after;
 };
 
-/// An array of records. Each rank keeps the entries that it writes, and they are merged when a run ends.
+/// An array of records. Each routine keeps the entries that it writes, and they are merged when a run ends.
 struct Log {
   int array = 0;
   int entries = 0;  ///< A dense store of the array's shape,
-  int marks = 0;    ///< and one of booleans that says which are this rank's.
+  int marks = 0;    ///< and one of booleans that says which of them count.
+};
+
+/// Another way through a phase, with the same messages and results, that works while the halos travel. The block is
+/// split into a core, which needs no halo and is computed in place, and rims, which are computed on copies:
+///
+///     pack;  { core, beside the messages };  unpack;  rims;  mend
+struct Overlap {
+  struct Mailbox {
+    int store = 0;
+    std::size_t bytes = 0;
+  };
+
+  Routine pack;    ///< Fills the outbox, and copies to the rims what they need of the block.
+  Routine core;    ///< It leaves wrong values around the core.
+  Routine unpack;  ///< From the inbox to the rims.
+  std::vector<Routine> rims;
+  Routine mend;  ///< From the rims to the block.
+
+  Mailbox outbox, inbox;
+  Messages halos;         ///< The phase's, dense in those two stores.
+  std::vector<Log> logs;  ///< Of the rims.
+  double extra_work = 0;  ///< The share by which it computes more cells than the phase's own routine.
+};
+
+/// A routine, and the messages on either side of it.
+struct Phase {
+  Messages at_start;  ///< Of arrays that the program only reads, once a run.
+  Messages copies;    ///< These come first,
+  Messages halos;     ///< and then these.
+  Routine work;
+  Messages after;
+  std::optional<Overlap> overlap;  ///< Of `halos` and `work`. Each rank may choose for itself.
 };
 
 struct Partition {
-  /// A store is a block of this rank's memory. The first are those of the program's buffers; one that is the
-  /// caller's, or is not used, has no bytes here.
-  std::vector<std::size_t> store_bytes;
+  std::vector<std::size_t> store_bytes;  ///< 0 for a store that is the caller's, or is not used.
   std::vector<Phase> phases;
   std::vector<Log> logs;
   std::int64_t depth = 1;  ///< The steps that one round of messages serves. Above 1, there is only one phase.
 };
 
 /// For runs of up to `steps` steps, though it serves any. Throws an Error if a rank would need too much of an array.
-Partition partition(ir::Program program, Ranks ranks, std::int64_t steps);
+Partition partition(ir::Program program, Ranks ranks, std::int64_t steps, bool offers_overlap);
 
 }  // namespace shoal::distribute

@@ -20,7 +20,7 @@ class Runner {
   std::string source();
 
  private:
-  Engine& engine_for(const execute::Bindings& bindings, std::int64_t steps);
+  Engine& engine_for(std::int64_t steps);
 
   ir::Program program_;
   Backend& backend_;

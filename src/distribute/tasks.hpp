@@ -11,37 +11,48 @@ namespace shoal::distribute {
 /// The most elements of an array that a rank may copy whole.
 inline constexpr std::int64_t most_copied_elements = std::int64_t{1} << 22U;
 
+/// Something for each cut of an array, by the cut's place among them and not by its axis.
+template <class T>
+using PerCut = std::array<T, max_rank>;
+
 /// A statement, with how the ranks divide its work and where each finds what it reads.
 struct Task {
   enum class Kind : std::uint8_t {
-    rows,    ///< `variable` is the row of the target, and each rank takes its own rows.
-    fold,    ///< Each rank reduces its rows into its element of the target, which a later task reduces in turn.
+    cells,   ///< Each rank computes its own block of the target.
+    fold,    ///< Each rank reduces its block into its row of the target, which a later task reduces in turn.
     scalar,  ///< The target has no axes, and every rank computes it.
-    record,  ///< The target is a log. The rank that owns the row that is read writes the entry.
+    record,  ///< The target is a log. The rank that owns the cell that is read writes the entry.
     swap,
     other,  ///< It works on copies of whatever it touches.
   };
 
   /// A load that a halo serves.
   struct Near {
-    /// Its row less the task's, over those rows of the task where its value is used. None if there are no such rows.
-    std::vector<plan::Piece> offsets;
+    /// Its index less the task's variable, over the range where its value is used. None if it is used nowhere.
+    PerCut<std::vector<plan::Piece>> offsets;
   };
 
   Kind kind = Kind::other;
   ir::Statement statement;
-  int variable = 0;
-  std::int64_t rows = 0;  ///< Of the array whose shares it follows; 0 if there is none.
+  Cuts cuts;                      ///< Of the array whose blocks it follows, if there is one.
+  std::vector<int> variables;     ///< Of cells and folds: for each cut, the coordinate that is the index along it.
+  std::vector<ir::Value> probed;  ///< Of a record: for each cut, the index of every near load.
   std::map<ir::Value, Near> near;
-  std::vector<ir::Value> far;           ///< The other loads of arrays that have axes. They read copies.
-  ir::Value probed_row = ir::no_value;  ///< Of a record: the row of each near load.
-  bool wraps = false;                   ///< A near load reaches around the ends of its array.
-  /// It checks indices that differ from row to row, so it may run only on real rows with current data.
-  bool checks_rows = false;
+  std::vector<ir::Value> far;  ///< The other loads of arrays that have axes. They read copies.
+  PerCut<bool> wraps{};        ///< A near load reaches around the ends of its array.
+  /// It checks indices that differ from block to block, so it may run only on real cells with current data.
+  bool checks_cells = false;
 };
 
 /// The tasks of one step, in order. Adds to `program` the temporaries that reductions need.
 std::vector<Task> make_tasks(ir::Program& program, int ranks);
+
+/// The indices of a load along the cuts of its array.
+std::vector<ir::Value> indices_along_cuts(const ir::Program& program, ir::Value load, int ranks);
+/// The coordinate that each index depends on, if each has one of its own and depends on nothing else; else none.
+std::vector<int> coordinates_of(const ir::Graph& graph, std::span<const ir::Value> indices);
+/// The same, if moreover each index moves by one with its coordinate.
+std::vector<int> unit_coordinates_of(const ir::Graph& graph, std::span<const ir::Value> indices);
 
 /// The arrays that a task writes.
 std::vector<int> written_by(const ir::Graph& graph, const Task& task);

@@ -1,6 +1,6 @@
 #include "distribute/transfer.hpp"
 
-#include <utility>
+#include <cstring>
 
 namespace shoal::distribute {
 namespace {
@@ -39,45 +39,22 @@ void upload(runtime::Backend& device, const runtime::Memory& to, const ir::Layou
   for_each_rows(place, [&](const runtime::Rows& rows, std::size_t at) { device.upload(to, rows, from + at); });
 }
 
+void gather(std::byte* to, const std::byte* from, const ir::Layout& place) {
+  for_each_rows(place, [&](const runtime::Rows& rows, std::size_t at) {
+    for (std::size_t row = 0; row < rows.count; ++row)
+      std::memcpy(to + at + row * rows.bytes, from + rows.offset + row * rows.pitch, rows.bytes);
+  });
+}
+
+void scatter(std::byte* to, const ir::Layout& place, const std::byte* from) {
+  for_each_rows(place, [&](const runtime::Rows& rows, std::size_t at) {
+    for (std::size_t row = 0; row < rows.count; ++row)
+      std::memcpy(to + rows.offset + row * rows.pitch, from + at + row * rows.bytes, rows.bytes);
+  });
+}
+
 std::size_t dense_bytes(const ir::Layout& place) {
   return static_cast<std::size_t>(place.shape.count() * ir::size_of(place.type));
-}
-
-Exchange::Exchange(const Messages& messages, runtime::Backend& device)
-    : device_(device), requests_(messages.sent.size() + messages.received.size()) {
-  const Target& target = device.target();
-  const bool is_direct = !target.is_gpu() || (target.dialect == Dialect::cuda && mpi::takes_cuda_memory());
-  std::size_t bytes = 0;
-  const auto parcel = [&](const Message& message) {
-    const ir::Layout& place = message.place;
-    return Parcel{message, mpi::Pattern(is_direct ? place : ir::Layout::dense(place.type, place.shape)),
-                  std::exchange(bytes, bytes + dense_bytes(place))};
-  };
-  for (const Message& message : messages.sent) sent_.push_back(parcel(message));
-  for (const Message& message : messages.received) received_.push_back(parcel(message));
-  if (!is_direct && bytes > 0) staging_ = device.allocate_pinned(bytes);
-}
-
-std::byte* Exchange::address(const Parcel& parcel, std::span<runtime::Memory* const> stores) const {
-  if (staging_) return staging_.get() + parcel.staged_at;
-  const auto& [peer, store, place] = parcel.message;
-  return static_cast<std::byte*>(stores[static_cast<std::size_t>(store)]->handle) +
-         place.origin * ir::size_of(place.type);
-}
-
-void Exchange::perform(std::span<runtime::Memory* const> stores) {
-  if (requests_.empty()) return;
-  const auto memory = [&](const Parcel& parcel) { return *stores[static_cast<std::size_t>(parcel.message.store)]; };
-  device_.wait();
-  auto request = requests_.begin();
-  for (const Parcel& in : received_) *request++ = in.pattern.receive(address(in, stores), in.message.peer);
-  for (const Parcel& out : sent_) {
-    if (staging_) download(device_, address(out, stores), memory(out), out.message.place);
-    *request++ = out.pattern.send(address(out, stores), out.message.peer);
-  }
-  mpi::wait_for(requests_);
-  if (!staging_) return;
-  for (const Parcel& in : received_) upload(device_, memory(in), in.message.place, address(in, stores));
 }
 
 }  // namespace shoal::distribute

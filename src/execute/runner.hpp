@@ -14,6 +14,8 @@ class Runner {
   void prepare(const Bindings& bindings, std::int64_t steps);
   void run(const Bindings& bindings, std::int64_t steps);
 
+  /// The cost model's time for a run.
+  double modelled_seconds(std::int64_t steps) { return planner_.seconds(planner_.likeliest(steps).pass, steps); }
   [[nodiscard]] runtime::Backend& backend() const { return backend_; }
   /// The plan in use; before any run, the one for a long run.
   const Executable& executable();

@@ -51,7 +51,7 @@ std::vector<WorkAxis> work_axes(const Grid& grid) {
   auto line = std::ranges::find_if(axes, is_stretched);
   if (line == axes.end()) line = std::ranges::find(axes, Role::cosine, &WorkAxis::role);
   if (std::ranges::count(axes, Role::fourier, &WorkAxis::role) == 3) line = axes.begin();
-  // Ranks divide the first axis, and a sweep can cross them where an FFT can't.
+  // Ranks divide the FFT's first axis, and a sweep can cross them where an FFT can't.
   if (line == axes.end() && grid.device().ranks() > 1) line = std::ranges::find(axes, Role::fourier, &WorkAxis::role);
   if (line != axes.end()) line->role = Role::line;
   std::ranges::stable_sort(axes, {}, &WorkAxis::role);
@@ -77,9 +77,10 @@ class SpectralMethod final : public detail::PoissonMethod {
         axes_(work_axes(grid)),
         last_(std::ssize(axes_) - 1),
         fourier_(shape_of(axes_), count(Role::cosine) + count(Role::fourier), device_),
-        modes_(count(Role::cosine) > 0 ? View<T>(zeros<T>(fourier_.spectrum.shape(), device_).named("modes"))
+        modes_(count(Role::cosine) > 0 ? View<T>(fourier_.zeros_like_spectrum("modes"))
                                        : fourier_.spectrum) {
-    if (count(Role::cosine) > 0 || !std::ranges::is_sorted(axes_, {}, &WorkAxis::of_grid)) {
+    // Ranks may cut the grid's arrays otherwise than the FFT's, and then just this one array moves between them.
+    if (count(Role::cosine) > 0 || !std::ranges::is_sorted(axes_, {}, &WorkAxis::of_grid) || device_.ranks() > 1) {
       in_grid_order_.emplace(zeros<T>(grid.shape(), device_).named("solution"));
     }
     for (int axis = 0; axis <= last_; ++axis) {

@@ -47,8 +47,8 @@ FourierPlans plan_own_rows(FourierShape shape, const distribute::Backend& backen
   if (shape.lengths.rank() == values.rank()) internal_error("an FFT runs along the axis that ranks divide");
   const ir::Interval rows = distribute::share_of(values.shape()[0], backend.ranks.mine, backend.ranks.count);
   const auto skipped = [&](const AnyView& array) {
-    const ir::Layout own = distribute::stored_rows(Access::buffer(array)->layout, backend.ranks, rows).layout;
-    return own.origin * ir::size_of(own.type);
+    const distribute::Part stored = distribute::stored_part(Access::buffer(array)->layout, backend.ranks);
+    return (rows.first - stored.box[0].first) * stored.layout.strides[0] * ir::size_of(stored.layout.type);
   };
   shape.batch = shape.batch / values.shape()[0] * rows.count();
   const FourierPlans local = rows.empty() ? FourierPlans() : plan(shape, backend.local);
@@ -57,15 +57,24 @@ FourierPlans plan_own_rows(FourierShape shape, const distribute::Backend& backen
           std::make_shared<OnOwnRows>(local.backward, skipped_bytes)};
 }
 
+template <std::floating_point T>
+Array<T> zeros_as(const ir::Layout& layout, const Device& device, const std::string& name) {
+  runtime::Backend& backend = Access::backend(device);
+  const auto buffer = std::make_shared<Buffer>(backend, layout);
+  backend.zero(buffer->memory);
+  return ArrayFactory::adopt<T>(Access::view(buffer, select_all(layout.shape))).named(name);
+}
+
 }  // namespace
 
 template <std::floating_point T>
 Array<T> dense_zeros(const Shape& shape, const Device& device, const std::string& name) {
-  runtime::Backend& backend = Access::backend(device);
-  const auto layout = ir::Layout::dense(dtype_of<T>, shape);
-  const auto buffer = std::make_shared<Buffer>(backend, layout);
-  backend.zero(buffer->memory);
-  return ArrayFactory::adopt<T>(Access::view(buffer, select_all(shape))).named(name);
+  return zeros_as<T>(ir::Layout::dense(dtype_of<T>, shape), device, name);
+}
+
+template <std::floating_point T>
+Array<T> Fourier<T>::zeros_like_spectrum(const std::string& name) const {
+  return zeros_as<T>(ir::Layout::owned(dtype_of<T>, spectrum.shape()), spectrum.device(), name);
 }
 
 template <std::floating_point T>

@@ -26,7 +26,7 @@ FourierPlans plan_with_fftw(const FourierShape& shape);
 FourierPlans plan_with_cufft(const FourierShape& shape, runtime::Backend& backend);
 
 /// Rows without padding are what FFT libraries are fastest on. If all that a statement reads with a spectrum has none,
-/// its kernel takes a plane as one long row.
+/// its kernel takes a plane as one long row. On a distributed device, such an array is cut along its first axis alone.
 template <std::floating_point T>
 Array<T> dense_zeros(const Shape& shape, const Device& device, const std::string& name);
 
@@ -46,6 +46,8 @@ class Fourier {
 
   void forward() const;
   void backward() const;
+  /// It is cut among the ranks as the spectrum is.
+  Array<T> zeros_like_spectrum(const std::string& name) const;
 
   Array<T> values;
   /// Real and imaginary parts alternate along the last axis. With no axes to transform, this is `values`.

@@ -18,6 +18,7 @@ struct Layout {
   std::int64_t origin = 0;
   std::int64_t elements = 0;  ///< From the handle to the end of the memory.
   int alignment = 0;          ///< In bytes, of both ends: such a chunk that holds an element may be read whole.
+  Shape parts;  ///< On a distributed device, how many shares each axis is cut into. If empty, only the first is cut.
 
   /// How Shoal lays out what it owns: long rows start on cache lines.
   static Layout owned(DType type, const Shape& shape);

@@ -13,6 +13,14 @@ std::shared_ptr<std::byte> Backend::allocate_pinned(std::size_t bytes) {
           [](std::byte* block) { ::operator delete(block, page); }};
 }
 
+void Backend::upload_aside(const Memory& to, const void* from) {
+  upload(to, {.offset = to.offset, .bytes = to.bytes}, from);
+}
+
+void Backend::download_aside(void* to, const Memory& from) {
+  download(to, from, {.offset = from.offset, .bytes = from.bytes});
+}
+
 std::unique_ptr<SideCopy> Backend::start_upload(const Memory& to, const void* from) {
   upload(to, {.offset = to.offset, .bytes = to.bytes}, from);
   return nullptr;

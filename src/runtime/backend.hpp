@@ -135,6 +135,9 @@ class Backend {
   /// which must leave both alone. Null means that the copy is done already.
   virtual std::unique_ptr<SideCopy> start_upload(const Memory& to, const void* from);
   virtual std::unique_ptr<SideCopy> start_download(void* to, const Memory& from);
+  /// The same, but they return when the copy is done, and need not wait for the queue, which must leave both alone.
+  virtual void upload_aside(const Memory& to, const void* from);
+  virtual void download_aside(void* to, const Memory& from);
 
   /// Null where work is done by the time that its call returns.
   virtual std::unique_ptr<QueueClock> make_clock() { return nullptr; }

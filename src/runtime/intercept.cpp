@@ -68,6 +68,12 @@ class InterceptableBackend final : public Backend {
   void download(void* to, const Memory& from, const Rows& rows) override {
     perform_call(*device_, {Kind::download, rows.bytes * rows.count}, [&] { device_->download(to, from, rows); });
   }
+  void upload_aside(const Memory& to, const void* from) override {
+    perform_call(*device_, {Kind::upload, to.bytes}, [&] { device_->upload_aside(to, from); });
+  }
+  void download_aside(void* to, const Memory& from) override {
+    perform_call(*device_, {Kind::download, from.bytes}, [&] { device_->download_aside(to, from); });
+  }
   std::unique_ptr<SideCopy> start_upload(const Memory& to, const void* from) override {
     return start({Kind::start_upload, to.bytes}, Kind::finish_upload, [&] { return device_->start_upload(to, from); });
   }

@@ -5,6 +5,7 @@
 
 #include "common/on_each_device.hpp"
 #include "grid/slabs.hpp"
+#include "mpi/settings.hpp"
 
 namespace shoal::test {
 namespace {
@@ -55,13 +56,74 @@ TEST_P(Arrays, IndicesAndViewsAreGlobal) {
   EXPECT_EQ(amax(a(upto(2))).item(), 9);
 }
 
-TEST_P(Arrays, EachRankMayUploadJustItsShare) {
-  auto a = zeros<std::int64_t>({10}, spread());
-  const auto [first, end] = spread().share(10);
-  std::vector<std::int64_t> mine(static_cast<std::size_t>(end - first));
-  std::iota(mine.begin(), mine.end(), first);
-  upload(a(range(first, end)), mine);
-  EXPECT_THAT(a.to_vector(), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 9));
+TEST_P(Arrays, EachRankMayUploadJustItsBlock) {
+  const Shape shape{30, 140};
+  auto a = zeros<std::int64_t>(shape, spread());
+  const auto [top, bottom] = spread().share(shape, 0);
+  const auto [left, right] = spread().share(shape, 1);
+  if (spread().ranks() == 4) {
+    EXPECT_EQ(std::pair(bottom - top, right - left), (std::pair<std::int64_t, std::int64_t>(15, 70)));
+  }
+  std::vector<std::int64_t> mine, whole(static_cast<std::size_t>(shape.count()));
+  for (std::int64_t j = top; j < bottom; ++j) {
+    for (std::int64_t i = left; i < right; ++i) mine.push_back(j * shape[1] + i);
+  }
+  upload(a(range(top, bottom), range(left, right)), mine);
+  std::iota(whole.begin(), whole.end(), 0);
+  EXPECT_EQ(a.to_vector(), whole);
+  EXPECT_THAT([&] { static_cast<void>(spread().share(shape, 2)); }, ThrowsMessage<Error>(HasSubstr("has no axis 2")));
+}
+
+TEST_P(Arrays, AShortFirstAxisIsNotCut) {
+  const Shape shape{2, 400, 50};
+  EXPECT_EQ(spread().share(shape, 0), (std::pair<std::int64_t, std::int64_t>(0, 2)));
+  expect_same([&](const Device& on) {
+    auto q = uniform<float>(shape, 1, on);
+    Program step = compile([&] { q(0, in) += 0.5 * (q(1, high) - q(1, low)); }, {.tune = false});
+    step.run(2);
+    auto peak = zeros<float>({400, 50}, on);
+    peak = amax(q, 0);
+    return std::pair(q.to_vector(), peak.to_vector());
+  });
+}
+
+TEST_P(Arrays, HalosBringCornersAroundBothRings) {
+  const Division division(spread(), 1);
+  for (const bool overlaps : {false, true}) {
+    const Overlapping overlapping(overlaps);
+    expect_same([&](const Device& on) {
+      auto u = uniform<float>({71, 67}, 1, on), trace = zeros<float>({7, 4}, on);
+      const auto rows = from_vector<int>({0, 35, 34, 18}, {4}, on), columns = from_vector<int>({66, 33, 0, 17}, {4}, on);
+      const auto diagonal = [&](int by) { return shift(shift(periodic(u), 0, by), 1, -by); };
+      Program step = compile(
+          [&] {
+            u = 0.5 * (diagonal(1) + diagonal(-1));
+            for (const Index gauge : parallel(4)) trace(step_index(), gauge) = u(rows(gauge), columns(gauge));
+          },
+          {.tune = false});
+      step.run(7);
+      EXPECT_EQ(step.source().find("the halos travel while the core is computed") != std::string::npos,
+                overlaps && on.ranks() > 1);
+      return std::pair(u.to_vector(), trace.to_vector());
+    });
+  }
+}
+
+TEST_P(Arrays, RimsShareInMaximaAndClocks) {
+  const Overlapping overlapping(true);
+  expect_same([](const Device& on) {
+    auto u = uniform<double>({200}, 1, on), dt = full<double>({}, 0.25, on), time = zeros<double>({}, on);
+    Program step = compile(
+        [&] {
+          time += dt;
+          u(in) += dt * (u(low) + u(high) - 2 * u(in)) + 1e-3 * time;
+          dt = 0.25 / amax(u(in) + 1);
+        },
+        {.tune = false});
+    step.run(5);
+    EXPECT_EQ(step.source().find("rims follow") != std::string::npos, on.ranks() > 1);
+    return std::pair(u.to_vector(), time.item());
+  });
 }
 
 TEST_P(Arrays, ALargeArrayIsSavedAndRestoredInSlabs) {
@@ -79,6 +141,7 @@ TEST_P(Arrays, ALargeArrayIsSavedAndRestoredInSlabs) {
 }
 
 TEST_P(Arrays, OneExchangeServesSeveralStepsAndItsGauges) {
+  const Division division(spread(), 100);
   expect_same([](const Device& on) {
     auto u = uniform<float>({131, 24}, 1, on), trace = zeros<float>({11, 2}, on);
     const auto rows = from_vector<int>({0, 65}, {2}, on);
@@ -114,13 +177,16 @@ TEST_P(Arrays, RecurrencesAndTransposesCrossTheRanks) {
 }
 
 TEST_P(Arrays, APreparedRunNeitherCompilesNorAllocates) {
-  auto u = uniform<float>({64, 16}, 1, spread());
-  Program step = compile([&] { u(in) = (u(low) + u(high)) / amax(u); }, {.tune = false});
-  step.prepare(5);
-  const Stats before = stats();
-  step.run(5);
-  EXPECT_EQ(stats().allocations, before.allocations);
-  EXPECT_EQ(stats().compilations, before.compilations);
+  auto u = uniform<float>({64, 4}, 1, spread());
+  for (const bool overlaps : {false, true}) {
+    const Overlapping overlapping(overlaps);
+    Program step = compile([&] { u(in) = (u(low) + u(high)) / amax(u); }, {.tune = false});
+    step.prepare(5);
+    const Stats before = stats();
+    step.run(5);
+    EXPECT_EQ(stats().allocations, before.allocations);
+    EXPECT_EQ(stats().compilations, before.compilations);
+  }
 }
 
 TEST_P(Arrays, AnIndexThatFailsOnOneRankIsAnErrorOnAll) {

@@ -28,7 +28,7 @@ namespace models {
 
 std::pair<std::int64_t, std::int64_t> own_rows(const Grid& grid) {
   const std::int64_t rows = grid[Axis::y].cells();
-  return rows < 2 * std::int64_t{grid.device().ranks()} ? std::pair(std::int64_t{0}, rows) : grid.device().share(rows);
+  return rows < 2 * std::int64_t{grid.device().ranks()} ? std::pair(std::int64_t{0}, rows) : grid.device().share(grid.shape(), 0);
 }
 
 void set_cells(GridArray& array, const ShallowWater::Cells& values) {

@@ -169,10 +169,23 @@ class CudaBackend final : public Backend {
   std::unique_ptr<SideCopy> start_download(void* to, const Memory& from) override {
     return start_copy(queue_, down_stream_, address_of(to), address_of(from.handle), from.bytes);
   }
+  void upload_aside(const Memory& to, const void* from) override {
+    copy_aside(up_stream_, address_of(to.handle), address_of(from), to.bytes);
+  }
+  void download_aside(void* to, const Memory& from) override {
+    copy_aside(down_stream_, address_of(to), address_of(from.handle), from.bytes);
+  }
 
   std::unique_ptr<QueueClock> make_clock() override { return make_event_clock(queue_); }
 
  private:
+  void copy_aside(Stream side, Address to, Address from, std::size_t bytes) {
+    const ContextScope scope(queue_);
+    check(driver().copy(to, from, bytes, side), "copy between host and device");
+    check(driver().stream_wait(side), "finish a copy");
+    count_transfer({.bytes = bytes});
+  }
+
   void* obtain(std::size_t bytes) const {
     const ContextScope scope(queue_);
     Address address = 0;

@@ -1,0 +1,55 @@
+#include "distribute/offsets.hpp"
+
+#include <ranges>
+
+namespace shoal::distribute {
+
+using ir::Interval;
+using ir::Op;
+using ir::Value;
+
+std::unordered_map<Value, Interval> OffsetFinder::ranges_of_use(const Task& task, int variable) {
+  const std::array roots{task.statement.target, task.statement.value};
+  std::unordered_map<Value, Interval> used;
+  for (const Value root : roots) used[root] = task.statement.box[variable];
+  const std::vector<Value> order = graph_.walk(roots);
+  for (const Value value : order | std::views::reverse) {
+    const ir::Node& node = graph_[value];
+    const Interval own = used.at(value);
+    for (std::size_t at = 0; at < node.arity; ++at) {
+      const bool is_branch = node.op == Op::select && at > 0 && !task.checks_cells;
+      Interval& range = used.try_emplace(node.in[at], ir::nothing).first->second;
+      range = range | (is_branch ? narrowed(variable, own, node.in[0], at == 1) : own);
+    }
+  }
+  return used;
+}
+
+std::vector<plan::Piece> OffsetFinder::offsets(Value index, int variable, Interval range) {
+  if ((graph_[index].uses & ~ir::bit(variable)) != 0) return {};
+  return pieces(index, variable, range);
+}
+
+/// The part of `range` where `test` may come out as `outcome`.
+Interval OffsetFinder::narrowed(int variable, Interval range, Value test, bool outcome) {
+  const ir::Node& node = graph_[test];
+  if (range.empty() || (node.uses & ir::bit(variable)) == 0) return range;
+  if (node.uses != ir::bit(variable)) {
+    if (node.op != (outcome ? Op::bit_and : Op::bit_or) || (node.uses & ir::uses_memory) != 0) return range;
+    return narrowed(variable, narrowed(variable, range, node.in[0], outcome), node.in[1], outcome);
+  }
+  const std::vector<plan::Piece>& runs = pieces(test, variable, range);
+  Interval found = runs.empty() ? range : ir::nothing;
+  for (const plan::Piece& run : runs) {
+    if ((run.value != 0) == outcome) found = found | run.range;
+  }
+  return found;
+}
+
+const std::vector<plan::Piece>& OffsetFinder::pieces(Value value, int variable, Interval range) {
+  const auto [entry, is_new] = pieces_.try_emplace({value, variable, range.first, range.last});
+  if (is_new) entry->second = plan::pieces_of(graph_, value, variable, range);
+  return entry->second;
+}
+
+}  // namespace shoal::distribute

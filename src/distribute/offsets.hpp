@@ -1,0 +1,26 @@
+#pragma once
+
+#include "distribute/tasks.hpp"
+
+namespace shoal::distribute {
+
+/// Finds how far from the cell that is written a statement reads, along one of its coordinates.
+class OffsetFinder {
+ public:
+  explicit OffsetFinder(ir::Graph& graph) : graph_(graph) {}
+
+  /// For each value of a task, the range of `variable` over which the result may depend on it: what stands beyond a
+  /// wall is used only there.
+  std::unordered_map<ir::Value, ir::Interval> ranges_of_use(const Task& task, int variable);
+  /// `index` less `variable`, piece by piece of `range`. Empty if it is nothing so simple.
+  std::vector<plan::Piece> offsets(ir::Value index, int variable, ir::Interval range);
+
+ private:
+  ir::Interval narrowed(int variable, ir::Interval range, ir::Value test, bool outcome);
+  const std::vector<plan::Piece>& pieces(ir::Value value, int variable, ir::Interval range);
+
+  ir::Graph& graph_;
+  std::map<std::tuple<ir::Value, int, std::int64_t, std::int64_t>, std::vector<plan::Piece>> pieces_;
+};
+
+}  // namespace shoal::distribute

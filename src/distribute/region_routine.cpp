@@ -1,0 +1,180 @@
+// Restates tasks on the windows of one region.
+#include "distribute/region.hpp"
+#include "distribute/routine_builder.hpp"
+
+namespace shoal::distribute {
+namespace {
+
+using ir::Interval;
+using ir::Op;
+using ir::Statement;
+using ir::Value;
+
+class RegionRoutine {
+ public:
+  RegionRoutine(const Context& context, const Halos& halos, const Region& region)
+      : context_(context), global_(context.program), halos_(halos), region_(region), builder_(global_) {}
+
+  Routine make(const Places& places) && {
+    add_buffers(places);
+    for (std::size_t at = 0; at < halos_.tasks.size(); ++at) {
+      const Task& task = halos_.tasks[at];
+      const ir::Box range = range_of(halos_, region_, at);
+      if (task.kind == Task::Kind::swap) {
+        add_swap(task.statement);
+        continue;
+      }
+      if (task.kind == Task::Kind::fold) start_fold(task, range);
+      const bool is_left_to_core = task.kind == Task::Kind::record && task.probed.empty() && region_.is_rim;
+      if (range.points() > 0 && !is_left_to_core) add_store(task, coordinates_over(task, range));
+    }
+    return std::move(builder_.routine);
+  }
+
+ private:
+  /// A task's coordinates in terms of the routine's, which start at 0.
+  struct Coordinates {
+    ir::Box box;
+    PerCut<Value> cell{};                ///< In a ring it may lie beyond the ends,
+    ir::Graph::Substitution position{};  ///< and this is where that really is.
+    Value is_written = ir::no_value;     ///< If a lap around a ring crosses cells that the task leaves out.
+  };
+
+  ir::Program& program() { return builder_.routine.program; }
+  ir::Graph& graph() { return program().graph; }
+  Value both(Value a, Value b) { return a == ir::no_value ? b : graph().apply(Op::bit_and, {a, b}); }
+
+  void add_buffers(const Places& places) {
+    for (const auto& [array, placed] : places.copies)
+      copies_[array] = builder_.add_buffer(placed, "copy_" + global_.buffer(array).name);
+    for (const auto& [array, log] : places.logs) {
+      const ir::Buffer& buffer = global_.buffer(array);
+      const auto dense = [&](DType type) {
+        return Part{whole_of(buffer.layout.shape), ir::Layout::dense(type, buffer.layout.shape)};
+      };
+      locals_[array] = builder_.add_buffer({log.entries, dense(buffer.layout.type)}, buffer.name);
+      marks_[array] = builder_.add_buffer({log.marks, dense(DType::boolean)}, "marks_" + buffer.name);
+    }
+    for (const bool is_scratch : {false, true}) {
+      for (const auto& [array, placed] : places.arrays) {
+        if ((placed.store == Placed::scratch) == is_scratch)
+          locals_[array] = builder_.add_buffer(placed, global_.buffer(array).name);
+      }
+    }
+  }
+
+  void add_swap(Statement swap) {
+    for (int& array : swap.swapped) array = locals_.at(array).buffer;
+    program().statements.push_back(swap);
+  }
+
+  /// The results that this region has no terms for must not disturb those of the others.
+  void start_fold(const Task& task, const ir::Box& range) {
+    const Statement& fold = task.statement;
+    const auto is_folded = [&](int variable) { return (fold.folded & ir::bit(variable)) != 0; };
+    if (range.points() > 0 && std::ranges::all_of(task.variables, is_folded)) return;
+    const ir::Node& target = global_.graph[fold.target];
+    add_fill(program(), locals_.at(target.id()).buffer, ir::identity(fold.combine.value(), target.type));
+  }
+
+  Coordinates coordinates_over(const Task& task, const ir::Box& range) {
+    Coordinates at{.box = range, .position = ir::Graph::no_substitution()};
+    for (std::size_t cut = 0; cut < task.variables.size(); ++cut) {
+      const int variable = task.variables[cut];
+      const Interval all = task.statement.box[variable];
+      at.box[variable] = Interval::below(range[variable].count());
+      Value& position = at.position[static_cast<std::size_t>(variable)];
+      position = at.cell[cut] = graph().affine(graph().variable(variable), 1, range[variable].first);
+      if (all.contains(range[variable])) continue;
+      position = graph().apply(Op::mod, {position, graph().integer(halos_.cuts[cut].length)});
+      if (all.count() < halos_.cuts[cut].length)
+        at.is_written = both(at.is_written, graph().within(position, all.first, all.end()));
+    }
+    return at;
+  }
+
+  /// An index along a ring: the task's own cell, and the offset that holds at `position`.
+  Value index_in_ring(std::span<const plan::Piece> offsets, Value cell, Value position) {
+    Value result = graph().affine(cell, 1, offsets[0].value);
+    for (const plan::Piece& piece : offsets) {
+      if (piece.value == offsets[0].value) continue;
+      result = graph().apply(Op::select, {graph().within(position, piece.range.first, piece.range.end()),
+                                          graph().affine(cell, 1, piece.value), result});
+    }
+    return result;
+  }
+
+  Value load(const Task& task, const Coordinates& at, Value global, std::span<Value> indices) {
+    const ir::Node& node = global_.graph[global];
+    const auto near = task.near.find(global);
+    if (near == task.near.end()) {
+      return builder_.element((indices.empty() ? locals_ : copies_).at(node.id()), indices,
+                              at.is_written != ir::no_value ? &at.box : nullptr);
+    }
+    for (std::size_t cut = 0; cut < task.variables.size(); ++cut) {
+      const std::vector<plan::Piece>& offsets = near->second.offsets[cut];
+      if (offsets.empty()) return graph().constant({}, node.type);
+      if (!halos_.is_ring[cut]) continue;
+      indices[static_cast<std::size_t>(halos_.fields.at(node.id())[cut].axis)] =
+          index_in_ring(offsets, at.cell[cut], at.position[static_cast<std::size_t>(task.variables[cut])]);
+    }
+    return builder_.element(locals_.at(node.id()), indices, &at.box);
+  }
+
+  Value translate(const Task& task, const Coordinates& at, Value root) {
+    return builder_.translate(root, at.position,
+                              [&](Value global, std::span<Value> indices) { return load(task, at, global, indices); });
+  }
+
+  Value target_in(const Task& task, const Coordinates& at, const Local& local) {
+    std::vector<Value> indices;
+    for (const Value index : global_.graph[task.statement.target].operands())
+      indices.push_back(translate(task, at, index));
+    for (std::size_t cut = 0; cut < task.cuts.size() && task.kind == Task::Kind::cells; ++cut)
+      indices[static_cast<std::size_t>(task.cuts[cut].axis)] = at.cell[cut];
+    if (task.kind == Task::Kind::fold) indices[0] = graph().integer(context_.ranks.mine);
+    return builder_.element(local, indices);
+  }
+
+  /// Whether this region has the cell that a record reads. The first rank keeps those that read none.
+  Value owns_probe(const Task& task, const Coordinates& at) {
+    if (task.probed.empty()) return graph().truth(context_.ranks.mine == 0);
+    Value owns = ir::no_value;
+    for (std::size_t cut = 0; cut < task.probed.size(); ++cut) {
+      const Interval mine = region_.territory[cut];
+      owns = both(owns, graph().within(translate(task, at, task.probed[cut]), mine.first, mine.end()));
+    }
+    return owns;
+  }
+
+  void add_store(const Task& task, const Coordinates& at) {
+    const int target = global_.graph[task.statement.target].id();
+    Statement statement = task.statement;
+    statement.box = at.box;
+    statement.target = target_in(task, at, locals_.at(target));
+    statement.value = translate(task, at, statement.value);
+    if (at.is_written != ir::no_value)
+      statement.value = graph().apply(Op::select, {at.is_written, statement.value, statement.target});
+    program().statements.push_back(statement);
+
+    if (task.kind != Task::Kind::record) return;
+    statement.target = target_in(task, at, marks_.at(target));
+    statement.value = owns_probe(task, at);
+    program().statements.push_back(statement);
+  }
+
+  const Context& context_;
+  const ir::Program& global_;
+  const Halos& halos_;
+  const Region& region_;
+  RoutineBuilder builder_;
+  std::map<int, Local> locals_, copies_, marks_;
+};
+
+}  // namespace
+
+Routine make_routine(const Context& context, const Halos& halos, const Region& region, const Places& places) {
+  return RegionRoutine(context, halos, region).make(places);
+}
+
+}  // namespace shoal::distribute

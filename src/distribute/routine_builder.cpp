@@ -1,0 +1,81 @@
+#include "distribute/routine_builder.hpp"
+
+#include "plan/normalize.hpp"
+
+namespace shoal::distribute {
+
+using ir::Value;
+
+namespace {
+
+/// One buffer for each box of a store, so that the planner sees which statements meet.
+int buffer_for(Routine& routine, int store, const ir::Layout& layout) {
+  std::vector<ir::Buffer>& buffers = routine.program.buffers;
+  std::size_t at = 0;
+  while (at < buffers.size() && (routine.stores[at] != store || buffers[at].layout != layout)) ++at;
+  if (at == buffers.size()) {
+    routine.stores.push_back(store);
+    buffers.push_back({.layout = layout, .name = "edge"});
+  }
+  return static_cast<int>(at);
+}
+
+}  // namespace
+
+RoutineBuilder::RoutineBuilder(const ir::Program& global) : global_(global.graph) {
+  routine.program.arguments = global.arguments;
+  routine.program.sites = global.sites;
+}
+
+Local RoutineBuilder::add_buffer(const Placed& placed, std::string name) {
+  const bool is_scratch = placed.store == Placed::scratch;
+  if (!is_scratch) routine.stores.push_back(placed.store);
+  routine.program.buffers.push_back({.layout = placed.part.layout, .name = std::move(name), .temporary = is_scratch});
+  return {static_cast<int>(routine.program.buffers.size()) - 1, placed.part};
+}
+
+Value RoutineBuilder::translate(Value root, const ir::Graph::Substitution& positions, const Access& access) {
+  std::unordered_map<Value, Value> local;
+  for (const Value value : global_.walk({&root, 1})) {
+    ir::Node node = global_[value];
+    const std::span operands = std::span(node.in).first(node.arity);
+    for (Value& operand : operands) operand = local.at(operand);
+    const Value position = node.op == ir::Op::variable ? positions[static_cast<std::size_t>(node.id())] : ir::no_value;
+    local[value] = node.op == ir::Op::load    ? access(value, operands)
+                   : position != ir::no_value ? position
+                                              : routine.program.graph.make(node);
+  }
+  return local.at(root);
+}
+
+Value RoutineBuilder::element(const Local& local, std::span<Value> indices, const ir::Box* box) {
+  ir::Graph& graph = routine.program.graph;
+  int axis = 0;
+  for (Value& index : indices) {
+    const ir::Interval held = local.part.box[axis++];
+    if (held.first != 0) index = graph.affine(index, 1, -held.first);
+    if (box != nullptr && !ir::Interval::below(held.count()).contains(ir::Bounds(graph, *box).of(index)))
+      index = graph.bound(ir::Op::guard, index, held.count());
+  }
+  return graph.load(local.buffer, local.part.layout.type, indices);
+}
+
+void add_copy(Routine& routine, const Placed& to, const Placed& from, std::optional<ir::Op> combine) {
+  const int axes = to.part.layout.shape.rank();
+  const ir::Box common = intersection(to.part.box, from.part.box, axes);
+  if (common.points() == 0) return;
+  ir::Program& program = routine.program;
+  const Value target = plan::own_cell(program, buffer_for(routine, to.store, to.part.layout_of(common)));
+  const Value source = plan::own_cell(program, buffer_for(routine, from.store, from.part.layout_of(common)));
+  program.statements.push_back({.box = whole_of(shape_of(common, axes)),
+                                .target = target,
+                                .value = combine ? program.graph.apply(*combine, {target, source}) : source});
+}
+
+void add_fill(ir::Program& program, int buffer, ir::Scalar value) {
+  program.statements.push_back({.box = plan::extent_of(program.buffer(buffer)),
+                                .target = plan::own_cell(program, buffer),
+                                .value = program.graph.constant(value, program.buffer(buffer).layout.type)});
+}
+
+}  // namespace shoal::distribute
