@@ -22,8 +22,8 @@ void catch_stop_signals() {
   struct sigaction action {};
   action.sa_handler = [](int) { stop_requested = true; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
+  // mpirun passes SIGUSR1 on and waits, whereas it follows the other two with SIGKILL.
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
 }
 
 /// One line on a terminal, redrawn in place and wiped at the end.

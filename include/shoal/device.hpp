@@ -9,12 +9,10 @@
 
 namespace shoal {
 
-namespace runtime {
-class Backend;
-}
 namespace detail {
 struct Access;
-}
+struct OpenDevice;
+}  // namespace detail
 
 /// Where arrays live and statements run.
 class Device {
@@ -46,10 +44,10 @@ class Device {
 
  private:
   friend detail::Access;
-  explicit Device(runtime::Backend& backend) : backend_(&backend) {}
-  static runtime::Backend& open(std::string_view name);
+  explicit Device(detail::OpenDevice& backend) : backend_(&backend) {}
+  static detail::OpenDevice& open(std::string_view name);
 
-  runtime::Backend* backend_;
+  detail::OpenDevice* backend_;
 };
 
 /// Waits for every device, and raises any error that their work met. Borrowed memory is then current.

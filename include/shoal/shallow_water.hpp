@@ -23,7 +23,7 @@ class ShallowWater {
   };
 
   /// One value for each cell, row by row from the south-west; or one for all; or none, for the default.
-  /// On a distributed device where each rank has two rows or more, each may give just the rows of its share().
+  /// On a distributed device, a rank whose share() has two cells or more may give just those.
   using Cells = std::vector<double>;
 
   /// A side of a bounded axis.

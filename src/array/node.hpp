@@ -124,7 +124,7 @@ struct Access {
   static void write(const AnyView& view, const void* from, std::size_t count) { view.write(from, count); }
   static DType type(const AnyParam& param) { return param.type_; }
   static const std::shared_ptr<std::uint64_t>& cell(const AnyParam& param) { return param.cell_; }
-  static runtime::Backend& backend(const Device& device) { return *device.backend_; }
+  static runtime::Backend& backend(const Device& device) { return static_cast<runtime::Backend&>(*device.backend_); }
   static Device device(runtime::Backend& backend) { return Device(backend); }
   static Recorded& recorded(const Program& program);
   static Program program(std::unique_ptr<Recorded> recorded);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "distribute/mpi.hpp"
 #include "distribute/transfer.hpp"
@@ -10,6 +11,8 @@
 
 namespace shoal::distribute {
 namespace {
+
+thread_local std::string_view local_only_caller;
 
 /// Where the ranks' parts lie in a box that is dense on the host.
 class HostBox {
@@ -78,6 +81,7 @@ void Backend::write(const runtime::Memory& to, const ir::Layout& whole, const ir
 }
 
 void Backend::synchronize() {
+  begin_joint_call();
   std::string message;
   try {
     local.wait();
@@ -96,6 +100,18 @@ void Backend::refuse(std::string_view what) const {
       "{} can't be used with a distributed device ({}), since no rank holds a whole array; use upload(), to_vector() "
       "or to(device)",
       what, name_);
+}
+
+LocalOnly::LocalOnly(std::string_view caller) : outer_(std::exchange(local_only_caller, caller)) {}
+
+LocalOnly::~LocalOnly() { local_only_caller = outer_; }
+
+void begin_joint_call() {
+  if (!local_only_caller.empty()) {
+    fail("{} can't take work on a distributed device; time it between two calls of device.synchronize()",
+         local_only_caller);
+  }
+  mpi::begin_joint_call();
 }
 
 void refuse_if_distributed(runtime::Backend& device, std::string_view what) {

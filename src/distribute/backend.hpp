@@ -49,6 +49,22 @@ class Backend final : public runtime::Backend {
   std::string name_;
 };
 
+/// While it lives, this thread may not use a distributed device. It is for `caller`, which repeats work as often as its
+/// own clock says, and so would do it more often on one rank than on another.
+class LocalOnly {
+ public:
+  explicit LocalOnly(std::string_view caller);
+  LocalOnly(const LocalOnly&) = delete;
+  LocalOnly& operator=(const LocalOnly&) = delete;
+  ~LocalOnly();
+
+ private:
+  std::string_view outer_;
+};
+
+/// Starts something that every rank must do. Throws within a LocalOnly.
+void begin_joint_call();
+
 /// Throws if the device is distributed.
 void refuse_if_distributed(runtime::Backend& device, std::string_view what);
 /// `layout`, with the parts that the device cuts such an array into.

@@ -52,7 +52,8 @@ std::vector<Statement> leaves_of(std::span<const Task> tasks) {
   return leaves;
 }
 
-Division divide(ir::Program& program, const std::vector<Statement>& leaves, std::vector<Divided> coordinates, int ranks) {
+Division divide(ir::Program& program, const std::vector<Statement>& leaves, std::vector<Divided> coordinates,
+                int ranks) {
   Division division{std::move(coordinates)};
   for (int rank = 0; rank < ranks; ++rank) {
     std::map<int, std::optional<ir::Box>> touched, written;

@@ -26,7 +26,9 @@ Halos::Halos(const ir::Program& program, std::span<const Task> group, int ranks,
   deepen();
 }
 
-std::int64_t Halos::stagger(int field, std::size_t cut) const { return fields.at(field)[cut].length - cuts[cut].length; }
+std::int64_t Halos::stagger(int field, std::size_t cut) const {
+  return fields.at(field)[cut].length - cuts[cut].length;
+}
 
 void Halos::need(int field, std::size_t cut, Interval halo) {
   Interval& known = needed[field][cut];

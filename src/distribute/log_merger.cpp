@@ -40,7 +40,8 @@ void LogMerger::merge(Stores& stores) {
   std::ranges::fill(merged_, std::byte{0});
   for (const Log& log : logs_) {
     download(device, scratch_.data(), stores[log.entries], dense_);
-    download(device, &scratch_[dense_bytes(whole_)], stores[log.marks], ir::Layout::dense(DType::boolean, whole_.shape));
+    download(device, &scratch_[dense_bytes(whole_)], stores[log.marks],
+             ir::Layout::dense(DType::boolean, whole_.shape));
     copy_marked(merged_, scratch_);
   }
   // Just one routine has marked each entry that was written, so their bits add up to the entries.

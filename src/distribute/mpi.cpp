@@ -1,5 +1,7 @@
 #include "distribute/mpi.hpp"
 
+#include <fmt/core.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -11,6 +13,9 @@
 
 namespace shoal::distribute::mpi {
 namespace {
+
+/// How long a rank waits for the others before it suspects that they will not come.
+constexpr std::chrono::seconds patience(3);
 
 /// The entry points and constants of mpi.h that are used here, as Open MPI 3 to 5 have them.
 struct Api {
@@ -44,12 +49,15 @@ struct Api {
   int (*type_free)(Handle*) = library["MPI_Type_free"];
   int (*isend)(const void*, int count, Handle type, int to, int tag, Handle, Handle* request) = library["MPI_Isend"];
   int (*irecv)(void*, int count, Handle type, int from, int tag, Handle, Handle* request) = library["MPI_Irecv"];
-  int (*waitall)(int count, Handle* requests, void* statuses) = library["MPI_Waitall"];
+  int (*recv)(void*, int count, Handle type, int from, int tag, Handle, void* status) = library["MPI_Recv"];
+  int (*iprobe)(int from, int tag, Handle, int* is_there, void* status) = library["MPI_Iprobe"];
+  int (*wait)(Handle* request, void* status) = library["MPI_Wait"];
   int (*testall)(int count, Handle* requests, int* are_done, void* statuses) = library["MPI_Testall"];
   int (*test)(Handle* request, int* is_done, void* status) = library["MPI_Test"];
   int (*ibarrier)(Handle, Handle* request) = library["MPI_Ibarrier"];
-  int (*bcast)(void*, int count, Handle type, int root, Handle) = library["MPI_Bcast"];
-  int (*allreduce)(const void*, void*, int count, Handle type, Handle op, Handle) = library["MPI_Allreduce"];
+  int (*ibcast)(void*, int count, Handle type, int root, Handle, Handle* request) = library["MPI_Ibcast"];
+  int (*iallreduce)(const void*, void*, int count, Handle type, Handle op, Handle,
+                    Handle* request) = library["MPI_Iallreduce"];
 
   [[nodiscard]] bool has_ended() const {
     int ended = 0;
@@ -76,13 +84,38 @@ struct Session : Api {
 
   /// To finalize is to wait for the others. A rank that has failed just leaves, and mpirun then ends them all.
   static void finish(int status, void* self) {
-    const auto& session = *static_cast<const Session*>(self);
-    if ((status == 0 || session.have_all_failed) && !session.has_ended()) session.finalize();
+    auto& session = *static_cast<Session*>(self);
+    if ((status != 0 && !session.have_all_failed) || session.has_ended()) return;
+    session.say_farewell();
+    session.finalize();
+  }
+
+  [[nodiscard]] int rank_before() const { return (ranks.mine + ranks.count - 1) % ranks.count; }
+
+  /// Each rank tells the next how far it came. If any have ended too soon, one of them precedes a rank that has not.
+  void say_farewell() {
+    Handle request = nullptr;
+    isend(&joint_calls, sizeof joint_calls, byte, (ranks.mine + 1) % ranks.count, 0, failures, &request);
+    if (!calls_of_rank_before) hear_farewell();
+    wait(&request, nullptr);
+  }
+
+  void hear_farewell() {
+    recv(&calls_of_rank_before.emplace(), sizeof joint_calls, byte, rank_before(), 0, failures, nullptr);
+  }
+
+  bool is_deserted() {
+    int is_there = 0;
+    if (!calls_of_rank_before) iprobe(rank_before(), 0, failures, &is_there, nullptr);
+    if (is_there != 0) hear_farewell();
+    return calls_of_rank_before && *calls_of_rank_before < joint_calls;
   }
 
   Handle work = nullptr, failures = nullptr;
   Ranks ranks;
   bool have_all_failed = false;
+  std::int64_t joint_calls = 0;
+  std::optional<std::int64_t> calls_of_rank_before;  // Once it has ended.
 };
 
 std::atomic<bool> has_session{false};
@@ -91,6 +124,14 @@ Session& session() {
   static auto& started = *new Session;  // Programs in static storage may outlive any static of ours.
   has_session = true;
   return started;
+}
+
+/// Starts a call that leaves a request, and waits for it.
+template <class Call, class... Arguments>
+void complete(const Call& call, Arguments... arguments) {
+  void* request = nullptr;
+  call(arguments..., &request);
+  wait_for({&request, 1});
 }
 
 /// MPI counts in an int.
@@ -160,8 +201,21 @@ void* Pattern::receive(std::byte* first, int from) const {
   return request;
 }
 
+void begin_joint_call() { ++session().joint_calls; }
+
 void wait_for(std::span<void*> requests) {
-  session().waitall(static_cast<int>(requests.size()), requests.data(), nullptr);
+  auto next_look = std::chrono::steady_clock::now() + patience;
+  while (!advance(requests)) {
+    if (std::chrono::steady_clock::now() < next_look) continue;
+    next_look += patience;
+    if (!session().is_deserted()) continue;
+    fmt::print(
+        stderr,
+        "shoal: rank {} waits for rank {}, which has ended. Every rank must make the same calls on a distributed "
+        "device, even to read a value that only one prints\n",
+        session().ranks.mine, session().rank_before());
+    end_all_ranks(EXIT_FAILURE);
+  }
 }
 
 bool advance(std::span<void*> requests) {
@@ -178,7 +232,7 @@ bool allows_threads() {
 
 void broadcast(std::span<std::byte> bytes, int from) {
   const Session& mpi = session();
-  in_pieces(bytes, [&](std::byte* piece, int count) { mpi.bcast(piece, count, mpi.byte, from, mpi.work); });
+  in_pieces(bytes, [&](std::byte* piece, int count) { complete(mpi.ibcast, piece, count, mpi.byte, from, mpi.work); });
 }
 
 void broadcast(std::string& text, int from) {
@@ -191,14 +245,14 @@ void broadcast(std::string& text, int from) {
 void combine_bits(std::span<std::byte> bytes) {
   const Session& mpi = session();
   in_pieces(bytes, [&](std::byte* piece, int count) {
-    mpi.allreduce(mpi.in_place, piece, count, mpi.byte, mpi.bit_or, mpi.work);
+    complete(mpi.iallreduce, mpi.in_place, piece, count, mpi.byte, mpi.bit_or, mpi.work);
   });
 }
 
 int first_rank_where(bool condition) {
   const Session& mpi = session();
   int rank = condition ? mpi.ranks.mine : mpi.ranks.count;
-  mpi.allreduce(mpi.in_place, &rank, 1, mpi.integer, mpi.min, mpi.work);
+  complete(mpi.iallreduce, mpi.in_place, &rank, 1, mpi.integer, mpi.min, mpi.work);
   return rank;
 }
 
@@ -208,7 +262,7 @@ bool all_have_failed() {
   void* request = nullptr;
   mpi.ibarrier(mpi.failures, &request);
   int arrived = 0;
-  for (auto waited = 0ms; arrived == 0 && waited < 3s; waited += 1ms) {
+  for (auto waited = 0ms; arrived == 0 && waited < patience; waited += 1ms) {
     mpi.test(&request, &arrived, nullptr);
     std::this_thread::sleep_for(1ms);
   }

@@ -34,6 +34,9 @@ class Pattern {
   void* type_;
 };
 
+/// Marks the start of something that every rank must do. A rank that then waits for one that has ended without doing
+/// as much ends them all, with a message.
+void begin_joint_call();
 void wait_for(std::span<void*> requests);
 /// Moves the messages along, which MPI does only within a call, and says whether all are through.
 bool advance(std::span<void*> requests);

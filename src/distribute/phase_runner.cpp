@@ -164,9 +164,9 @@ void PhaseRunner::run(const Round& round) {
 }
 
 std::string PhaseRunner::source() {
-  std::string text = fmt::format("// phase: sends {} before it, {} after it, and {} once a run\n",
-                                 traffic(joined(phase_.copies, phase_.halos)), traffic(phase_.after),
-                                 traffic(phase_.at_start));
+  std::string text =
+      fmt::format("// phase: sends {} before it, {} after it, and {} once a run\n",
+                  traffic(joined(phase_.copies, phase_.halos)), traffic(phase_.after), traffic(phase_.at_start));
   if (!overlapped_) return text + work_.source();
   text += fmt::format("// the halos travel while the core is computed; {} rims follow\n", overlapped_->rims.size());
   text += overlapped_->core.source();

@@ -73,8 +73,8 @@ class Splitter {
     const Region core = block_.piece(core_of(context_, halos_, block_.cells));
     if (std::ranges::any_of(core.cells, &Interval::empty)) return {};
     add_messages();
-    overlap_.core = make_routine(context_, halos_, core,
-                                 {windows_in_place(context_, halos_, core), places_.copies, places_.logs});
+    overlap_.core =
+        make_routine(context_, halos_, core, {windows_in_place(context_, halos_, core), places_.copies, places_.logs});
     double work = work_in(core);
     for (const Region::Ranges& cells : rims_around(core.cells, block_.cells)) {
       Region rim = block_.piece(cells);
@@ -103,14 +103,16 @@ class Splitter {
       add_copy(overlap_.pack, overlap_.halos.sent[at].elements, messages_.sent[at].elements);
     for (std::size_t at = 0; at < messages_.received.size(); ++at) {
       const Placed& margin = messages_.received[at].elements;
-      if (!halos_.results.contains(margin.store)) add_copy(overlap_.unpack, margin, overlap_.halos.received[at].elements);
+      if (!halos_.results.contains(margin.store))
+        add_copy(overlap_.unpack, margin, overlap_.halos.received[at].elements);
     }
   }
 
   /// Whatever the tasks write, a rim has a copy of its own.
   void add_rim(const Region& rim) {
     Places places{windows_in_place(context_, halos_, rim), places_.copies};
-    for (const auto& log : places_.logs) places.logs[log.first] = overlap_.logs.emplace_back(context_.add_log(log.first));
+    for (const auto& log : places_.logs)
+      places.logs[log.first] = overlap_.logs.emplace_back(context_.add_log(log.first));
     for (const Task& task : halos_.tasks) {
       for (const int array : written_by(context_.program.graph, task)) {
         if (task.kind == Task::Kind::record || places.arrays.at(array).store != array) continue;

@@ -110,8 +110,8 @@ void Router::fill_halo(int array, const Boxes& wanted, const PerCut<bool>& is_ri
 Placed Router::copy(int array, const Boxes& wanted, ir::Origin origin) {
   const ir::Buffer& buffer = context_.program.buffer(array);
   refuse_if_too_much(context_.program, buffer, wanted, origin);
-  const Part part =
-      Part::alone(buffer.layout.type, wanted[static_cast<std::size_t>(context_.ranks.mine)], buffer.layout.shape.rank());
+  const Part part = Part::alone(buffer.layout.type, wanted[static_cast<std::size_t>(context_.ranks.mine)],
+                                buffer.layout.shape.rank());
   const std::size_t bytes = part.layout.bytes();
   const bool changes = context_.writers.contains(array);
   int store = 0;

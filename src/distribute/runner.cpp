@@ -55,6 +55,7 @@ class Engine {
  private:
   /// The longest round of a run.
   Round start(const Bindings& bindings, std::int64_t steps) {
+    begin_joint_call();
     stores_.bind(bindings.arrays);
     const Round round{stores_, bindings.scalars, bindings.first_step, std::min(steps, plan_.depth)};
     if (!std::exchange(has_chosen_, true)) choose_overlaps(round);
@@ -66,7 +67,8 @@ class Engine {
       phase.choose_overlap(round);
       const Overlap* const overlap = phase.chosen_overlap();
       if (overlap == nullptr) continue;
-      for (LogMerger& merger : logs_) std::ranges::for_each(overlap->logs, [&](const Log& log) { merger.include(log); });
+      for (LogMerger& merger : logs_)
+        std::ranges::for_each(overlap->logs, [&](const Log& log) { merger.include(log); });
     }
   }
 
@@ -95,9 +97,7 @@ Engine& Runner::engine_for(std::int64_t steps) {
   return *engine_;
 }
 
-void Runner::prepare(const Bindings& bindings, std::int64_t steps) {
-  engine_for(steps).prepare(bindings, steps);
-}
+void Runner::prepare(const Bindings& bindings, std::int64_t steps) { engine_for(steps).prepare(bindings, steps); }
 
 void Runner::run(const Bindings& bindings, std::int64_t steps) { engine_for(steps).run(bindings, steps); }
 

@@ -77,8 +77,7 @@ class SpectralMethod final : public detail::PoissonMethod {
         axes_(work_axes(grid)),
         last_(std::ssize(axes_) - 1),
         fourier_(shape_of(axes_), count(Role::cosine) + count(Role::fourier), device_),
-        modes_(count(Role::cosine) > 0 ? View<T>(fourier_.zeros_like_spectrum("modes"))
-                                       : fourier_.spectrum) {
+        modes_(count(Role::cosine) > 0 ? View<T>(fourier_.zeros_like_spectrum("modes")) : fourier_.spectrum) {
     // Ranks may cut the grid's arrays otherwise than the FFT's, and then just this one array moves between them.
     if (count(Role::cosine) > 0 || !std::ranges::is_sorted(axes_, {}, &WorkAxis::of_grid) || device_.ranks() > 1) {
       in_grid_order_.emplace(zeros<T>(grid.shape(), device_).named("solution"));

@@ -21,12 +21,13 @@ struct Axis {
 struct Lattice {
   Axis x, y;
   bool geographic = false;  ///< x and y are degrees east and north.
-  /// The rows at either end that have no values in this process, since other ranks hold them.
-  std::int64_t rows_below = 0, rows_above = 0;
+  /// The rows and columns at each side that have no values in this process, since other ranks hold them.
+  std::int64_t rows_south = 0, rows_north = 0, columns_west = 0, columns_east = 0;
 
   /// Of those that do have values.
-  std::int64_t rows() const { return y.count - rows_below - rows_above; }
-  std::int64_t size() const { return x.count * rows(); }
+  std::int64_t rows() const { return y.count - rows_south - rows_north; }
+  std::int64_t columns() const { return x.count - columns_west - columns_east; }
+  std::int64_t size() const { return columns() * rows(); }
 };
 
 /// From the first position to the last, for messages: "x 0 to 5, y 0 to 3".

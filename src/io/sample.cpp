@@ -66,6 +66,12 @@ Taps find_row_taps(const Lattice& samples, const Lattice& cells) {
   return cells.y.count == 1 && samples.y.count == 1 ? Taps{{{0, 1}}} : find_taps(samples.y, cells.y, false);
 }
 
+Taps trimmed(Taps taps, std::int64_t before, std::int64_t after) {
+  taps.erase(taps.end() - after, taps.end());
+  taps.erase(taps.begin(), taps.begin() + before);
+  return taps;
+}
+
 /// The samples that taps use along an axis, in ascending order.
 std::vector<std::int64_t> used_samples(const Taps& taps) {
   std::vector<std::int64_t> used;
@@ -99,18 +105,16 @@ class Sampler {
         samples_(samples),
         cells_(cells),
         fill_(fill),
-        x_(find_taps(samples.x, cells.x, cells.geographic)),
-        y_(find_row_taps(samples, cells)),
+        x_(trimmed(find_taps(samples.x, cells.x, cells.geographic), cells.columns_west, cells.columns_east)),
+        y_(trimmed(find_row_taps(samples, cells), cells.rows_south, cells.rows_north)),
         columns_(used_samples(x_)) {
-    y_.erase(y_.end() - cells.rows_above, y_.end());
-    y_.erase(y_.begin(), y_.begin() + cells.rows_below);
     for (auto& cell : x_) {
       for (Tap& tap : cell) tap.index = std::ranges::lower_bound(columns_, tap.index) - columns_.begin();
     }
   }
 
   bool covers(std::int64_t cell) const {
-    return !x_[cell % cells_.x.count].empty() && !y_[cell / cells_.x.count].empty();
+    return !x_[cell % cells_.columns()].empty() && !y_[cell / cells_.columns()].empty();
   }
   std::int64_t missing() const { return missing_; }
   std::pair<double, double> first_missing() const { return first_missing_; }
@@ -118,7 +122,7 @@ class Sampler {
   std::vector<double> run() {
     std::vector<double> values(cells_.size(), NAN);
     if (columns_.empty()) return values;
-    const std::int64_t nx = cells_.x.count;
+    const std::int64_t nx = cells_.columns();
     std::map<std::int64_t, std::vector<Tap>> users;  // Of each row of samples: the rows of cells, with weights.
     for (std::int64_t j = 0; j < cells_.rows(); ++j) {
       if (!y_[j].empty()) std::fill_n(values.begin() + j * nx, nx, 0.0);
@@ -266,9 +270,9 @@ void settle_gaps(std::vector<double>& values, const std::vector<OpenSource>& ope
   for (const OpenSource& open : opened)
     extents += fmt::format("; {} covers {}", open.name(), describe_extent(open.lattice));
   fail("{} of {} {} cells lie outside the raster, the first at {}{}. Move the grid, or add a raster", beyond,
-       cells.rows() < cells.y.count ? "this rank's" : "the grid's", cells.size(),
-       describe_place(cells, {cells.x.at(first_beyond % cells.x.count),
-                              cells.y.at(cells.rows_below + first_beyond / cells.x.count)}),
+       cells.size() < cells.x.count * cells.y.count ? "this rank's" : "the grid's", cells.size(),
+       describe_place(cells, {cells.x.at(cells.columns_west + first_beyond % cells.columns()),
+                              cells.y.at(cells.rows_south + first_beyond / cells.columns())}),
        extents);
 }
 

@@ -5,6 +5,7 @@
 #include <shoal/measure.hpp>
 
 #include "array/recorded.hpp"
+#include "distribute/backend.hpp"
 #include "execute/scratch_copy.hpp"
 #include "measure/diagnosis.hpp"
 #include "measure/recorder.hpp"
@@ -76,7 +77,11 @@ class Turn {
 Subject subject_of(const std::function<void()>& work, std::string_view caller) {
   detail::refuse_while_recording(caller);
   if (!work) fail("{} was given an empty function", caller);
-  return {.run = std::cref(work), .wait = synchronize, .devices = runtime::open_backends};
+  const auto run = [&work, caller] {
+    const distribute::LocalOnly local_only(caller);
+    work();
+  };
+  return {.run = run, .wait = synchronize, .devices = runtime::open_backends};
 }
 
 Timing timing_of(const Subject& subject, double compiled_before) {

@@ -12,6 +12,11 @@
 #include "support/kernel_source.hpp"
 #include "support/target.hpp"
 
+namespace shoal::detail {
+/// All that the public headers know of a back end.
+struct OpenDevice {};
+}  // namespace shoal::detail
+
 namespace shoal::plan {
 struct Plan;
 }
@@ -96,7 +101,7 @@ class SideCopy {
 
 /// One device. Work takes effect in the order it is given. Every call is safe from any thread.
 /// A new call must also be passed on in intercept.cpp.
-class Backend {
+class Backend : public detail::OpenDevice {
  public:
   virtual ~Backend() = default;
 

@@ -105,6 +105,14 @@ TEST_F(RoughBasin, LinearWavesNeitherGrowNorLoseWater) {
   }
 }
 
+TEST(Globe, ALevelSeaThatReachesThePolesStaysLevel) {
+  const Grid globe({.x = GridAxis(0, 360, 12, Topology::periodic), .y = GridAxis(-90, 90, 8), .radius = 6371e3},
+                   DType::float64, "reference");
+  ShallowWater model(globe, {.bathymetry = {-4000}, .elevation = {1}, .coriolis = [](double) { return 1e-4; }});
+  model.advance(1e9, 50);
+  EXPECT_EQ(gap(model.read(elevation), {1}).most, 0);
+}
+
 TEST_F(RoughBasin, WaterPouredOnHighGroundStays) {
   Cells surface(bed.size(), 0.0);
   surface[500] = 60;

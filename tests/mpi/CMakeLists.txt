@@ -17,8 +17,10 @@ foreach(ranks 1 2 3 4)
            --gtest_filter=*/reference$<$<EQUAL:${ranks},2>::*/cuda:Arrays.OneExchange*/opencl>$<$<EQUAL:${ranks},3>::*/cpu>)
 endforeach()
 add_test(NAME mpi_8 COMMAND ${launch} -n 8 $<TARGET_FILE:test_mpi> --gtest_filter=Arrays.*/reference)
+add_test(NAME mpi_alone COMMAND ${launch} -n 3 $<TARGET_FILE:test_mpi> ask-alone)
+set_tests_properties(mpi_alone PROPERTIES PASS_REGULAR_EXPRESSION "rank 0 waits for rank 2, which has ended")
 # Open MPI leaks, and its transports are not instrumented.
-set_tests_properties(mpi_1 mpi_2 mpi_3 mpi_4 mpi_8 PROPERTIES LABELS unsanitized TIMEOUT 900)
+set_tests_properties(mpi_1 mpi_2 mpi_3 mpi_4 mpi_8 mpi_alone PROPERTIES LABELS unsanitized TIMEOUT 900)
 
 if(SHOAL_MODELS)
   find_package(PkgConfig REQUIRED)

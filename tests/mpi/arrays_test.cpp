@@ -93,7 +93,8 @@ TEST_P(Arrays, HalosBringCornersAroundBothRings) {
     const Overlapping overlapping(overlaps);
     expect_same([&](const Device& on) {
       auto u = uniform<float>({71, 67}, 1, on), trace = zeros<float>({7, 4}, on);
-      const auto rows = from_vector<int>({0, 35, 34, 18}, {4}, on), columns = from_vector<int>({66, 33, 0, 17}, {4}, on);
+      const auto rows = from_vector<int>({0, 35, 34, 18}, {4}, on),
+                 columns = from_vector<int>({66, 33, 0, 17}, {4}, on);
       const auto diagonal = [&](int by) { return shift(shift(periodic(u), 0, by), 1, -by); };
       Program step = compile(
           [&] {
@@ -212,6 +213,8 @@ TEST_P(Arrays, WhatCanNotBeDistributedIsRefusedByName) {
   expect_refusal([&] { static_cast<void>(wrap(&cell, {1}, spread())); }, "wrap() can't be used");
   expect_refusal([&] { static_cast<void>(line.data()); }, "the address of an array");
   expect_refusal([&] { static_cast<void>(benchmark(compile([&] { line = true; }), 1)); }, "benchmark()");
+  auto cells = zeros<float>({8}, spread());
+  expect_refusal([&] { static_cast<void>(benchmark([&] { cells += 1; })); }, "benchmark() can't take work");
   expect_refusal([&] { line = zeros<bool>({1}, device); }, "ranks");
   EXPECT_FALSE(line.at(1));
 }

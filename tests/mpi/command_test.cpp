@@ -5,10 +5,12 @@
 #include <cmath>
 
 #include "models/cases.hpp"
+#include "mpi/settings.hpp"
 
 namespace shoal::models {
 namespace {
 
+using test::Overlapping;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -108,6 +110,21 @@ TEST_F(Ranks, PeriodicWaterHasTheSameBits) {
   expect_same_water("--set boundary.south=periodic --set boundary.north=periodic", {3});
 }
 
+TEST_F(Ranks, WaterInBlocksHasTheSameBits) {
+  // Four ranks cut this grid along both axes, and three along x alone.
+  const std::string wide = "--set 'grid.cells=[90, 17]' --set time.end=20";
+  const Overlapping overlapping(true);
+  expect_same_water(wide, {3, 4});
+  expect_same_water(wide + " --overwrite --set equations=nonlinear --set time.end=11", {4});
+}
+
+TEST_F(Ranks, ARasterIsReadInBlocks) {
+  std::string raster = "ncols 10\nnrows 22\nxllcorner -100\nyllcorner -50\ncellsize 200\n";
+  for (int cell = 0; cell < 220; ++cell) raster += fmt::format("{}{}", -5 - cell % 7, cell % 10 == 9 ? '\n' : ' ');
+  write("bed.asc", raster);
+  expect_same_water("--set 'grid.cells=[90, 17]' --set time.end=2 --set grid.bathymetry=bed.asc", {4});
+}
+
 TEST_F(Ranks, CompiledWaterHasTheSameBits) { expect_same_water("", {2}, "cpu"); }
 
 TEST_F(Ranks, ACheckpointResumesOnAnyNumberOfRanks) {
@@ -119,7 +136,26 @@ TEST_F(Ranks, ACheckpointResumesOnAnyNumberOfRanks) {
   expect_same_files("whole", "parts");
 }
 
+TEST_F(Ranks, ASignalToMpirunSavesTheRun) {
+  write("case.toml", bay);
+  // The output folder is made once the ranks are ready for the signal.
+  const std::string command = fmt::format(
+      "cd '{}' && {{ {} -n 3 '{}' run case.toml --device reference --set time.end=1e6 >log 2>&1 & }} && "
+      "while [ ! -e output/gauges.csv ] && kill -0 $!; do sleep 0.1; done; kill -USR1 $! && wait $!",
+      folder.string(), SHOAL_LAUNCH, SHOAL_COMMAND);
+  EXPECT_EQ(WEXITSTATUS(std::system(command.c_str())), 1);  // NOLINT(bugprone-command-processor): our own words.
+  EXPECT_EQ(times_said("and saved; go on with --resume"), 1) << contents("log");
+  ASSERT_EQ(run_on(2, "output", "--resume --set time.end=1e6 --set time.max_steps=400"), 0) << contents("log");
+  ASSERT_EQ(run_on(1, "whole", "--set time.end=1e6 --set time.max_steps=400"), 0) << contents("log");
+  expect_same_files("whole", "output");
+}
+
 TEST_F(Ranks, ABoundedOceanAgreesToRoundOff) { expect_same_ocean("", {2, 3, 4}); }
+
+TEST_F(Ranks, AnOceanInBlocksAgreesToRoundOff) {
+  const Overlapping overlapping(true);
+  expect_same_ocean("--set 'grid.cells=[4, 31, 8]' --set time.end=0.2", {4});
+}
 
 TEST_F(Ranks, APeriodicOceanAgreesToRoundOff) {
   expect_same_ocean(R"(--set 'grid.topology=["periodic", "periodic", "periodic"]' --set 'initial.b=0.1 * noise()')",

@@ -34,23 +34,23 @@ std::vector<double> evaluate(const Entry& entry, const CellContext& context) {
   const std::array<std::string_view, 6> names = {"x", "y", "z", "t", "lon", "lat"};
   const Formula formula =
       entry.blame([&] { return Formula(entry.text(), std::span(names).first(cells.geographic ? 6 : 4)); });
-  const auto columns = static_cast<std::size_t>(formula.is_constant() ? 1 : cells.x.count);
+  const auto columns = static_cast<std::size_t>(formula.is_constant() ? 1 : cells.columns());
   const auto rows = static_cast<std::size_t>(formula.is_constant() ? 1 : cells.rows());
 
   std::vector<double> x(columns), values(rows * columns);
-  for (std::size_t i = 0; i < columns; ++i) x[i] = cells.x.at(static_cast<std::int64_t>(i));
+  for (std::size_t i = 0; i < columns; ++i) x[i] = cells.x.at(cells.columns_west + static_cast<std::int64_t>(i));
   const std::array<double, 1> zero = {0};
   for (std::size_t j = 0; j < rows; ++j) {
-    const std::int64_t on_grid = cells.rows_below + static_cast<std::int64_t>(j);
+    const std::int64_t on_grid = cells.rows_south + static_cast<std::int64_t>(j);
     const std::array<double, 1> y = {cells.y.at(on_grid)};
     std::span<const double> z = context.ground.empty() ? zero : context.ground;
     if (z.size() > 1) z = z.subspan(j * columns, columns);
     const std::span<double> row = std::span(values).subspan(j * columns, columns);
     formula.evaluate(std::array<std::span<const double>, 6>{x, y, z, zero, x, y}, row, seed_for(entry, context.seed),
-                     on_grid * cells.x.count);
+                     on_grid * cells.x.count + cells.columns_west);
     const auto bad = std::ranges::find_if(row, [](double value) { return !std::isfinite(value); });
     if (bad != row.end()) {
-      entry.refuse(fmt::format("the formula gives {} at ({:g}, {:g})", *bad, cells.x.at(bad - row.begin()), y[0]));
+      entry.refuse(fmt::format("the formula gives {} at ({:g}, {:g})", *bad, *(x.begin() + (bad - row.begin())), y[0]));
     }
   }
   return values;

@@ -135,9 +135,11 @@ ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, 
       .grid = read_grid(root, setup.equations, device), .setup = setup, .options = read_compute(root)};
   const Geometry& geometry = model.grid.geometry();
   model.cells = lattice_of(geometry);
-  const auto [first_row, end_row] = own_rows(model.grid);
-  model.cells.rows_below = first_row;
-  model.cells.rows_above = model.cells.y.count - end_row;
+  const CellBlock mine = own_cells(model.grid);
+  model.cells.rows_south = mine.south;
+  model.cells.rows_north = model.cells.y.count - mine.north;
+  model.cells.columns_west = mine.west;
+  model.cells.columns_east = model.cells.x.count - mine.east;
   model.title = root.find("title") ? root.at("title").text() : file.path().filename().string();
   if (const auto entry = root.find("coriolis")) model.setup.coriolis = read_coriolis(*entry, geometry);
   read_sides(root, model.grid, time.end, model.setup);

@@ -116,9 +116,11 @@ bool starts_dry(const ShallowWaterCase& model, const io::Site& site) {
     return std::clamp<std::int64_t>(std::llround(std::floor((position - axis.first) / axis.step + 0.5)), 0,
                                     axis.count - 1);
   };
-  const std::int64_t row = cell(model.cells.y, site.y) - model.cells.rows_below;
-  if (row < 0 || row >= model.cells.rows()) return false;  // Another rank knows.
-  const auto k = static_cast<std::size_t>(row * model.cells.x.count + cell(model.cells.x, site.x));
+  const io::Lattice& cells = model.cells;
+  const std::int64_t row = cell(cells.y, site.y) - cells.rows_south,
+                     column = cell(cells.x, site.x) - cells.columns_west;
+  if (row < 0 || row >= cells.rows() || column < 0 || column >= cells.columns()) return false;  // Another rank knows.
+  const auto k = static_cast<std::size_t>(row * cells.columns() + column);
   const auto at = [&](const ShallowWater::Cells& values) { return values[values.size() > 1 ? k : 0]; };
   const ShallowWater::Setup& setup = model.setup;
   const bool own_surface = setup.equations == ShallowWater::Equations::nonlinear && !setup.elevation.empty();

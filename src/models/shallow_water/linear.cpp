@@ -20,14 +20,14 @@ constexpr double land = -1e30;
 
 /// The longest stable step, from the deepest water in and beside each row.
 double stable_step(const Grid& grid, const Setup& setup) {
-  const std::int64_t nx = grid[Axis::x].cells(), ny = grid[Axis::y].cells();
+  const std::int64_t ny = grid[Axis::y].cells();
   double fastest = 0;
   const std::span<const double> bed(setup.bathymetry);
-  const auto [first, end] = own_rows(grid);
-  const std::int64_t first_given = std::ssize(bed) == nx * ny ? 0 : first;
-  for (std::int64_t j = first; j < end; ++j) {
+  const CellBlock given = std::ssize(bed) == grid.shape().count() ? all_cells(grid) : own_cells(grid);
+  const std::int64_t width = given.east - given.west;
+  for (std::int64_t j = given.south; j < given.north; ++j) {
     const double depth =
-        setup.sea_level - std::ranges::min(bed.size() == 1 ? bed : bed.subspan((j - first_given) * nx, nx));
+        setup.sea_level - std::ranges::min(bed.size() == 1 ? bed : bed.subspan((j - given.south) * width, width));
     for (const std::int64_t row : {std::max<std::int64_t>(j - 1, 0), std::min(j + 1, ny - 1)}) {
       double inverse_squares = 0;
       for (const Axis axis : grid.axes()) inverse_squares += 1 / square(cell_size(grid, axis, row));

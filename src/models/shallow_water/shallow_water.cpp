@@ -11,8 +11,7 @@ namespace {
 
 void check_cells(const Grid& grid, const ShallowWater::Cells& values, const char* name) {
   const auto cells = static_cast<std::size_t>(grid.shape().count());
-  const auto [first, end] = models::own_rows(grid);
-  if (values.size() > 1 && values.size() != cells && std::ssize(values) != (end - first) * grid[Axis::x].cells()) {
+  if (values.size() > 1 && values.size() != cells && std::ssize(values) != models::own_cells(grid).size()) {
     fail("{} has {} values; give one for each of the {} cells, or one for all", name, values.size(), cells);
   }
   const double largest = grid.precision() == DType::float32 ? std::numeric_limits<float>::max() : models::never;
@@ -53,6 +52,15 @@ void check(const Grid& grid, const ShallowWater::Setup& setup) {
   }
 }
 
+/// Nothing lies beyond a pole. Were it open, a flow would arise there that carries no water, but turns what does.
+void close_poles(const Grid& grid, ShallowWater::Setup& setup) {
+  const GridAxis& latitudes = grid[Axis::y];
+  if (grid.geometry().radius == 0 || latitudes.topology() != Topology::bounded) return;
+  const double pole = 90 - 1e-6 * latitudes.width(0);
+  setup.south.wall |= latitudes.face(0) <= -pole;
+  setup.north.wall |= latitudes.face(latitudes.cells()) >= pole;
+}
+
 /// A step must also resolve the turning of the flow.
 double rotation_limit(const Grid& grid, const ShallowWater::Setup& setup) {
   constexpr double radians_per_step = 0.1;
@@ -71,6 +79,7 @@ bool is_height(ShallowWater::Quantity quantity) {
 }  // namespace
 
 ShallowWater::ShallowWater(const Grid& grid, Setup setup, const Options& options) {
+  close_poles(grid, setup);
   check(grid, setup);
   setup.max_dt = std::min(setup.max_dt, rotation_limit(grid, setup));
   solver_ = setup.equations == Equations::linear ? models::make_linear_solver(grid, setup, options)

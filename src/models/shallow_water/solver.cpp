@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <shoal/transfer.hpp>
+#include <tuple>
 
 #include "support/fail.hpp"
 
@@ -26,9 +27,14 @@ void detail::ShallowWaterSolver::check_finite(double since) const {
 
 namespace models {
 
-std::pair<std::int64_t, std::int64_t> own_rows(const Grid& grid) {
-  const std::int64_t rows = grid[Axis::y].cells();
-  return rows < 2 * std::int64_t{grid.device().ranks()} ? std::pair(std::int64_t{0}, rows) : grid.device().share(grid.shape(), 0);
+CellBlock all_cells(const Grid& grid) { return {.north = grid[Axis::y].cells(), .east = grid[Axis::x].cells()}; }
+
+CellBlock own_cells(const Grid& grid) {
+  const Shape shape = grid.shape();
+  CellBlock mine = all_cells(grid);
+  std::tie(mine.west, mine.east) = grid.device().share(shape, shape.rank() - 1);
+  if (shape.rank() > 1) std::tie(mine.south, mine.north) = grid.device().share(shape, 0);
+  return mine.size() > 1 ? mine : all_cells(grid);
 }
 
 void set_cells(GridArray& array, const ShallowWater::Cells& values) {
@@ -36,9 +42,13 @@ void set_cells(GridArray& array, const ShallowWater::Cells& values) {
   if (values.size() <= 1) return;
   const Grid grid = Field(array).grid();
   if (std::ssize(values) == grid.shape().count()) return array.upload(values);
-  const auto [first, end] = own_rows(grid);
-  if (grid.precision() == DType::float64) return upload(array.view<double>()(range(first, end)), values);
-  upload(array.view<float>()(range(first, end)), std::vector<float>(values.begin(), values.end()));
+  const CellBlock mine = own_cells(grid);
+  const auto block_of = [&](const auto& view) {
+    const Range columns = range(mine.west, mine.east);
+    return view.rank() == 1 ? view(columns) : view(range(mine.south, mine.north), columns);
+  };
+  if (grid.precision() == DType::float64) return upload(block_of(array.view<double>()), values);
+  upload(block_of(array.view<float>()), std::vector<float>(values.begin(), values.end()));
 }
 
 const ShallowWater::Edge& edge_of(const ShallowWater::Setup& setup, Axis axis, Side side) {

@@ -57,9 +57,17 @@ using Solver = detail::ShallowWaterSolver;
 inline constexpr double never = std::numeric_limits<double>::infinity();
 inline constexpr double missing = std::numeric_limits<double>::quiet_NaN();
 
-/// The first and the end of the rows along y whose values this rank needs. A small grid is not worth dividing.
-std::pair<std::int64_t, std::int64_t> own_rows(const Grid& grid);
-/// Sets an array from one value for all cells, or one for each cell of the grid or of own_rows().
+/// Some rows and columns of a grid, each up to but without the second.
+struct CellBlock {
+  std::int64_t south = 0, north = 0, west = 0, east = 0;
+
+  [[nodiscard]] std::int64_t size() const { return (north - south) * (east - west); }
+};
+
+CellBlock all_cells(const Grid& grid);
+/// The cells whose values this rank needs. If those are too few to tell from one value for all, it takes the grid's.
+CellBlock own_cells(const Grid& grid);
+/// Sets an array from one value for all cells, or one for each cell of the grid or of own_cells().
 void set_cells(GridArray& array, const ShallowWater::Cells& values);
 
 const ShallowWater::Edge& edge_of(const ShallowWater::Setup& setup, Axis axis, Side side);

@@ -73,19 +73,21 @@ std::vector<double> Uplift::heights() const {
   std::vector<Row> at_columns;  // The values on the rows of nodes.
   for (const auto& [block, values] : blocks_) {
     const auto& [columns, rows] = block;
-    const std::int64_t first_row = rows.first - cells_.rows_below;
-    const std::int64_t begin = std::max<std::int64_t>(-first_row, 0),
-                       end = std::min(rows.count, cells_.rows() - first_row);
-    if (begin >= end) continue;
+    // The part of the block that this rank holds.
+    const std::int64_t first_row = rows.first - cells_.rows_south, first_column = columns.first - cells_.columns_west;
+    const std::int64_t south = std::max<std::int64_t>(-first_row, 0), west = std::max<std::int64_t>(-first_column, 0);
+    const std::int64_t north = std::min(rows.count, cells_.rows() - first_row);
+    const std::int64_t east = std::min(columns.count, cells_.columns() - first_column);
+    if (south >= north || west >= east) continue;
     at_columns.clear();
-    for (std::int64_t i = 0; i < columns.count; ++i) {
+    for (std::int64_t i = west; i < east; ++i) {
       const Row weights = columns.weights(i);
       std::ranges::transform(values, at_columns.emplace_back().begin(),
                              [&](const Row& row) { return dot(row, weights); });
     }
-    for (std::int64_t j = begin; j < end; ++j) {
+    for (std::int64_t j = south; j < north; ++j) {
       const Row weights = rows.weights(j);
-      auto cell = heights.begin() + (first_row + j) * cells_.x.count + columns.first;
+      auto cell = heights.begin() + (first_row + j) * cells_.columns() + first_column + west;
       for (const Row& column : at_columns) *cell++ += dot(column, weights);
     }
   }
