@@ -31,6 +31,12 @@ int thread_number() {
   return number;
 }
 
+/// The ranks that mpirun starts share their variables, so each but the first puts its number in: "trace.2.json".
+std::filesystem::path file_of_this_rank(std::filesystem::path file) {
+  const std::int64_t rank = runtime::first_number(runtime::environment("OMPI_COMM_WORLD_RANK")).value_or(0);
+  return rank > 0 ? file.replace_extension(std::to_string(rank) + file.extension().string()) : file;
+}
+
 Span span_of(const Work& work) {
   const double start = now();
   work();
@@ -84,7 +90,8 @@ class Recorder final : public runtime::Interceptor {
 
   void start_from_environment() {
     const std::lock_guard lock(books_);
-    if (std::string path = runtime::environment("SHOAL_TRACE"); !path.empty()) trace_.emplace(std::move(path));
+    if (const std::string path = runtime::environment("SHOAL_TRACE"); !path.empty())
+      trace_.emplace(file_of_this_rank(path));
     if (const std::string wanted = runtime::environment("SHOAL_PROFILE"); !wanted.empty() && wanted != "0")
       profile_ = &whole_process_;
     start_ = now();

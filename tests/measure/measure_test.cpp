@@ -195,6 +195,14 @@ TEST_P(Tracing, ShowsHostAndDeviceApartAndEndsWithAVerdict) {
 
 SHOAL_TEST_ON(Tracing, "cpu", "opencl", "cuda");
 
+TEST(Trace, OfEachRankHasAFileOfItsOwn) {
+  const runtime::TestFolder folder;
+  const auto work = [] { EXPECT_EQ(zeros<float>({1}, "cpu").item(), 0); };
+  runtime::in_fresh_process({{"SHOAL_TRACE", folder / "trace.json"}, {"OMPI_COMM_WORLD_RANK", "2"}}, work);
+  EXPECT_FALSE(std::filesystem::exists(folder / "trace.json"));
+  EXPECT_FALSE(json::parse(std::ifstream(folder / "trace.2.json"))["traceEvents"].empty());
+}
+
 TEST(Trace, ThatCannotBeWrittenIsAWarning) {
   const auto work = [] { EXPECT_EQ(zeros<float>({1}, "cpu").item(), 0); };
   runtime::in_fresh_process({{"SHOAL_TRACE", "/no/such/folder/t.json"}}, work, "can't write the trace to /no/such");
