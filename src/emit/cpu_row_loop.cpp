@@ -222,8 +222,7 @@ void RowLoop::print_stage(const Values& scalars, Region region, int stage, int r
                plus("at", made.dz), vectors_.lanes(), tiles_.sample_element(sample, "step"), result,
                graph[root].type == DType::boolean ? " != 0" : "");
   }
-  const int ring = rings_.layout.ring_of[stage];
-  if (ring >= 0 && row >= rings_.layout.rings[ring].unstored_rows) print_store(made, result);
+  if (rings_.layout.ring_of[stage] >= 0 && row >= rings_.layout.unstored_rows[stage]) print_store(made, result);
 }
 
 void RowLoop::print_store(const Line& made, const std::string& vector) {

@@ -3,7 +3,10 @@
 namespace shoal::plan {
 
 CpuLayout::CpuLayout(const ir::Graph& graph, const Chain& chain, const Tiling& tiling, const Lags& lags)
-    : loop_of(chain.fields.size()), ring_of(chain.fields.size(), -1), steps_on(chain.fields.size()) {
+    : loop_of(chain.fields.size()),
+      ring_of(chain.fields.size(), -1),
+      steps_on(chain.fields.size()),
+      unstored_rows(chain.fields.size()) {
   const std::vector<Read> reads = assign_loops(graph, chain, tiling, lags);
   add_input_rings(chain, tiling, lags, reads);
   add_stage_rings(chain, tiling, lags, reads);
@@ -28,19 +31,30 @@ std::vector<CpuLayout::Read> CpuLayout::assign_loops(const ir::Graph& graph, con
   return reads;
 }
 
-/// How far behind the old rows of an array its new ones must land, so that none replaces a row that is still needed:
-/// of the input in this step, or of the output as the next step overwrites it.
-int CpuLayout::least_skew(const Chain::Output& output, std::span<const Read> reads, const Tiling& tiling,
+/// How far behind the rows of `replaced` those of `writer` must land in the ring of `output`, so that none replaces a
+/// row that is still needed: in this step, or by the step before, whose output that is.
+int CpuLayout::least_skew(int writer, int replaced, int output, std::span<const Read> reads, const Tiling& tiling,
                           const Lags& lags) const {
-  const int writer = loop_of[output.field];
+  const int loop = loop_of[writer];
   int skew = 0;
   for (const auto& [stage, tap, age] : reads) {
-    const int behind = lags.lag[tap.field] + age - lags.lag[output.field];
-    const bool comes_after = loop_of[stage] > writer || (loop_of[stage] == writer && tap.offset[tiling.row_axis] < 0);
-    if (tap.field == output.input) skew = std::max(skew, behind + (comes_after ? tiling.rows : 0));
-    if (tap.field == output.field) skew = std::max(skew, behind - lags.advance);
+    const int behind = lags.lag[tap.field] + age - lags.lag[writer];
+    const bool comes_after = loop_of[stage] > loop || (loop_of[stage] == loop && tap.offset[tiling.row_axis] < 0);
+    if (tap.field == replaced) skew = std::max(skew, behind + (comes_after ? tiling.rows : 0));
+    if (tap.field == output) skew = std::max(skew, behind - lags.advance);
   }
   return skew;
+}
+
+/// Whether a stage can stay in an array's ring between the input and the output, as when an array is updated twice
+/// in a step: the input's rows are dead when the stage's replace them, and those when the output's do.
+bool CpuLayout::can_lodge(int stage, const Chain::Output& array, std::span<const Read> reads, const Tiling& tiling,
+                          const Lags& lags) const {
+  const int ring = ring_of[array.field];
+  const bool has_lodger = std::ranges::count(ring_of, ring) > 2;
+  return !has_lodger && lags.lag[stage] >= lags.lag[array.input] &&
+         least_skew(stage, array.input, array.field, reads, tiling, lags) == 0 &&
+         least_skew(array.field, stage, array.field, reads, tiling, lags) <= rings[ring].skew;
 }
 
 void CpuLayout::add_ring(const Chain& chain, const Tiling& tiling, int field, Ring ring) {
@@ -60,7 +74,7 @@ void CpuLayout::add_input_rings(const Chain& chain, const Tiling& tiling, const 
       add_ring(chain, tiling, input, ring);
       continue;
     }
-    ring.skew = least_skew(*output, reads, tiling, lags);
+    ring.skew = least_skew(output->field, input, output->field, reads, tiling, lags);
     ring.slots += lags.advance + tiling.depth * ring.skew + lags.window[output->field];
     // Without a march there is one row, which at most alternates with one other.
     if (!tiling.marches()) ring.slots = ring.skew + 1;
@@ -81,10 +95,17 @@ void CpuLayout::add_stage_rings(const Chain& chain, const Tiling& tiling, const 
   for (const int stage : chain.stages()) {
     const int window = lags.window[stage];
     if (ring_of[stage] >= 0 || (!leaves_loop[stage] && window == 0)) continue;
-    const Ring ring{.slots = window + tiling.rows,
-                    .for_each_step = window > 0,
-                    .unstored_rows = leaves_loop[stage] ? 0 : std::max(tiling.rows - window, 0)};
-    add_ring(chain, tiling, stage, ring);
+    unstored_rows[stage] = leaves_loop[stage] ? 0 : std::max(tiling.rows - window, 0);
+    // A window of its own in every step would come from L2, where an array's rows are in L1 already.
+    const auto host = std::ranges::find_if(chain.outputs, [&](const Chain::Output& array) {
+      return window > 0 && steps_on[array.field] == 1 && chain[array.field].type == chain[stage].type &&
+             can_lodge(stage, array, reads, tiling, lags);
+    });
+    if (host != chain.outputs.end()) {
+      ring_of[stage] = ring_of[host->field];
+    } else {
+      add_ring(chain, tiling, stage, {.slots = window + tiling.rows, .for_each_step = window > 0});
+    }
   }
 }
 

@@ -13,15 +13,15 @@ struct CpuLayout {
     /// still in L1.
     int skew = 0;
     bool for_each_step = false;
-    int unstored_rows = 0;   ///< The first rows of a front, if only their own loop reads them.
     std::int64_t start = 0;  ///< In bytes for each cell of a slot.
   };
 
   std::vector<std::vector<int>> loops;  ///< The stages that run together.
   std::vector<int> loop_of;
   std::vector<Ring> rings;
-  std::vector<int> ring_of;   ///< -1 for a stage that never leaves the registers.
-  std::vector<int> steps_on;  ///< 1 for an output in its input's ring, else 0.
+  std::vector<int> ring_of;        ///< -1 for a stage that never leaves the registers.
+  std::vector<int> steps_on;       ///< 1 for an output in its input's ring, else 0.
+  std::vector<int> unstored_rows;  ///< The first rows of a front, if only their own loop reads them.
   std::int64_t bytes_per_cell = 0;
 
   CpuLayout(const ir::Graph& graph, const Chain& chain, const Tiling& tiling, const Lags& lags);
@@ -35,7 +35,9 @@ struct CpuLayout {
   };
 
   std::vector<Read> assign_loops(const ir::Graph& graph, const Chain& chain, const Tiling& tiling, const Lags& lags);
-  [[nodiscard]] int least_skew(const Chain::Output& output, std::span<const Read> reads, const Tiling& tiling,
+  [[nodiscard]] int least_skew(int writer, int replaced, int output, std::span<const Read> reads, const Tiling& tiling,
+                               const Lags& lags) const;
+  [[nodiscard]] bool can_lodge(int stage, const Chain::Output& array, std::span<const Read> reads, const Tiling& tiling,
                                const Lags& lags) const;
   void add_ring(const Chain& chain, const Tiling& tiling, int field, Ring ring);
   void add_input_rings(const Chain& chain, const Tiling& tiling, const Lags& lags, std::span<const Read> reads);

@@ -92,6 +92,7 @@ class Stencil {
       if (trace_ && index == recorded_after) record();
     }
     if (dice_.chance(0.15)) update(fields_[0], fields_[0]);
+    if (signal_ && dice_.chance(0.5)) force(fields_[0]);  // After the others have read it.
     if (peak_) script_.assign(*peak_, call("max", *peak_, fields_[0]));
   }
 
