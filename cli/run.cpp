@@ -22,7 +22,7 @@ void catch_stop_signals() {
   struct sigaction action {};
   action.sa_handler = [](int) { stop_requested = true; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  // mpirun passes SIGUSR1 on and waits, whereas it follows the other two with SIGKILL.
+  // Batch systems warn with SIGUSR1 before a job's time is up.
   for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
 }
 

@@ -7,6 +7,8 @@
 
 #include <shoal/shoal.hpp>
 
+#include "runtime/backend.hpp"
+
 /// shoal._native: the library with its types erased. The typed, documented package is written on it in Python.
 namespace shoal::python {
 

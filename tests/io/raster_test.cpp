@@ -30,7 +30,7 @@ TEST(TextRasters, ReadAlikeInEveryForm) {
        }) {
     SCOPED_TRACE(text);
     const auto raster = parse(text);
-    EXPECT_THAT(raster->header().lattice, FieldsAre(FieldsAre(10, 2, 3), FieldsAre(20, 2, 2), false, 0, 0));
+    EXPECT_THAT(raster->header().lattice, FieldsAre(FieldsAre(10, 2, 3), FieldsAre(20, 2, 2), false, 0, 0, 0, 0));
     EXPECT_THAT(raster->read({0, 0, 3, 2}), ElementsAre(1, 2, 3, 4, 5.5, IsNan()));
     EXPECT_THAT(raster->read({1, 1, 1, 1}), ElementsAre(5.5));
   }

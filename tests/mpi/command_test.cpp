@@ -136,17 +136,21 @@ TEST_F(Ranks, ACheckpointResumesOnAnyNumberOfRanks) {
   expect_same_files("whole", "parts");
 }
 
-TEST_F(Ranks, ASignalToMpirunSavesTheRun) {
+TEST_F(Ranks, ASignalToOneRankSavesTheRun) {
   write("case.toml", bay);
+  write("rank", "echo $$ >pid.$OMPI_COMM_WORLD_RANK; exec \"$@\"");
   // The output folder is made once the ranks are ready for the signal.
   const std::string command = fmt::format(
-      "cd '{}' && {{ {} -n 3 '{}' run case.toml --device reference --set time.end=1e6 >log 2>&1 & }} && "
-      "while [ ! -e output/gauges.csv ] && kill -0 $!; do sleep 0.1; done; kill -USR1 $! && wait $!",
+      "cd '{}' && {{ {} -n 3 sh rank '{}' run case.toml --device reference --set time.end=1e5 >log 2>&1 & }} && "
+      "while [ ! -e output/gauges.csv ] && kill -0 $!; do sleep 0.1; done; kill -USR1 $(cat pid.1) && wait $!",
       folder.string(), SHOAL_LAUNCH, SHOAL_COMMAND);
   EXPECT_EQ(WEXITSTATUS(std::system(command.c_str())), 1);  // NOLINT(bugprone-command-processor): our own words.
-  EXPECT_EQ(times_said("and saved; go on with --resume"), 1) << contents("log");
-  ASSERT_EQ(run_on(2, "output", "--resume --set time.end=1e6 --set time.max_steps=400"), 0) << contents("log");
-  ASSERT_EQ(run_on(1, "whole", "--set time.end=1e6 --set time.max_steps=400"), 0) << contents("log");
+  ASSERT_EQ(times_said("and saved; go on with --resume"), 1) << contents("log");
+  const std::string log = contents("log");
+  const int saved_at = std::stoi(log.substr(log.find("at t = ") + 7));
+  const std::string end = fmt::format("--set time.end={}", saved_at / 20 * 20 + 40);
+  ASSERT_EQ(run_on(2, "output", "--resume " + end), 0) << contents("log");
+  ASSERT_EQ(run_on(1, "whole", end), 0) << contents("log");
   expect_same_files("whole", "output");
 }
 

@@ -1,0 +1,88 @@
+// Counts what a rank would send on machines that are not here. The estimates in docs/mpi.md rest on these figures.
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <shoal/shoal.hpp>
+
+#include "array/lower.hpp"
+#include "array/recorded.hpp"
+#include "distribute/divider.hpp"
+#include "distribute/partition.hpp"
+#include "distribute/transfer.hpp"
+
+namespace shoal::test {
+namespace {
+
+constexpr Range in = range(1, -1), low = upto(-2), high = from(2);
+
+/// Its arrays may have any size, since they hold nothing.
+class Hollow final : public runtime::Backend {
+ public:
+  [[nodiscard]] const std::string& name() const override { return real_.name(); }
+  [[nodiscard]] const Target& target() const override { return real_.target(); }
+  runtime::Memory allocate(std::size_t bytes) override { return {.bytes = bytes}; }
+  runtime::Memory borrow(void* /*address*/, std::size_t bytes) override { return allocate(bytes); }
+  void release(const runtime::Memory& /*memory*/) noexcept override {}
+  void zero(const runtime::Memory& /*memory*/) override {}
+  void copy(const runtime::Memory& /*to*/, const runtime::Memory& /*from*/) override {}
+  void upload(const runtime::Memory& /*to*/, const runtime::Rows& /*rows*/, const void* /*from*/) override {}
+  void download(void* /*to*/, const runtime::Memory& /*from*/, const runtime::Rows& /*rows*/) override {}
+  std::vector<const runtime::Kernel*> load(std::span<const KernelSource> /*sources*/) override { return {}; }
+  void launch(const runtime::Launch& /*launch*/) override {}
+  void wait() override {}
+
+ private:
+  runtime::Backend& real_ = runtime::open_backend("reference");
+};
+
+Program heat(std::int64_t side, const Device& device) {
+  auto u = zeros<float>({side, side}, device);
+  return compile([&] { u(in, in) = 0.2 * (u(in, in) + u(in, low) + u(in, high) + u(low, in) + u(high, in)); });
+}
+
+Program waves(std::int64_t side, const Device& device) {
+  auto eta = zeros<float>({side, side}, device), u = zeros<float>({side, side + 1}, device),
+       v = zeros<float>({side + 1, side}, device);
+  return compile([&] {
+    eta -= 0.3 * (u(all, from(1)) - u(all, upto(-1)) + v(from(1), all) - v(upto(-1), all));
+    u(all, in) -= 0.1 * (eta(all, from(1)) - eta(all, upto(-1)));
+    v(in, all) -= 0.1 * (eta(from(1), all) - eta(upto(-1), all));
+  });
+}
+
+/// Of a rank with as many neighbours as any.
+std::string traffic_of(Program (*model)(std::int64_t, const Device&), std::int64_t side, int ranks) {
+  Hollow hollow;
+  const Program step = model(side, detail::Access::device(hollow));
+  const detail::Recorded& recorded = detail::Access::recorded(step);
+  ir::Program program = detail::lower(recorded.recording.events, recorded.survey, true);
+  distribute::Divider divider(ranks);
+  for (ir::Buffer& buffer : program.buffers) buffer.layout.parts = divider.parts_of(buffer.layout.shape);
+
+  const Shape parts = program.buffers[0].layout.parts;
+  const auto inner_rank = static_cast<int>(parts[0] / 2 * parts[1] + parts[1] / 2);
+  const distribute::Partition plan = distribute::partition(program, {inner_rank, ranks}, 1000, true);
+  EXPECT_EQ(plan.phases.size(), 1);
+  EXPECT_TRUE(plan.phases[0].overlap);
+  double bytes = 0;
+  for (const distribute::Message& message : plan.phases[0].halos.sent)
+    bytes += static_cast<double>(distribute::dense_bytes(message.elements.part.layout));
+  return fmt::format("{} x {} blocks; {:.0f} MB in {} messages for {} steps", parts[0], parts[1], bytes / 1e6,
+                     plan.phases[0].halos.sent.size(), plan.depth);
+}
+
+TEST(ManyRanks, SendAboutAsMuchAsFewIfTheGridGrowsWithThem) {
+  EXPECT_EQ(traffic_of(heat, 103'622, 10), "5 x 2 blocks; 32 MB in 5 messages for 64 steps");
+  EXPECT_EQ(traffic_of(heat, 327'680, 100), "25 x 4 blocks; 49 MB in 8 messages for 64 steps");
+  EXPECT_EQ(traffic_of(heat, 1'036'215, 1000), "50 x 20 blocks; 37 MB in 8 messages for 64 steps");
+  EXPECT_EQ(traffic_of(waves, 1'036'215, 1000), "50 x 20 blocks; 108 MB in 24 messages for 62 steps");
+}
+
+TEST(ManyRanks, WithSmallBlocksStillExchangeRarely) {
+  EXPECT_EQ(traffic_of(heat, 259'054, 1000), "100 x 10 blocks; 15 MB in 8 messages for 64 steps");
+  EXPECT_EQ(traffic_of(waves, 259'054, 1000), "100 x 10 blocks; 43 MB in 24 messages for 62 steps");
+}
+
+}  // namespace
+}  // namespace shoal::test
