@@ -30,6 +30,7 @@ class Device {
   [[nodiscard]] int rank() const;
   [[nodiscard]] int ranks() const;
   /// Along one axis of an array of this shape, the first index of this rank's block and the one after its last.
+  /// Every rank must ask, since arrays of about that shape are from then on cut alike.
   [[nodiscard]] std::pair<std::int64_t, std::int64_t> share(const Shape& shape, int axis) const;
 
   [[nodiscard]] const std::string& name() const;

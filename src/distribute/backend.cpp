@@ -52,7 +52,9 @@ runtime::Backend& Backend::over(runtime::Backend& local) {
 }
 
 void Backend::read(std::byte* to, const runtime::Memory& from, const ir::Layout& whole, const ir::Box& box) {
-  synchronize();
+  Digest purpose = Digest().add(whole);
+  for (int axis = 0; axis < whole.shape.rank(); ++axis) purpose.add(box[axis].first).add(box[axis].last);
+  synchronize(purpose);
   const Part stored = stored_part(whole, ranks);
   if (whole.shape.rank() == 0) return distribute::download(local, to, from, stored.layout);
   const HostBox host(whole, box);
@@ -80,8 +82,8 @@ void Backend::write(const runtime::Memory& to, const ir::Layout& whole, const ir
   distribute::upload(local, to, place, packed.data());
 }
 
-void Backend::synchronize() {
-  begin_joint_call();
+void Backend::synchronize(Digest purpose) {
+  begin_joint_call(purpose);
   std::string message;
   try {
     local.wait();
@@ -106,12 +108,12 @@ LocalOnly::LocalOnly(std::string_view caller) : outer_(std::exchange(local_only_
 
 LocalOnly::~LocalOnly() { local_only_caller = outer_; }
 
-void begin_joint_call() {
+void begin_joint_call(Digest call) {
   if (!local_only_caller.empty()) {
     fail("{} can't take work on a distributed device; time it between two calls of device.synchronize()",
          local_only_caller);
   }
-  mpi::begin_joint_call();
+  mpi::begin_joint_call(call);
 }
 
 void refuse_if_distributed(runtime::Backend& device, std::string_view what) {

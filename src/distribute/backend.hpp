@@ -1,6 +1,7 @@
 #pragma once
 
 #include "distribute/divider.hpp"
+#include "distribute/progress.hpp"
 #include "runtime/backend.hpp"
 
 namespace shoal::distribute {
@@ -23,7 +24,7 @@ class Backend final : public runtime::Backend {
   /// Sets what this rank owns of a box, from all the box's elements. It sends no message.
   void write(const runtime::Memory& to, const ir::Layout& whole, const ir::Box& box, const std::byte* from);
   /// Waits for the work of all ranks, and raises on all the first error that it met on any. Every rank must call it.
-  void synchronize();
+  void synchronize(Digest purpose = {});
 
   [[nodiscard]] const std::string& name() const override { return name_; }
   [[nodiscard]] const Target& target() const override { return local.target(); }
@@ -63,7 +64,7 @@ class LocalOnly {
 };
 
 /// Starts something that every rank must do. Throws within a LocalOnly.
-void begin_joint_call();
+void begin_joint_call(Digest call);
 
 /// Throws if the device is distributed.
 void refuse_if_distributed(runtime::Backend& device, std::string_view what);

@@ -1,21 +1,34 @@
 #include "distribute/blocks.hpp"
 
 namespace shoal::distribute {
+namespace {
+
+std::int64_t margin_for(std::int64_t share) { return std::clamp<std::int64_t>(ir::round_up(share / 16, 8), 8, 64); }
+
+/// The usual margins would outweigh a slab of a few planes, such as an FFT has. An even one keeps cuFFT's alignment.
+constexpr std::int64_t thin_margin = 2;
+
+bool is_thin_slab(const ir::Layout& whole, int ranks) {
+  return whole.parts.rank() == 0 && whole.shape.rank() > 1 && whole.shape[0] < 64 * std::int64_t{ranks};
+}
+
+}  // namespace
 
 ir::Interval share_of(std::int64_t length, int part, int parts) {
   const auto start = [&](int which) { return length / parts * which + length % parts * which / parts; };
   return {start(part), start(part + 1) - 1};
 }
 
-std::int64_t Cut::margin() const { return std::clamp<std::int64_t>(ir::round_up(length / parts / 16, 8), 8, 64); }
-
 Cuts cuts_of(const ir::Layout& whole, int ranks) {
-  if (whole.parts.rank() == 0 && whole.shape.rank() > 0) return {{0, whole.shape[0], ranks}};
+  if (whole.parts.rank() == 0 && whole.shape.rank() > 0)
+    return {
+        {0, whole.shape[0], ranks, 1, is_thin_slab(whole, ranks) ? thin_margin : margin_for(whole.shape[0] / ranks)}};
   Cuts cuts;
   for (std::size_t axis = 0; axis < whole.parts.size(); ++axis) {
     const auto parts = static_cast<int>(whole.parts[axis]);
     ranks /= parts;
-    if (parts > 1) cuts.push_back({static_cast<int>(axis), whole.shape[axis], parts, ranks});
+    if (parts > 1)
+      cuts.push_back({static_cast<int>(axis), whole.shape[axis], parts, ranks, margin_for(whole.shape[axis] / parts)});
   }
   return cuts;
 }
@@ -81,8 +94,8 @@ Part stored_part(const ir::Layout& whole, Ranks ranks) {
   ir::Box box = whole_of(whole.shape);
   if (cuts.empty()) return {box, whole};
   for (const Cut& cut : cuts) {
-    const ir::Interval share = cut.share(ranks.mine), wide{share.first - cut.margin(), share.last + cut.margin()};
-    box[cut.axis] = cut.length < shortest_ring ? wide & box[cut.axis] : wide;
+    const ir::Interval share = cut.share(ranks.mine), wide{share.first - cut.margin, share.last + cut.margin};
+    box[cut.axis] = cut.length < shortest_ring && !is_thin_slab(whole, ranks.count) ? wide & box[cut.axis] : wide;
   }
   box = aligned(box, whole.shape.rank());
   if (cuts.back().axis > 0) return {box, ir::Layout::owned(whole.type, shape_of(box, whole.shape.rank()))};

@@ -12,7 +12,7 @@ struct Ranks {
   int count = 1;
 };
 
-/// A shorter axis has no margins beyond its ends, and so no halos that wrap around.
+/// A shorter axis has no halos that wrap around.
 inline constexpr std::int64_t shortest_ring = 16;
 /// Axes whose lengths differ by no more are staggered on one grid, and their shares all but coincide.
 inline constexpr std::int64_t most_stagger = 2;
@@ -26,11 +26,10 @@ struct Cut {
   std::int64_t length = 0;
   int parts = 1;
   int ranks_to_a_part = 1;  ///< So many consecutive ranks have the same share.
+  std::int64_t margin = 0;  ///< The cells that are stored on either side of a share.
 
   [[nodiscard]] int part_of(int rank) const { return rank / ranks_to_a_part % parts; }
   [[nodiscard]] ir::Interval share(int rank) const { return share_of(length, part_of(rank), parts); }
-  /// The cells in each margin.
-  [[nodiscard]] std::int64_t margin() const;
 };
 using Cuts = std::vector<Cut>;
 

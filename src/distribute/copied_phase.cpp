@@ -52,6 +52,17 @@ std::vector<Statement> leaves_of(std::span<const Task> tasks) {
   return leaves;
 }
 
+/// Widens `box` to hold what `load` names over `bounds`' box.
+void include_load(std::optional<ir::Box>& box, ir::Program& program, Value load, ir::Bounds& bounds) {
+  ir::Box named;
+  int axis = 0;
+  for (const std::int64_t length : program.buffer_of(load).layout.shape) {
+    named[axis] = bounds.of(program.graph[load].in[static_cast<std::size_t>(axis)]) & Interval::below(length);
+    ++axis;
+  }
+  box = box ? plan::hull(*box, named) : named;
+}
+
 Division divide(ir::Program& program, const std::vector<Statement>& leaves, std::vector<Divided> coordinates,
                 int ranks) {
   Division division{std::move(coordinates)};
@@ -152,6 +163,27 @@ std::optional<Division> find_division(ir::Program& program, std::span<const Task
   return {};
 }
 
+/// Whether a statement writes where data or the step says, and reads nothing else of that array.
+bool is_aimed_by_data(const ir::Program& program, const Statement& statement, int ranks) {
+  if (statement.kind != Statement::Kind::assign && statement.kind != Statement::Kind::scatter) return false;
+  const ir::Graph& graph = program.graph;
+  const auto is_data = [&](Value index) {
+    return (graph[index].uses & (ir::uses_memory | ir::uses_arguments | ir::bit(ir::step_variable))) != 0;
+  };
+  const auto is_other_cell = [&](Value load) {
+    return load != statement.target && graph[load].id() == graph[statement.target].id();
+  };
+  return std::ranges::any_of(indices_along_cuts(program, statement.target, ranks), is_data) &&
+         std::ranges::none_of(program.reads(statement), is_other_cell);
+}
+
+bool reads_little_beside(const Division& division, int array) {
+  const std::int64_t target = division.footprints.at(array).touched[0].points();
+  return std::ranges::all_of(division.footprints, [&](const auto& other) {
+    return other.first == array || 8 * other.second.touched[0].points() <= target;
+  });
+}
+
 class CopiedPhase {
  public:
   explicit CopiedPhase(Context& context)
@@ -160,9 +192,15 @@ class CopiedPhase {
   Phase make(std::span<const Task> tasks) && {
     const std::vector<Statement> leaves = leaves_of(tasks);
     std::optional<Division> divided = find_division(program_, tasks, context_.ranks.count);
-    division_ = divided ? std::move(*divided) : divide(program_, leaves, {}, context_.ranks.count);
+    division_ = divide(program_, leaves, {}, context_.ranks.count);
+    if (tasks.size() == 1 && !division_.footprints.empty() &&
+        is_aimed_by_data(program_, tasks[0].statement, context_.ranks.count)) {
+      const int target = program_.graph[leaves[0].target].id();
+      if (!divided || reads_little_beside(division_, target)) fenced_ = target;
+    }
+    if (divided && !fenced_) division_ = std::move(*divided);
     for (const auto& [array, footprint] : division_.footprints)
-      add_buffer(array, place(array, footprint, leaves[0].origin));
+      add_buffer(array, array == fenced_ ? fence(array) : place(array, footprint, leaves[0].origin));
     // Opaque work is made for all that this rank stores.
     for (const int array : tasks[0].statement.call.buffers) add_buffer(array, context_.stored(array));
 
@@ -176,6 +214,25 @@ class CopiedPhase {
  private:
   void add_buffer(int array, const Placed& placed) {
     locals_[array] = builder_.add_buffer(placed, (placed.store == array ? "" : "copy_") + program_.buffer(array).name);
+  }
+
+  /// The block, and a layer of its margins to catch the writes that are meant for other ranks.
+  Placed fence(int array) {
+    ir::Box box = context_.owned(array);
+    for (const Cut& cut : cuts_of(context_.layout(array), context_.ranks.count))
+      box[cut.axis] = Interval{box[cut.axis].first - 1, box[cut.axis].last + 1} & Interval::below(cut.length);
+    return context_.in_place(array, box);
+  }
+
+  Value element(int array, std::span<Value> indices) {
+    ir::Graph& graph = builder_.routine.program.graph;
+    const Local& local = locals_.at(array);
+    for (const Cut& cut : array == fenced_ ? cuts_of(context_.layout(array), context_.ranks.count) : Cuts()) {
+      Value& index = indices[static_cast<std::size_t>(cut.axis)];
+      index = graph.apply(ir::Op::max, {index, graph.integer(local.part.box[cut.axis].first)});
+      index = graph.apply(ir::Op::min, {index, graph.integer(local.part.box[cut.axis].last)});
+    }
+    return builder_.element(local, indices);
   }
 
   /// In place if every rank touches only its own block.
@@ -216,7 +273,7 @@ class CopiedPhase {
       if (statement.stores()) {
         for (Value* root : {&statement.target, &statement.value}) {
           *root = builder_.translate(*root, positions, [&](Value load, std::span<Value> indices) {
-            return builder_.element(locals_.at(program_.graph[load].id()), indices);
+            return element(program_.graph[load].id(), indices);
           });
         }
       }
@@ -231,6 +288,7 @@ class CopiedPhase {
   Router router_;
   RoutineBuilder builder_;
   Division division_;
+  std::optional<int> fenced_;  // A target that stays in place, while each rank makes all the writes.
   std::map<int, Local> locals_;
 };
 

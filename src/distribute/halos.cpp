@@ -80,21 +80,23 @@ Halo Halos::step_back(const Task& task) {
   return runs_on;
 }
 
-/// In a ring, a task on only some cells runs on all, and leaves the others as they were.
-bool Halos::can_run_in_ring(const Task& task, std::size_t cut) const {
-  if (task.checks_cells) return false;
-  return task.kind != Task::Kind::cells ||
-         task.statement.box[task.variables[cut]] == Interval::below(cuts[cut].length) ||
-         plan::writes_own_cell(program_->graph, task.statement);
+/// In a ring, a task on only some cells runs on all, and leaves the others as they were. Checks must not see those.
+bool Halos::can_run_in_ring(std::size_t at, std::size_t cut) const {
+  const Task& task = tasks[at];
+  if (task.kind != Task::Kind::cells || task.statement.box[task.variables[cut]] == Interval::below(cuts[cut].length))
+    return true;
+  return plan::writes_own_cell(program_->graph, task.statement) &&
+         (!task.checks_cells || width_of(computed[at][cut]) == 0);
 }
 
 bool Halos::fit() const {
   for (std::size_t cut = 0; cut < cuts.size(); ++cut) {
-    if (is_ring[cut] && !std::ranges::all_of(tasks, [&](const Task& task) { return can_run_in_ring(task, cut); }))
-      return false;
+    for (std::size_t at = 0; at < tasks.size() && is_ring[cut]; ++at) {
+      if (!can_run_in_ring(at, cut)) return false;
+    }
     for (const auto& [field, its_cuts] : fields) {
       const std::int64_t skew = std::abs(stagger(field, cut));
-      if (width_of(window[cut]) > its_cuts[cut].margin() - skew || (is_ring[cut] && skew > 0)) return false;
+      if (width_of(window[cut]) > its_cuts[cut].margin - skew || (is_ring[cut] && skew > 0)) return false;
     }
   }
   return true;

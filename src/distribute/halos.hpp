@@ -36,7 +36,7 @@ class Halos {
 
  private:
   [[nodiscard]] std::int64_t stagger(int field, std::size_t cut) const;
-  [[nodiscard]] bool can_run_in_ring(const Task& task, std::size_t cut) const;
+  [[nodiscard]] bool can_run_in_ring(std::size_t at, std::size_t cut) const;
   void need(int field, std::size_t cut, ir::Interval halo);
   Halo step_back(const Task& task);
 

@@ -5,54 +5,99 @@
 
 namespace shoal::distribute {
 
-LogMerger::LogMerger(const Log& log, const ir::Layout& whole, Backend& backend)
-    : logs_{log},
-      whole_(whole),
-      dense_(ir::Layout::dense(whole.type, whole.shape)),
-      backend_(backend),
-      merged_(dense_bytes(whole) + static_cast<std::size_t>(whole.shape.count())),
-      scratch_(merged_.size()) {
-  const ir::Box mine = owned_by(whole, backend.ranks.mine, backend.ranks.count);
-  block_in_array_ = stored_part(whole, backend.ranks).layout_of(mine);
-  block_on_sheet_ = Part{whole_of(whole.shape), dense_}.layout_of(mine);
-  block_.resize(dense_bytes(block_in_array_));
+class LogMerger::Sheet {
+ public:
+  Sheet(DType type, std::int64_t count)
+      : size_(static_cast<std::size_t>(ir::size_of(type))),
+        count_(static_cast<std::size_t>(count)),
+        bytes_(count_ * (size_ + 1)) {}
+
+  std::span<std::byte> bytes() { return bytes_; }
+  std::byte* entries() { return bytes_.data(); }
+  std::byte* marks() { return &bytes_[count_ * size_]; }
+
+  void take_marked(Sheet& from) {
+    for (std::size_t at = 0; at < count_; ++at) {
+      if (from.marks()[at] == std::byte{0}) continue;
+      std::copy_n(from.entries() + at * size_, size_, entries() + at * size_);
+      marks()[at] = from.marks()[at];
+    }
+  }
+
+ private:
+  std::size_t size_, count_;
+  std::vector<std::byte> bytes_;
+};
+
+LogMerger::LogMerger(const Log& log, const ir::Program& program, Backend& backend)
+    : logs_{log}, whole_(program.buffer(log.array).layout), graph_(program.graph), backend_(backend) {
+  ir::for_each_statement(program.statements, [&](const ir::Statement& statement) {
+    if (statement.stores() && graph_[statement.target].id() == log.array) writers_.push_back(statement);
+  });
 }
 
 void LogMerger::include(const Log& log) {
   if (log.array == logs_[0].array) logs_.push_back(log);
 }
 
-void LogMerger::clear(Stores& stores) {
-  for (const Log& log : logs_) backend_.local.zero(stores[log.marks]);
+std::vector<ir::Box> LogMerger::pages() const {
+  constexpr std::int64_t entries_on_a_page = 1 << 20;
+  std::vector<ir::Box> boxes;
+  ir::Box page = whole_of(whole_.shape);
+  if (page.points() == 0) return boxes;
+  const std::int64_t rows = ir::ceil_div(entries_on_a_page, whole_.shape.count() / whole_.shape[0]);
+  for (std::int64_t first = rows_.first; first <= rows_.last; first += rows) {
+    page[0] = rows_ & ir::Interval::below(rows).shifted(first);
+    boxes.push_back(page);
+  }
+  return boxes;
 }
 
-void LogMerger::copy_marked(Sheet& to, const Sheet& from) const {
-  const auto size = static_cast<std::size_t>(ir::size_of(whole_.type));
-  for (std::size_t entry = 0, mark = dense_bytes(whole_); mark < from.size(); entry += size, ++mark) {
-    if (from[mark] == std::byte{0}) continue;
-    std::copy_n(&from[entry], size, &to[entry]);
-    to[mark] = from[mark];
+ir::Layout LogMerger::place_in_log(DType type, const ir::Box& page) const {
+  return Log::part(type, whole_.shape).layout_of(page);
+}
+
+void LogMerger::clear(Stores& stores, ir::Interval steps) {
+  rows_ = ir::nothing;
+  for (const ir::Statement& writer : writers_) {
+    ir::Box box = writer.box;
+    box[ir::step_variable] = steps;
+    rows_ = rows_ | (ir::Bounds(graph_, box).of(graph_[writer.target].in[0]) & ir::Interval::below(whole_.shape[0]));
+  }
+  for (const ir::Box& page : pages()) {
+    const std::vector<std::byte> unmarked(static_cast<std::size_t>(page.points()));
+    for (const Log& log : logs_)
+      upload(backend_.local, stores[log.marks], place_in_log(DType::boolean, page), unmarked.data());
   }
 }
 
 void LogMerger::merge(Stores& stores) {
+  for (const ir::Box& page : pages()) merge(stores, page);
+}
+
+void LogMerger::merge(Stores& stores, const ir::Box& page) {
   runtime::Backend& device = backend_.local;
-  std::ranges::fill(merged_, std::byte{0});
+  Sheet merged(whole_.type, page.points()), sheet = merged;
   for (const Log& log : logs_) {
-    download(device, scratch_.data(), stores[log.entries], dense_);
-    download(device, &scratch_[dense_bytes(whole_)], stores[log.marks],
-             ir::Layout::dense(DType::boolean, whole_.shape));
-    copy_marked(merged_, scratch_);
+    download(device, sheet.entries(), stores[log.entries], place_in_log(whole_.type, page));
+    download(device, sheet.marks(), stores[log.marks], place_in_log(DType::boolean, page));
+    merged.take_marked(sheet);
   }
   // Just one routine has marked each entry that was written, so their bits add up to the entries.
-  mpi::combine_bits(merged_);
+  mpi::combine_bits(merged.bytes());
 
+  const int axes = whole_.shape.rank();
+  const ir::Box mine = intersection(page, owned_by(whole_, backend_.ranks.mine, backend_.ranks.count), axes);
+  if (mine.points() == 0) return;
   const runtime::Memory& array = stores[logs_[0].array];
-  download(device, block_.data(), array, block_in_array_);
-  scatter(scratch_.data(), block_on_sheet_, block_.data());
-  copy_marked(scratch_, merged_);
-  gather(block_.data(), scratch_.data(), block_on_sheet_);
-  upload(device, array, block_in_array_, block_.data());
+  const ir::Layout in_array = stored_part(whole_, backend_.ranks).layout_of(mine),
+                   on_sheet = Part{page, ir::Layout::dense(whole_.type, shape_of(page, axes))}.layout_of(mine);
+  std::vector<std::byte> block(dense_bytes(in_array));
+  download(device, block.data(), array, in_array);
+  scatter(sheet.entries(), on_sheet, block.data());
+  sheet.take_marked(merged);
+  gather(block.data(), sheet.entries(), on_sheet);
+  upload(device, array, in_array, block.data());
 }
 
 }  // namespace shoal::distribute

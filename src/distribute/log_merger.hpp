@@ -5,29 +5,33 @@
 
 namespace shoal::distribute {
 
-/// Puts into a distributed array the entries that the routines of all ranks have recorded for it.
+/// Puts into a distributed array the entries that the routines of all ranks have recorded for it. It looks only at the
+/// rows that a run's steps may write, a few at a time.
 class LogMerger {
  public:
-  LogMerger(const Log& log, const ir::Layout& whole, Backend& backend);
+  LogMerger(const Log& log, const ir::Program& program, Backend& backend);
 
   /// Takes in another routine's log, if it is of the same array.
   void include(const Log& log);
-  /// Forgets what has been recorded.
-  void clear(Stores& stores);
-  /// Every rank must call it.
+  /// Readies the logs for a run of these steps.
+  void clear(Stores& stores, ir::Interval steps);
+  /// Every rank must call it, after that run.
   void merge(Stores& stores);
 
  private:
-  /// Entries, and then as many marks.
-  using Sheet = std::vector<std::byte>;
+  /// Some rows on the host: their entries, and then as many marks.
+  class Sheet;
 
-  void copy_marked(Sheet& to, const Sheet& from) const;
+  [[nodiscard]] std::vector<ir::Box> pages() const;
+  [[nodiscard]] ir::Layout place_in_log(DType type, const ir::Box& page) const;
+  void merge(Stores& stores, const ir::Box& page);
 
   std::vector<Log> logs_;
-  ir::Layout whole_, dense_, block_in_array_, block_on_sheet_;
+  ir::Layout whole_;
+  ir::Graph graph_;
+  std::vector<ir::Statement> writers_;
   Backend& backend_;
-  Sheet merged_, scratch_;
-  std::vector<std::byte> block_;
+  ir::Interval rows_ = ir::nothing;
 };
 
 }  // namespace shoal::distribute

@@ -8,7 +8,7 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/shared_library.hpp"
+#include "distribute/mpi_api.hpp"
 #include "runtime/system.hpp"
 
 namespace shoal::distribute::mpi {
@@ -17,54 +17,11 @@ namespace {
 /// How long a rank waits for the others before it suspects that they will not come.
 constexpr std::chrono::seconds patience(3);
 
-/// The entry points and constants of mpi.h that are used here, as Open MPI 3 to 5 have them.
-struct Api {
-  using Handle = void*;
-  static constexpr int thread_serialized = 2;
+constexpr const char* same_calls_rule =
+    "Every rank must make the same calls on a distributed device, even to make an array or to read a value that only "
+    "one prints";
 
-  /// A program that is linked with MPI has its own copies of the library's objects.
-  Handle object(const char* name) const {
-    void* const linked = ::dlsym(RTLD_DEFAULT, name);
-    return linked != nullptr ? linked : library[name].address;
-  }
-
-  runtime::SharedLibrary library{"libmpi.so.40", "install Open MPI, and have its folder in LD_LIBRARY_PATH"};
-  Handle comm_world = object("ompi_mpi_comm_world"), byte = object("ompi_mpi_byte"), integer = object("ompi_mpi_int");
-  Handle bit_or = object("ompi_mpi_op_bor"), min = object("ompi_mpi_op_min");
-  void* in_place = reinterpret_cast<void*>(1);
-
-  int (*initialized)(int*) = library["MPI_Initialized"];
-  int (*finalized)(int*) = library["MPI_Finalized"];
-  int (*init_thread)(int*, char***, int wanted, int* provided) = library["MPI_Init_thread"];
-  int (*query_thread)(int* provided) = library["MPI_Query_thread"];
-  int (*finalize)() = library["MPI_Finalize"];
-  int (*abort)(Handle, int status) = library["MPI_Abort"];
-  int (*comm_dup)(Handle, Handle*) = library["MPI_Comm_dup"];
-  int (*comm_rank)(Handle, int*) = library["MPI_Comm_rank"];
-  int (*comm_size)(Handle, int*) = library["MPI_Comm_size"];
-  int (*comm_set_errhandler)(Handle, Handle) = library["MPI_Comm_set_errhandler"];
-  int (*type_contiguous)(int count, Handle, Handle*) = library["MPI_Type_contiguous"];
-  int (*type_hvector)(int count, int length, std::ptrdiff_t, Handle, Handle*) = library["MPI_Type_create_hvector"];
-  int (*type_commit)(Handle*) = library["MPI_Type_commit"];
-  int (*type_free)(Handle*) = library["MPI_Type_free"];
-  int (*isend)(const void*, int count, Handle type, int to, int tag, Handle, Handle* request) = library["MPI_Isend"];
-  int (*irecv)(void*, int count, Handle type, int from, int tag, Handle, Handle* request) = library["MPI_Irecv"];
-  int (*recv)(void*, int count, Handle type, int from, int tag, Handle, void* status) = library["MPI_Recv"];
-  int (*iprobe)(int from, int tag, Handle, int* is_there, void* status) = library["MPI_Iprobe"];
-  int (*wait)(Handle* request, void* status) = library["MPI_Wait"];
-  int (*testall)(int count, Handle* requests, int* are_done, void* statuses) = library["MPI_Testall"];
-  int (*test)(Handle* request, int* is_done, void* status) = library["MPI_Test"];
-  int (*ibarrier)(Handle, Handle* request) = library["MPI_Ibarrier"];
-  int (*ibcast)(void*, int count, Handle type, int root, Handle, Handle* request) = library["MPI_Ibcast"];
-  int (*iallreduce)(const void*, void*, int count, Handle type, Handle op, Handle,
-                    Handle* request) = library["MPI_Iallreduce"];
-
-  [[nodiscard]] bool has_ended() const {
-    int ended = 0;
-    finalized(&ended);
-    return ended != 0;
-  }
-};
+void on_error(Api::Handle* /*communicator*/, int* code, ...);  // NOLINT(modernize-avoid-variadic-functions): MPI's.
 
 struct Session : Api {
   Session() {
@@ -75,9 +32,12 @@ struct Session : Api {
       init_thread(nullptr, nullptr, thread_serialized, &provided);
       ::on_exit(finish, this);
     }
+    Handle handler = nullptr;
+    comm_create_errhandler(on_error, &handler);
     comm_dup(comm_world, &work);
-    comm_set_errhandler(work, object("ompi_mpi_errors_are_fatal"));
+    comm_set_errhandler(work, handler);
     comm_dup(work, &failures);
+    comm_dup(work, &notes);
     comm_rank(work, &ranks.mine);
     comm_size(work, &ranks.count);
   }
@@ -91,31 +51,43 @@ struct Session : Api {
   }
 
   [[nodiscard]] int rank_before() const { return (ranks.mine + ranks.count - 1) % ranks.count; }
+  [[nodiscard]] int rank_after() const { return (ranks.mine + 1) % ranks.count; }
 
-  /// Each rank tells the next how far it came. If any have ended too soon, one of them precedes a rank that has not.
+  /// A rank that waits for long, or ends, tells the next how far it came. If any rank has gone astray, then so has one
+  /// whose neighbour has not.
+  void tell_progress() {
+    int is_sent = 0;
+    test(&telling, &is_sent, nullptr);
+    if (is_sent == 0 || told.calls() == progress.calls()) return;
+    told = progress;
+    isend(&told, sizeof told, byte, rank_after(), 0, notes, &telling);
+  }
+
+  void hear_progress() {
+    for (int is_there = 1; is_there != 0;) {
+      iprobe(rank_before(), 0, notes, &is_there, nullptr);
+      if (is_there != 0) recv(&heard, sizeof heard, byte, rank_before(), 0, notes, nullptr);
+    }
+  }
+
+  /// Returns when all ranks have come here. Open MPI's mpirun may hang if one fails while others are finalizing.
   void say_farewell() {
-    Handle request = nullptr;
-    isend(&joint_calls, sizeof joint_calls, byte, (ranks.mine + 1) % ranks.count, 0, failures, &request);
-    if (!calls_of_rank_before) hear_farewell();
-    wait(&request, nullptr);
+    progress.has_ended = true;
+    std::array<Handle, 3> requests{telling, request_null, request_null};
+    isend(&progress, sizeof progress, byte, rank_after(), 0, notes, &requests[1]);
+    ibarrier(notes, &requests[2]);
+    for (int are_done = 0; are_done == 0 || !heard.has_ended;) {
+      hear_progress();
+      testall(requests.size(), requests.data(), &are_done, nullptr);
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
   }
 
-  void hear_farewell() {
-    recv(&calls_of_rank_before.emplace(), sizeof joint_calls, byte, rank_before(), 0, failures, nullptr);
-  }
-
-  bool is_deserted() {
-    int is_there = 0;
-    if (!calls_of_rank_before) iprobe(rank_before(), 0, failures, &is_there, nullptr);
-    if (is_there != 0) hear_farewell();
-    return calls_of_rank_before && *calls_of_rank_before < joint_calls;
-  }
-
-  Handle work = nullptr, failures = nullptr;
+  Handle work = nullptr, failures = nullptr, notes = nullptr;
   Ranks ranks;
   bool have_all_failed = false;
-  std::int64_t joint_calls = 0;
-  std::optional<std::int64_t> calls_of_rank_before;  // Once it has ended.
+  Progress progress, told, heard;
+  Handle telling = request_null;
 };
 
 std::atomic<bool> has_session{false};
@@ -124,6 +96,30 @@ Session& session() {
   static auto& started = *new Session;  // Programs in static storage may outlive any static of ours.
   has_session = true;
   return started;
+}
+
+[[noreturn]] void give_up(const std::string& message) {
+  fmt::print(stderr, "shoal: rank {} {}\n", session().ranks.mine, message);
+  end_all_ranks(EXIT_FAILURE);
+}
+
+void on_error(Api::Handle* /*communicator*/, int* code, ...) {  // NOLINT(modernize-avoid-variadic-functions): MPI's.
+  if (*code == Api::error_truncate) give_up(fmt::format("has a message that it did not expect. {}", same_calls_rule));
+  std::array<char, Api::longest_error> text{};
+  int length = 0;
+  session().error_string(*code, text.data(), &length);
+  give_up(fmt::format("has met an error of MPI: {}", text.data()));
+}
+
+/// Ends all ranks if this one is known to wait in vain.
+void check_on_others() {
+  Session& mpi = session();
+  mpi.tell_progress();
+  mpi.hear_progress();
+  if (mpi.heard.contradicts(mpi.progress))
+    give_up(fmt::format("and rank {} have made different calls. {}", mpi.rank_before(), same_calls_rule));
+  if (mpi.heard.has_ended && mpi.heard.calls() < mpi.progress.calls())
+    give_up(fmt::format("waits for rank {}, which has ended. {}", mpi.rank_before(), same_calls_rule));
 }
 
 /// Starts a call that leaves a request, and waits for it.
@@ -201,20 +197,14 @@ void* Pattern::receive(std::byte* first, int from) const {
   return request;
 }
 
-void begin_joint_call() { ++session().joint_calls; }
+void begin_joint_call(Digest call) { session().progress.add(call); }
 
 void wait_for(std::span<void*> requests) {
   auto next_look = std::chrono::steady_clock::now() + patience;
   while (!advance(requests)) {
     if (std::chrono::steady_clock::now() < next_look) continue;
     next_look += patience;
-    if (!session().is_deserted()) continue;
-    fmt::print(
-        stderr,
-        "shoal: rank {} waits for rank {}, which has ended. Every rank must make the same calls on a distributed "
-        "device, even to read a value that only one prints\n",
-        session().ranks.mine, session().rank_before());
-    end_all_ranks(EXIT_FAILURE);
+    check_on_others();
   }
 }
 
@@ -251,9 +241,11 @@ void combine_bits(std::span<std::byte> bytes) {
 
 int first_rank_where(bool condition) {
   const Session& mpi = session();
-  int rank = condition ? mpi.ranks.mine : mpi.ranks.count;
-  complete(mpi.iallreduce, mpi.in_place, &rank, 1, mpi.integer, mpi.min, mpi.work);
-  return rank;
+  const std::int64_t digest = mpi.progress.digest();
+  std::array<std::int64_t, 3> least{condition ? mpi.ranks.mine : mpi.ranks.count, digest, -digest};
+  complete(mpi.iallreduce, mpi.in_place, least.data(), 3, mpi.int64, mpi.min, mpi.work);
+  if (least[1] != -least[2]) fail("the ranks have made different calls. {}", same_calls_rule);
+  return static_cast<int>(least[0]);
 }
 
 bool all_have_failed() {

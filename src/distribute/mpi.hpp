@@ -5,6 +5,7 @@
 #include <string>
 
 #include "distribute/blocks.hpp"
+#include "distribute/progress.hpp"
 
 /// The few calls of Open MPI that Shoal makes. The library is loaded at run time, and only under mpirun. Shoal has a
 /// communicator of its own, so a program may use MPI too. A call that fails ends all ranks.
@@ -34,9 +35,9 @@ class Pattern {
   void* type_;
 };
 
-/// Marks the start of something that every rank must do. A rank that then waits for one that has ended without doing
-/// as much ends them all, with a message.
-void begin_joint_call();
+/// Marks the start of something that every rank must do. A rank that then waits for one that has done something else,
+/// or has ended, ends them all with a message.
+void begin_joint_call(Digest call);
 void wait_for(std::span<void*> requests);
 /// Moves the messages along, which MPI does only within a call, and says whether all are through.
 bool advance(std::span<void*> requests);
@@ -49,7 +50,8 @@ void broadcast(std::span<std::byte> bytes, int from);
 void broadcast(std::string& text, int from);
 /// Leaves on every rank the bits that are set on any.
 void combine_bits(std::span<std::byte> bytes);
-/// The lowest rank on which `condition` holds; the number of ranks if there is none.
+/// The lowest rank on which `condition` holds; the number of ranks if there is none. Throws on all if their joint
+/// calls have not been the same.
 int first_rank_where(bool condition);
 
 /// For a rank that has failed: whether all the others come to this call too within a few seconds.

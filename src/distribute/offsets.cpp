@@ -30,6 +30,26 @@ std::vector<plan::Piece> OffsetFinder::offsets(Value index, int variable, Interv
   return pieces(index, variable, range);
 }
 
+std::optional<std::int64_t> OffsetFinder::distance(Value from, Value to) const {
+  const auto start = base_and_constant(from), end = base_and_constant(to);
+  return start.first == end.first ? std::optional(end.second - start.second) : std::nullopt;
+}
+
+/// It looks through checks: if one fails, no value matters.
+std::pair<Value, std::int64_t> OffsetFinder::base_and_constant(Value index) const {
+  const ir::Node& node = graph_[index];
+  if (const auto constant = graph_.as_integer(index)) return {ir::no_value, *constant};
+  if (node.op == Op::checked || (node.op == Op::cast && graph_[node.in[0]].type == DType::int32))
+    return base_and_constant(node.in[0]);
+  if (node.op == Op::add || node.op == Op::sub) {
+    const auto left = base_and_constant(node.in[0]), right = base_and_constant(node.in[1]);
+    if (right.first == ir::no_value)
+      return {left.first, left.second + (node.op == Op::add ? right.second : -right.second)};
+    if (left.first == ir::no_value && node.op == Op::add) return {right.first, left.second + right.second};
+  }
+  return {index, 0};
+}
+
 /// The part of `range` where `test` may come out as `outcome`.
 Interval OffsetFinder::narrowed(int variable, Interval range, Value test, bool outcome) {
   const ir::Node& node = graph_[test];

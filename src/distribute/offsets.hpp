@@ -14,8 +14,11 @@ class OffsetFinder {
   std::unordered_map<ir::Value, ir::Interval> ranges_of_use(const Task& task, int variable);
   /// `index` less `variable`, piece by piece of `range`. Empty if it is nothing so simple.
   std::vector<plan::Piece> offsets(ir::Value index, int variable, ir::Interval range);
+  /// How far the index `to` lies beyond `from`, if that is plainly always the same.
+  [[nodiscard]] std::optional<std::int64_t> distance(ir::Value from, ir::Value to) const;
 
  private:
+  [[nodiscard]] std::pair<ir::Value, std::int64_t> base_and_constant(ir::Value index) const;
   ir::Interval narrowed(int variable, ir::Interval range, ir::Value test, bool outcome);
   const std::vector<plan::Piece>& pieces(ir::Value value, int variable, ir::Interval range);
 

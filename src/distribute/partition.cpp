@@ -3,6 +3,7 @@
 #include "distribute/copied_phase.hpp"
 #include "distribute/divider.hpp"
 #include "distribute/halo_phase.hpp"
+#include "distribute/unroll.hpp"
 
 namespace shoal::distribute {
 namespace {
@@ -92,6 +93,7 @@ std::int64_t deepen(Halos& halos, const Context& context, std::int64_t steps) {
 
 Partition partition(ir::Program program, Ranks ranks, std::int64_t steps, bool offers_overlap) {
   cut_temporaries(program, ranks.count);
+  program.statements = unrolled(program, program.statements, ranks.count);
   const std::vector<Task> tasks = make_tasks(program, ranks.count);
   const std::vector<Tasks> groups = group(program, tasks, ranks.count);
   Context context{.program = program, .ranks = ranks, .writers = count_writers(program.graph, groups)};

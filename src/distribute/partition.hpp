@@ -37,6 +37,8 @@ struct Log {
   int array = 0;
   int entries = 0;  ///< A dense store of the array's shape,
   int marks = 0;    ///< and one of booleans that says which of them count.
+
+  static Part part(DType type, const Shape& shape) { return {whole_of(shape), ir::Layout::dense(type, shape)}; }
 };
 
 /// Another way through a phase, with the same messages and results, that works while the halos travel. The block is

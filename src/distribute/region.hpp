@@ -29,8 +29,8 @@ ir::Box range_of(const Halos& halos, const Region& region, std::size_t task);
 
 /// Where a routine finds each array of its tasks.
 struct Places {
-  std::map<int, Placed> arrays;  ///< Windows, and the targets of folds.
-  std::map<int, Placed> copies;  ///< For far loads.
+  std::map<int, Placed> arrays;        ///< Windows, and the targets of folds.
+  std::map<ir::Value, Placed> copies;  ///< For each far load.
   std::map<int, Log> logs;
 };
 

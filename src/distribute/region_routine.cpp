@@ -25,8 +25,7 @@ class RegionRoutine {
         continue;
       }
       if (task.kind == Task::Kind::fold) start_fold(task, range);
-      const bool is_left_to_core = task.kind == Task::Kind::record && task.probed.empty() && region_.is_rim;
-      if (range.points() > 0 && !is_left_to_core) add_store(task, coordinates_over(task, range));
+      if (range.points() > 0) add_store(task, coordinates_over(task, range));
     }
     return std::move(builder_.routine);
   }
@@ -45,15 +44,17 @@ class RegionRoutine {
   Value both(Value a, Value b) { return a == ir::no_value ? b : graph().apply(Op::bit_and, {a, b}); }
 
   void add_buffers(const Places& places) {
-    for (const auto& [array, placed] : places.copies)
-      copies_[array] = builder_.add_buffer(placed, "copy_" + global_.buffer(array).name);
+    std::map<int, Local> in_store;
+    for (const auto& [load, placed] : places.copies) {
+      if (!in_store.contains(placed.store))
+        in_store[placed.store] = builder_.add_buffer(placed, "copy_" + global_.buffer_of(load).name);
+      copies_[load] = in_store[placed.store];
+    }
     for (const auto& [array, log] : places.logs) {
       const ir::Buffer& buffer = global_.buffer(array);
-      const auto dense = [&](DType type) {
-        return Part{whole_of(buffer.layout.shape), ir::Layout::dense(type, buffer.layout.shape)};
-      };
-      locals_[array] = builder_.add_buffer({log.entries, dense(buffer.layout.type)}, buffer.name);
-      marks_[array] = builder_.add_buffer({log.marks, dense(DType::boolean)}, "marks_" + buffer.name);
+      const Shape& shape = buffer.layout.shape;
+      locals_[array] = builder_.add_buffer({log.entries, Log::part(buffer.layout.type, shape)}, buffer.name);
+      marks_[array] = builder_.add_buffer({log.marks, Log::part(DType::boolean, shape)}, "marks_" + buffer.name);
     }
     for (const bool is_scratch : {false, true}) {
       for (const auto& [array, placed] : places.arrays) {
@@ -104,13 +105,25 @@ class RegionRoutine {
     return result;
   }
 
+  Value far_load(const Coordinates& at, Value global, std::span<Value> indices) {
+    const Local& copy = copies_.at(global);
+    bool may_miss = at.is_written != ir::no_value;
+    for (int axis = 0; const std::int64_t length : global_.buffer_of(global).layout.shape) {
+      Value& index = indices[static_cast<std::size_t>(axis)];
+      const Interval held = copy.part.box[axis++];
+      if (held.last < length) continue;
+      const Value from_first = graph().apply(Op::mod, {graph().affine(index, 1, -held.first), graph().integer(length)});
+      index = graph().affine(from_first, 1, held.first);
+      may_miss = true;
+    }
+    return builder_.element(copy, indices, may_miss ? &at.box : nullptr);
+  }
+
   Value load(const Task& task, const Coordinates& at, Value global, std::span<Value> indices) {
     const ir::Node& node = global_.graph[global];
     const auto near = task.near.find(global);
-    if (near == task.near.end()) {
-      return builder_.element((indices.empty() ? locals_ : copies_).at(node.id()), indices,
-                              at.is_written != ir::no_value ? &at.box : nullptr);
-    }
+    if (indices.empty()) return builder_.element(locals_.at(node.id()), indices);
+    if (near == task.near.end()) return far_load(at, global, indices);
     for (std::size_t cut = 0; cut < task.variables.size(); ++cut) {
       const std::vector<plan::Piece>& offsets = near->second.offsets[cut];
       if (offsets.empty()) return graph().constant({}, node.type);
@@ -136,9 +149,9 @@ class RegionRoutine {
     return builder_.element(local, indices);
   }
 
-  /// Whether this region has the cell that a record reads. The first rank keeps those that read none.
+  /// Whether this region has the cell that a record reads. The first rank's core keeps those that read none.
   Value owns_probe(const Task& task, const Coordinates& at) {
-    if (task.probed.empty()) return graph().truth(context_.ranks.mine == 0);
+    if (task.probed.empty()) return graph().truth(context_.ranks.mine == 0 && !region_.is_rim);
     Value owns = ir::no_value;
     for (std::size_t cut = 0; cut < task.probed.size(); ++cut) {
       const Interval mine = region_.territory[cut];
@@ -168,7 +181,8 @@ class RegionRoutine {
   const Halos& halos_;
   const Region& region_;
   RoutineBuilder builder_;
-  std::map<int, Local> locals_, copies_, marks_;
+  std::map<int, Local> locals_, marks_;
+  std::map<Value, Local> copies_;
 };
 
 }  // namespace

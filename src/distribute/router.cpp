@@ -8,7 +8,6 @@
 namespace shoal::distribute {
 
 using ir::Interval;
-using ir::Value;
 
 namespace {
 
@@ -22,8 +21,8 @@ void refuse_if_too_much(const ir::Program& program, const ir::Buffer& array, con
     return;
   }
   fail(
-      "{} can't be distributed: one rank would need all of {}, of shape {}, which has more than {} elements. Index it "
-      "near the cell that is written, and not by data",
+      "{} can't be distributed: one rank would need all of {}, of shape {}, which has more than {} elements. Ranks "
+      "can share an array that is read near the cell that is written, but not one that is read all over",
       origin.file == nullptr ? "a statement" : fmt::format("the statement at {}:{}", origin.file, origin.line),
       array.name, ir::to_string(array.layout.shape), most_copied_elements);
 }
@@ -55,7 +54,7 @@ Placed Context::add_store(int array, const ir::Box& box) {
 }
 
 Log Context::add_log(int array) {
-  const auto dense_store = [&](DType type) { return add_store(ir::Layout::dense(type, layout(array).shape).bytes()); };
+  const auto dense_store = [&](DType type) { return add_store(Log::part(type, layout(array).shape).layout.bytes()); };
   return {array, dense_store(layout(array).type), dense_store(DType::boolean)};
 }
 
@@ -124,22 +123,17 @@ Placed Router::copy(int array, const Boxes& wanted, ir::Origin origin) {
     store = context_.add_store(bytes);
   }
   const Placed copy{store, part};
-  route(changes ? phase_.copies : phase_.at_start, {blocks(array), context_.stored(array)}, {wanted, copy});
+  Cuts rings;
+  for (int axis = 0; const std::int64_t length : buffer.layout.shape) {
+    if (length > 0) rings.push_back({.axis = axis, .length = length});
+    ++axis;
+  }
+  route(changes ? phase_.copies : phase_.at_start, {blocks(array), context_.stored(array)}, {wanted, copy}, rings);
   return copy;
 }
 
 void Router::send_back(int array, const Placed& copy, const Boxes& written) {
   route(phase_.after, {written, copy}, {blocks(array), context_.stored(array)});
-}
-
-void include_load(std::optional<ir::Box>& box, ir::Program& program, Value load, ir::Bounds& bounds) {
-  ir::Box named;
-  int axis = 0;
-  for (const std::int64_t length : program.buffer_of(load).layout.shape) {
-    named[axis] = bounds.of(program.graph[load].in[static_cast<std::size_t>(axis)]) & Interval::below(length);
-    ++axis;
-  }
-  box = box ? plan::hull(*box, named) : named;
 }
 
 ir::Box nowhere() {

@@ -38,7 +38,8 @@ class Router {
   /// Fills the margins of an array, so that each rank has the box that it wants. Along a cut that is a ring, the cells
   /// beyond the ends come from the other end.
   void fill_halo(int array, const Boxes& wanted, const PerCut<bool>& is_ring);
-  /// A copy of a box of an array, which arrives before the phase. `origin` is that of a statement that needs it.
+  /// A copy of a box of an array, which arrives before the phase. Past the end of an axis, the box goes on from its
+  /// start. `origin` is that of a statement that needs it.
   Placed copy(int array, const Boxes& wanted, ir::Origin origin);
   /// Sends what each rank has written in its copy to the owners, after the phase. No two of the boxes may meet.
   void send_back(int array, const Placed& copy, const Boxes& written);
@@ -58,8 +59,6 @@ class Router {
   std::map<std::size_t, std::size_t> reused_;  // How many stores of each size.
 };
 
-/// Widens `box` to hold what `load` names over `bounds`' box.
-void include_load(std::optional<ir::Box>& box, ir::Program& program, ir::Value load, ir::Bounds& bounds);
 /// A box without elements.
 ir::Box nowhere();
 

@@ -21,7 +21,9 @@ class Engine {
         stores_(plan_, backend.local),
         has_chosen_(options == nullptr) {
     for (const Phase& phase : plan_.phases) phases_.emplace_back(phase, backend.local, options);
-    for (const Log& log : plan_.logs) logs_.emplace_back(log, program.buffer(log.array).layout, backend);
+    for (const Log& log : plan_.logs) logs_.emplace_back(log, program, backend);
+    digest_.add(std::ssize(program.statements));
+    for (const ir::Buffer& buffer : program.buffers) digest_.add(buffer.layout);
   }
 
   [[nodiscard]] std::int64_t depth() const { return plan_.depth; }
@@ -34,7 +36,7 @@ class Engine {
 
   void run(const Bindings& bindings, std::int64_t steps) {
     Round round = start(bindings, steps);
-    for (LogMerger& log : logs_) log.clear(stores_);
+    for (LogMerger& log : logs_) log.clear(stores_, ir::Interval::below(steps).shifted(round.first_step));
     for (PhaseRunner& phase : phases_) phase.start_run(stores_);
     for (std::int64_t left = steps, rounds = ir::ceil_div(steps, plan_.depth); rounds > 0; --rounds) {
       round.steps = ir::ceil_div(left, rounds);
@@ -55,7 +57,7 @@ class Engine {
  private:
   /// The longest round of a run.
   Round start(const Bindings& bindings, std::int64_t steps) {
-    begin_joint_call();
+    begin_joint_call(Digest(digest_).add(steps));
     stores_.bind(bindings.arrays);
     const Round round{stores_, bindings.scalars, bindings.first_step, std::min(steps, plan_.depth)};
     if (!std::exchange(has_chosen_, true)) choose_overlaps(round);
@@ -77,6 +79,7 @@ class Engine {
   Stores stores_;
   std::deque<PhaseRunner> phases_;
   std::vector<LogMerger> logs_;
+  Digest digest_;
   bool has_chosen_;
 };
 

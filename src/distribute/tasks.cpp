@@ -14,6 +14,8 @@ using ir::Value;
 
 /// A large array is no log if its rows have more elements than this.
 constexpr std::int64_t longest_record = 1 << 16;
+/// How far from its first cell a record may read others.
+constexpr std::int64_t widest_gauge = 4;
 
 class Classifier {
  public:
@@ -140,15 +142,32 @@ class Classifier {
         indices.insert(indices.end(), node.operands().begin(), node.operands().end());
     }
     const std::vector<Value> in_indices = graph_.loads(indices);
-    std::erase_if(task.far, [&](Value load) {
-      if (along_cuts(load) != along_cuts(probe) || !are_alike(cuts(load), cuts(probe), most_stagger) ||
-          std::ranges::count(in_indices, load) > 0)
-        return false;
-      task.near[load] = {};
-      task.cuts = cuts(probe);
-      task.probed = along_cuts(probe);
-      return true;
-    });
+    const auto is_in_index = [&](Value load) { return std::ranges::count(in_indices, load) > 0; };
+    const std::vector<Value> loads = task.far;
+    for (const auto [reach, stagger] : {std::array<std::int64_t, 2>{widest_gauge, most_stagger}, {0, 0}}) {
+      task.near.clear();
+      task.far.clear();
+      for (const Value load : loads) {
+        const bool may_be_near = !is_in_index(load) && are_alike(cuts(load), cuts(probe), stagger);
+        if (!may_be_near || !add_beside(task, load, probe, reach)) task.far.push_back(load);
+      }
+      task.cuts = task.near.empty() ? Cuts() : cuts(probe);
+      task.probed = task.near.empty() ? std::vector<Value>() : along_cuts(probe);
+      if (Halos(program_, {&task, 1}, ranks_).fit()) return;
+    }
+  }
+
+  /// A gauge may interpolate between the cells around its probe.
+  bool add_beside(Task& task, Value load, Value probe, std::int64_t reach) {
+    const std::vector<Value> indices = along_cuts(load), probed = along_cuts(probe);
+    Task::Near near;
+    for (std::size_t cut = 0; cut < indices.size(); ++cut) {
+      const std::optional<std::int64_t> offset = finder_.distance(probed[cut], indices[cut]);
+      if (!offset || std::abs(*offset) > reach) return false;
+      near.offsets[cut] = {{.value = *offset}};
+    }
+    task.near[load] = std::move(near);
+    return true;
   }
 
   [[nodiscard]] bool is_written(Value load) const {
@@ -161,7 +180,14 @@ class Classifier {
     const std::vector<Value> indices = along_cuts(element);
     task.cuts = cuts(element);
     task.variables = coordinates_of(graph_, indices);
-    for (std::size_t cut = 0; cut < indices.size(); ++cut) align(task.statement, task.variables[cut], indices[cut]);
+    for (std::size_t cut = 0; cut < indices.size(); ++cut) {
+      const int variable = task.variables[cut];
+      if (graph_.stride(indices[cut], variable).value_or(1) == 1) {
+        align(task.statement, variable, indices[cut]);
+      } else {
+        task.cuts[cut].length = task.statement.box[variable].end();  // A strided fold divides its own terms.
+      }
+    }
     sort_loads(task);
   }
 
@@ -176,12 +202,15 @@ class Classifier {
     statement.box[variable] = statement.box[variable].shifted(shift);
   }
 
+  [[nodiscard]] bool differs_by_block(const Task& task, Value value) const {
+    return std::ranges::any_of(task.variables, [&](int variable) { return graph_[value].varies_with(variable); }) ||
+           std::ranges::any_of(graph_.loads({&value, 1}), [&](Value load) { return graph_[load].arity > 0; });
+  }
+
   /// Halos serve all the loads that they can, or failing that only those that need no halo.
   void sort_loads(Task& task) {
-    ir::Uses differs_by_block = ir::uses_memory;
-    for (const int variable : task.variables) differs_by_block |= ir::bit(variable);
     for (const Value value : graph_.walk({{task.statement.target, task.statement.value}}))
-      task.checks_cells |= graph_[value].op == Op::checked && (graph_[value].uses & differs_by_block) != 0;
+      task.checks_cells |= graph_[value].op == Op::checked && differs_by_block(task, value);
     RangesOfUse used;
     for (const int variable : task.variables) used.push_back(finder_.ranges_of_use(task, variable));
 

@@ -28,7 +28,7 @@ struct Task {
 
   /// A load that a halo serves.
   struct Near {
-    /// Its index less the task's variable, over the range where its value is used. None if it is used nowhere.
+    /// Its index less the task's variable or probe, over the range where its value is used. None if that is nowhere.
     PerCut<std::vector<plan::Piece>> offsets;
   };
 
@@ -36,7 +36,7 @@ struct Task {
   ir::Statement statement;
   Cuts cuts;                      ///< Of the array whose blocks it follows, if there is one.
   std::vector<int> variables;     ///< Of cells and folds: for each cut, the coordinate that is the index along it.
-  std::vector<ir::Value> probed;  ///< Of a record: for each cut, the index of every near load.
+  std::vector<ir::Value> probed;  ///< Of a record: for each cut, the index whose owner writes the entry.
   std::map<ir::Value, Near> near;
   std::vector<ir::Value> far;  ///< The other loads of arrays that have axes. They read copies.
   PerCut<bool> wraps{};        ///< A near load reaches around the ends of its array.

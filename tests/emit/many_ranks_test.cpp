@@ -1,4 +1,4 @@
-// Counts what a rank would send on machines that are not here. The estimates in docs/mpi.md rest on these figures.
+// Counts what a rank would send for arrays and machines too large to try. The estimates in docs/mpi.md rest on these.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -51,25 +51,94 @@ Program waves(std::int64_t side, const Device& device) {
   });
 }
 
-/// Of a rank with as many neighbours as any.
-std::string traffic_of(Program (*model)(std::int64_t, const Device&), std::int64_t side, int ranks) {
-  Hollow hollow;
-  const Program step = model(side, detail::Access::device(hollow));
+ir::Program in_blocks(const Program& step, int ranks) {
   const detail::Recorded& recorded = detail::Access::recorded(step);
   ir::Program program = detail::lower(recorded.recording.events, recorded.survey, true);
   distribute::Divider divider(ranks);
   for (ir::Buffer& buffer : program.buffers) buffer.layout.parts = divider.parts_of(buffer.layout.shape);
+  return program;
+}
 
+double bytes_of(const std::vector<distribute::Message>& messages) {
+  double bytes = 0;
+  for (const distribute::Message& message : messages)
+    bytes += static_cast<double>(distribute::dense_bytes(message.elements.part.layout));
+  return bytes;
+}
+
+/// Of a rank with as many neighbours as any.
+std::string traffic_of(Program (*model)(std::int64_t, const Device&), std::int64_t side, int ranks) {
+  Hollow hollow;
+  const ir::Program program = in_blocks(model(side, detail::Access::device(hollow)), ranks);
   const Shape parts = program.buffers[0].layout.parts;
   const auto inner_rank = static_cast<int>(parts[0] / 2 * parts[1] + parts[1] / 2);
   const distribute::Partition plan = distribute::partition(program, {inner_rank, ranks}, 1000, true);
   EXPECT_EQ(plan.phases.size(), 1);
   EXPECT_TRUE(plan.phases[0].overlap);
-  double bytes = 0;
-  for (const distribute::Message& message : plan.phases[0].halos.sent)
-    bytes += static_cast<double>(distribute::dense_bytes(message.elements.part.layout));
-  return fmt::format("{} x {} blocks; {:.0f} MB in {} messages for {} steps", parts[0], parts[1], bytes / 1e6,
-                     plan.phases[0].halos.sent.size(), plan.depth);
+  const std::vector<distribute::Message>& sent = plan.phases[0].halos.sent;
+  return fmt::format("{} x {} blocks; {:.0f} MB in {} messages for {} steps", parts[0], parts[1], bytes_of(sent) / 1e6,
+                     sent.size(), plan.depth);
+}
+
+class LargeFields : public testing::Test {
+ protected:
+  static constexpr std::int64_t n = 30'000;
+  static constexpr int ranks = 16;
+
+  /// The most that any rank receives in a round, in blocks.
+  static double blocks_received(const std::function<void()>& step) {
+    const ir::Program program = in_blocks(compile(step), ranks);
+    double most = 0;
+    for (int rank = 0; rank < ranks; ++rank) {
+      double bytes = 0;
+      for (const distribute::Phase& phase : distribute::partition(program, {rank, ranks}, 100, true).phases) {
+        for (const auto* messages : {&phase.at_start, &phase.copies, &phase.halos, &phase.after})
+          bytes += bytes_of(messages->received);
+      }
+      most = std::max(most, bytes);
+    }
+    return most / (4.0 * n * n / ranks);
+  }
+
+  static Expr around(const Expr& field) {
+    const Expr ring = periodic(field);
+    return shift(ring, 0, 1) + shift(ring, 0, -1) + shift(ring, 1, 1) + shift(ring, 1, -1);
+  }
+
+  Hollow hollow;
+  Device device = detail::Access::device(hollow);
+  Array<float> u = zeros<float>({n, n}, device), v = zeros<float>({n, n}, device);
+  Array<int> rows = zeros<int>({5}, device), columns = zeros<int>({5}, device);
+};
+
+TEST_F(LargeFields, ADistantReadInAPeriodicStencilFetchesOneBlock) {
+  const auto padded = zeros<float>({n + 40, n + 40}, device);
+  EXPECT_LT(blocks_received([&] { u = padded(range(20, -20), range(20, -20)) * around(u); }), 1.2);
+  EXPECT_LT(blocks_received([&] { v = transpose(u), u = around(v); }), 1.2);
+  EXPECT_LT(blocks_received([&] { v = shift(periodic(u), 0, 100); }), 1.2);
+  EXPECT_LT(blocks_received([&] { v(0, 0) = sum(u(range(0, n, 2), range(0, n, 2))); }), 1.2);
+}
+
+TEST_F(LargeFields, IterationsWithinAStepNeedOnlyHalos) {
+  const auto iterating = [&] {
+    for (const Index k : serial(20)) u = around(u) / (k + 4);
+  };
+  EXPECT_LT(blocks_received(iterating), 0.1);
+}
+
+TEST_F(LargeFields, AFewCellsAreCheapWhereverTheyLie) {
+  const auto kinds = zeros<int>({n, n}, device);
+  auto table = zeros<float>({8}, device), trace = zeros<float>({100, 5}, device);
+  const Param<int> row(3), column(4);
+  EXPECT_LT(blocks_received([&] { u += table(kinds) * around(u); }), 0.1);
+  EXPECT_LT(blocks_received([&] { v = u - u(0) - u(n / 2) - u(n - 1, n - 1); }), 0.1);
+  EXPECT_LT(blocks_received([&] { u(row, column) += 1; }), 0.1);
+  EXPECT_LT(blocks_received([&] { scatter_add(u(rows, columns), 1); }), 0.1);
+  const auto interpolating = [&] {
+    u = around(u);
+    for (const Index g : parallel(5)) trace(step_index(), g) = u(rows(g), columns(g)) + u(rows(g) + 1, columns(g) - 1);
+  };
+  EXPECT_LT(blocks_received(interpolating), 0.1);
 }
 
 TEST(ManyRanks, SendAboutAsMuchAsFewIfTheGridGrowsWithThem) {

@@ -17,10 +17,16 @@ foreach(ranks 1 2 3 4)
            --gtest_filter=*/reference$<$<EQUAL:${ranks},2>::*/cuda:Arrays.OneExchange*/opencl>$<$<EQUAL:${ranks},3>::*/cpu>)
 endforeach()
 add_test(NAME mpi_8 COMMAND ${launch} -n 8 $<TARGET_FILE:test_mpi> --gtest_filter=Arrays.*/reference)
-add_test(NAME mpi_alone COMMAND ${launch} -n 3 $<TARGET_FILE:test_mpi> ask-alone)
-set_tests_properties(mpi_alone PROPERTIES PASS_REGULAR_EXPRESSION "rank 0 waits for rank 2, which has ended")
 # Open MPI leaks, and its transports are not instrumented.
-set_tests_properties(mpi_1 mpi_2 mpi_3 mpi_4 mpi_8 mpi_alone PROPERTIES LABELS unsanitized TIMEOUT 900)
+set_tests_properties(mpi_1 mpi_2 mpi_3 mpi_4 mpi_8 PROPERTIES LABELS unsanitized TIMEOUT 900)
+
+add_executable(mpi_mistakes mistakes.cpp)
+target_link_libraries(mpi_mistakes PRIVATE shoal)
+foreach(mistake array read sum last)
+  add_test(NAME mpi_lone_${mistake} COMMAND ${launch} -n 2 $<TARGET_FILE:mpi_mistakes> ${mistake})
+  set_tests_properties(mpi_lone_${mistake} PROPERTIES LABELS unsanitized TIMEOUT 120
+                       PASS_REGULAR_EXPRESSION "Every rank must make the same calls")
+endforeach()
 
 if(SHOAL_MODELS)
   find_package(PkgConfig REQUIRED)

@@ -110,6 +110,86 @@ TEST_P(Arrays, HalosBringCornersAroundBothRings) {
   }
 }
 
+TEST_P(Arrays, TheLastWriteOfALogEntryWins) {
+  const Overlapping overlapping(true);
+  expect_same([](const Device& on) {
+    auto u = uniform<float>({200}, 1, on), recent = zeros<float>({4, 200}, on);
+    Program step = compile(
+        [&] {
+          u(in) = 0.5 * (u(low) + u(high));
+          recent(step_index() % 4) = u;
+          recent((step_index() + 1) % 4) = 7;
+        },
+        {.tune = false});
+    step.run(6);
+    step.run(1);
+    return recent.to_vector();
+  });
+}
+
+TEST_P(Arrays, DistantReadsAndTablesServeAPeriodicStencil) {
+  const Division division(spread(), 1);
+  for (const bool overlaps : {false, true}) {
+    const Overlapping overlapping(overlaps);
+    expect_same([](const Device& on) {
+      auto u = uniform<float>({70, 70}, 1, on), v = zeros<float>({70, 70}, on);
+      const auto padded = uniform<float>({110, 110}, 2, on), table = uniform<float>({8}, 3, on);
+      auto kinds = zeros<int>({70, 70}, on);
+      kinds = cast<int>(8 * u);
+      const auto around = [](const Expr& e) { return shift(periodic(e), 0, 1) + shift(periodic(e), 1, -1); };
+      compile([&] { u = padded(range(20, -20), range(20, -20)) * around(u); }, {.tune = false}).run(3);
+      compile(
+          [&] {
+            v = transpose(u) + shift(periodic(u), 0, 25) - u(0) - u(35) - u(69);
+            u = table(kinds) * around(v);
+          },
+          {.tune = false})
+          .run(2);
+      return std::pair(u.to_vector(), amax(u(range(1, 70, 3), reversed(all))).item());
+    });
+  }
+}
+
+TEST_P(Arrays, SourcesAndGaugesMayLieWhereDataSays) {
+  const Division division(spread(), 1);
+  const Overlapping overlapping(true);
+  expect_same([](const Device& on) {
+    auto u = uniform<float>({70, 70}, 1, on), trace = zeros<float>({6, 5}, on);
+    const auto rows = from_vector<int>({0, 34, 34, 22, 68}, {5}, on),
+               columns = from_vector<int>({69, 35, 35, 1, 34}, {5}, on);
+    const Param<int> row(35), column(34);
+    const auto smooth_and_record = [&] {
+      u(in, in) = 0.25 * (u(low, in) + u(high, in) + u(in, low) + u(in, high));
+      for (const Index g : parallel(5))
+        trace(step_index(), g) = u(rows(g), columns(g)) + 2 * u(rows(g) + 1, columns(g) - 1);
+    };
+    compile(
+        [&] {
+          u(row, column) += 1;
+          scatter_add(u(rows, columns), 4);
+        },
+        {.tune = false})
+        .run(2);
+    compile(smooth_and_record, {.tune = false}).run(6);
+    return std::pair(u.to_vector(), trace.to_vector());
+  });
+}
+
+TEST_P(Arrays, AStepMayIterateAStencil) {
+  expect_same([](const Device& on) {
+    auto u = uniform<double>({90, 11}, 1, on), trace = zeros<double>({3, 7}, on);
+    const auto step = [&] {
+      for (const Index k : serial(reversed(upto(7)))) {
+        u(in) = (u(low) + u(high)) / (k + 2);
+        trace(step_index(), k) = u(44, 5);
+      }
+      u /= amax(u);
+    };
+    compile(step, {.tune = false}).run(3);
+    return std::pair(u.to_vector(), trace.to_vector());
+  });
+}
+
 TEST_P(Arrays, RimsShareInMaximaAndClocks) {
   const Overlapping overlapping(true);
   expect_same([](const Device& on) {

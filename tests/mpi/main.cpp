@@ -1,5 +1,4 @@
 // Every rank runs every test. Only the first reports progress, but any reports a failure and so fails the run.
-// With the argument ask-alone, it makes instead the mistake of asking for a sum on one rank.
 #include <gtest/gtest.h>
 
 #include <iostream>
@@ -18,11 +17,6 @@ class FailuresOnly : public testing::EmptyTestEventListener {
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   const shoal::Device device = shoal::Device::distributed("reference");
-  if (argc > 1 && std::string_view(argv[1]) == "ask-alone") {
-    const auto ones = shoal::full<int>({9}, 1, device);
-    if (device.rank() == 0) std::cout << sum(ones).item() << '\n';
-    return 0;
-  }
   if (device.rank() > 0) {
     testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
     delete listeners.Release(listeners.default_result_printer());
