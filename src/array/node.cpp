@@ -12,6 +12,15 @@ constexpr int deepest_destructor = 64;
 thread_local int destructor_depth = 0;
 thread_local std::vector<NodePtr>* set_aside = nullptr;
 
+void release(std::span<NodePtr> operands) {
+  ++destructor_depth;
+  for (NodePtr& operand : operands) {
+    if (operand && destructor_depth > deepest_destructor) set_aside->push_back(std::move(operand));
+    operand.reset();
+  }
+  --destructor_depth;
+}
+
 std::shared_ptr<SelectNode> make_selecting(Node::Kind kind, DType type, runtime::Backend* backend,
                                            const Selection& selection) {
   auto node = std::make_shared<SelectNode>();
@@ -30,19 +39,18 @@ std::shared_ptr<SelectNode> make_selecting(Node::Kind kind, DType type, runtime:
 
 Node::~Node() {
   if (!operands[0]) return;
-  std::vector<NodePtr> deferred;
-  const bool outermost = destructor_depth++ == 0;
-  if (outermost) set_aside = &deferred;
-  for (NodePtr& operand : operands) {
-    if (operand && destructor_depth > deepest_destructor) set_aside->push_back(std::move(operand));
-    operand.reset();
+  if (set_aside != nullptr) {
+    release(operands);
+    return;
   }
+  std::vector<NodePtr> deferred;
+  set_aside = &deferred;
+  release(operands);
   while (!deferred.empty()) {
     const NodePtr next = std::move(deferred.back());
     deferred.pop_back();
   }
-  if (outermost) set_aside = nullptr;
-  --destructor_depth;
+  set_aside = nullptr;
 }
 
 runtime::Backend* common_backend(runtime::Backend* a, runtime::Backend* b) {

@@ -170,7 +170,8 @@ void read_gauges(const Entry& root, ShallowWaterCase& into, const Warn& warn) {
   const auto tables = root.find("gauge");
   for (const Entry& table : tables ? tables->items() : std::vector<Entry>()) {
     const auto [x, y] = read_position(table, geometry, {"name", "observed"});
-    const std::string& name = table.at("name").text();
+    const Entry name_entry = table.at("name");
+    const std::string& name = name_entry.text();
     add({name, x, y}, table);
     const auto observed = table.find("observed");
     for (const Entry& record : observed ? observed->items() : std::vector<Entry>()) {
