@@ -1,5 +1,6 @@
 #include "io/netcdf.hpp"
 
+#include <dlfcn.h>
 #include <netcdf.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "io/text.hpp"
 #include "support/fail.hpp"
@@ -57,7 +59,13 @@ std::uint64_t attribute_bytes(int file, int variable, std::uint64_t word) {
 
 std::unique_lock<std::recursive_mutex> lock_netcdf() {
   static std::recursive_mutex mutex;
-  return std::unique_lock(mutex);
+  std::unique_lock lock(mutex);
+  // HDF5 prints the failures that netCDF expects, and netCDF silences that only on the first thread that calls it.
+  if (thread_local bool is_silent = false; !std::exchange(is_silent, true)) {
+    using SetPrinter = int (*)(std::int64_t stack, void* printer, void* data);
+    if (void* const set = ::dlsym(RTLD_DEFAULT, "H5Eset_auto2")) reinterpret_cast<SetPrinter>(set)(0, nullptr, nullptr);
+  }
+  return lock;
 }
 
 std::string local_name(const std::filesystem::path& file) {

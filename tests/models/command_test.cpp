@@ -78,6 +78,11 @@ TEST_F(Command, ExitStatusTellsBadInputFromFailure) {
   EXPECT_THAT(contents("log"), HasSubstr("unstable at t = 0 s"));
 }
 
+TEST_F(Command, AGoodRunPrintsNoDiagnostics) {
+  EXPECT_EQ(finish(start("a", {"--set", "time.end=2 min", "--device", "cpu"})), 0);
+  EXPECT_EQ(contents("log"), "");
+}
+
 TEST_F(Command, SeventeenStepsAndTwentyThreeMakeForty) {
   ASSERT_EQ(finish(start("whole", {"--set", "time.max_steps=40"})), 0);
   ASSERT_EQ(finish(start("parts", {"--set", "time.max_steps=17"})), 0);
