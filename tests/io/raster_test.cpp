@@ -160,7 +160,8 @@ TEST(RealRasters, GiveTheirPublishedValues) {
 TEST(RealRasters, GeoTiffThroughGdal) {
   SKIP_WITHOUT_DATA();
   const std::string refusal = refusal_of([] { open_raster(outside_data / "grids/elev.tif"); });
-  if (refusal.find("built without it") != std::string::npos) GTEST_SKIP() << refusal;
+  if (refusal.find("built without it") != std::string::npos || refusal.find("can't be loaded") != std::string::npos)
+    GTEST_SKIP() << refusal;
   expect_as_published({"grids/elev.tif", 95, 90, 5.7458333, 49.4458333, 1.0 / 120, 141, 547, NAN, 3942});
   const auto raster = open_raster(outside_data / "grids/elev.tif");
   EXPECT_TRUE(raster->header().lattice.geographic);
