@@ -90,6 +90,28 @@ TEST_P(Running, EarlierResultsAreSafe) {
   EXPECT_TRUE(contents("out/fields.nc") == before);
 }
 
+TEST_F(CaseTest, AResumeRefusesAChangedInputButTakesNewObservations) {
+  const auto file = write("case.toml", R"toml(model = "shallow_water"
+grid = { x = [0, 40], cells = 40, bathymetry = -1 }
+boundary.west.elevation = "wave.txt"
+gauge = [{ name = "a", x = 10, observed = "seen.txt" }]
+time.end = 2
+)toml");
+  write("wave.txt", "0 0\n9 0.1\n");
+  write("seen.txt", "0 0\n1 0.1\n");
+  run(file);
+  const std::string before = contents("out/fields.nc");
+  const auto resume = [&] { return run(file, {"time.end=4"}, "out", {.earlier = Earlier::resume}); };
+
+  write("wave.txt", "0 0\n9 0.2\n");
+  EXPECT_THAT(resume, ThrowsMessage<Error>(HasSubstr("wave.txt has changed")));
+  EXPECT_TRUE(contents("out/fields.nc") == before);
+
+  write("wave.txt", "0 0\n9 0.1\n");
+  write("seen.txt", "0 0\n1 0.1\n4 0\n");
+  EXPECT_EQ(resume().time, 4);
+}
+
 TEST_P(Running, ABlowUpSaysWhenAndWhereAndKeepsTheOutput) {
   EXPECT_THAT(
       [&] {

@@ -91,7 +91,7 @@ std::filesystem::path Entry::file() const {
   if (text().empty() || !std::filesystem::exists(path(), ignored)) {
     refuse(fmt::format("there is no file {:.300}; paths start from the case file's folder", path().string()));
   }
-  return path();
+  return file_->inputs_[name_] = path();
 }
 
 std::vector<Entry> Entry::items() const {

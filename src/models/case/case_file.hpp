@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <shoal/error.hpp>
 #include <span>
@@ -93,6 +94,8 @@ class CaseFile {
   [[nodiscard]] const std::string& text() const { return text_; }
   /// "key = value" for every value, sorted: what the case says, however it is laid out.
   [[nodiscard]] std::vector<std::string> statements() const;
+  /// The files that have been asked for, by the names of their keys.
+  [[nodiscard]] const std::map<std::string, std::filesystem::path>& inputs() const { return inputs_; }
 
  private:
   friend Entry;
@@ -101,6 +104,7 @@ class CaseFile {
   std::string text_;
   Value document_;
   mutable Words top_level_keys_;  ///< Noted by Entry::allow(), to recognise one that strayed into a table.
+  mutable std::map<std::string, std::filesystem::path> inputs_;
 };
 
 }  // namespace shoal::models

@@ -5,11 +5,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 
 #include "grid/slabs.hpp"
-#include "io/text.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::models {
@@ -17,20 +15,6 @@ namespace {
 
 /// Raise it when a model's state or its meaning changes.
 constexpr int state_version = 1;
-
-bool may_change_on_resume(const std::string& statement) {
-  constexpr std::array keys = {"time.end ", "time.max_steps ", "output.checkpoint_every ", "compute.", "title "};
-  return std::ranges::any_of(keys, [&](const char* key) { return statement.starts_with(key); });
-}
-
-std::vector<std::string> split_at_nulls(std::string_view text) {
-  std::vector<std::string> parts;
-  for (std::size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
-    end = std::min(text.find('\0'), text.size());
-    parts.emplace_back(text.substr(0, end));
-  }
-  return parts;
-}
 
 }  // namespace
 
@@ -56,12 +40,11 @@ Results::Results(std::filesystem::path folder, Simulation& simulation, const Cas
     : folder_(std::move(folder)),
       writes_(writes),
       simulation_(simulation),
-      statements_(file.statements()),
       intervals_{settings.fields_every, settings.series_every},
       background_(queue_bytes) {
-  if (writes_) lock_.emplace(folder_);
-  std::erase_if(statements_, may_change_on_resume);
-  for (std::string& statement : statements_) std::erase(statement, '\0');
+  if (!writes_) return;
+  lock_.emplace(folder_);
+  identity_.emplace(file);
 }
 
 void Results::create_files() {
@@ -89,12 +72,7 @@ void Results::check_same_case(const io::Checkpoint& checkpoint) const {
   if (checkpoint.value<int>("state_version") != state_version) {
     fail("{} is from another version of Shoal; start again with --overwrite", name);
   }
-  const std::vector<std::string> saved = split_at_nulls(checkpoint.text("case"));
-  std::vector<std::string> differences;
-  std::ranges::set_symmetric_difference(saved, statements_, std::back_inserter(differences));
-  if (differences.empty()) return;
-  fail("{} is from a case that {} {}; resume with the same settings, or start again with --overwrite", name,
-       std::ranges::binary_search(saved, differences[0]) ? "had" : "did not have", io::quote(differences[0]));
+  if (writes_) identity_->require_in(checkpoint, name);
 }
 
 void Results::resume() {
@@ -161,7 +139,7 @@ void Results::write_checkpoint() {
   sync();
   io::write_checkpoint(folder_ / checkpoint_name, [&](const io::AddBlob& add) {
     add("state_version", io::bytes_of(state_version));
-    add("case", io::bytes_of(fmt::to_string(fmt::join(statements_, std::string_view("\0", 1)))));
+    identity_->save(add);
     add("intervals", io::bytes_of(intervals_));
     add("last_record", io::bytes_of(last_record_));
     add("records", io::bytes_of(fields_->records()));

@@ -6,6 +6,7 @@
 #include "io/series_file.hpp"
 #include "models/case/settings.hpp"
 #include "models/run/background.hpp"
+#include "models/run/case_identity.hpp"
 #include "models/run/resampler.hpp"
 #include "models/run/simulation.hpp"
 
@@ -64,7 +65,7 @@ class Results {
   bool writes_;
   std::optional<FolderLock> lock_;
   Simulation& simulation_;
-  std::vector<std::string> statements_;  // Those of the case that a resumed run must share.
+  std::optional<CaseIdentity> identity_;
   Intervals intervals_;
   double last_record_ = -1;
   std::optional<io::FieldsFile> fields_;
