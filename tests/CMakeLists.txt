@@ -26,7 +26,8 @@ add_subdirectory(mpi)
 
 # A test labelled "unsanitized" is left out of scripts/sanitize.
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
-set_tests_properties(install PROPERTIES ENVIRONMENT CXX=${CMAKE_CXX_COMPILER} LABELS unsanitized)
+set_tests_properties(install PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}"
+                                        LABELS unsanitized)
 
 if(SHOAL_MODELS)
   find_package(PkgConfig REQUIRED)
