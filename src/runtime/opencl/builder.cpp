@@ -17,6 +17,12 @@ using OwnedProgram = std::unique_ptr<OpaqueProgram, ReleaseProgram>;
 
 bool is_nvidia(const Device& device) { return device.has_extension("cl_nv_compiler_options"); }
 
+/// With LLVM 18, PoCL 6 ends the process on many kernels into which Shoal's helpers are inlined (PoCL's issue 1608).
+bool aborts_on_inlining(const Device& device) {
+  return device.info<std::string>(DeviceInfo::version).find("PoCL") != std::string::npos &&
+         device.info<std::string>(DeviceInfo::driver_version).starts_with("6.");
+}
+
 std::string build_options(const Device& device, const KernelSource& source) {
   const auto abilities = device.info<Bits>(DeviceInfo::float_abilities);
   const auto admit = [&](const char* fault) {
@@ -24,6 +30,7 @@ std::string build_options(const Device& device, const KernelSource& source) {
                           device.info<std::string>(DeviceInfo::name), fault));
   };
   std::string options = is_nvidia(device) ? "-cl-nv-verbose" : "-w";
+  if (aborts_on_inlining(device)) options += " -Dalways_inline=noinline";
   if (source.flush_subnormals) options += " -cl-denorms-are-zero";
   if (source.fast_math) return options + " -cl-mad-enable -cl-no-signed-zeros";
   if (abilities & rounds_division) {
