@@ -28,6 +28,8 @@ double add_arithmetic(Counts& counts, const ir::Graph& graph, std::span<const Va
     const double cost = plan::operation_cost(node);
     const bool is_wide = ir::size_of(ir::is_comparison(node.op) ? graph[node.in[0]].type : node.type) == 8;
     (is_wide ? counts.double_slots : counts.single_slots) += cost * points;
+    if (node.op == Op::div || node.op == Op::sqrt)
+      (is_wide ? counts.double_divisions : counts.single_divisions) += points;
     if (node.op != Op::cast && node.op != Op::neg) counts.operations += (node.op == Op::fma ? 2 : 1) * points;
     slots += cost;
     double chain = 0;

@@ -20,6 +20,7 @@ struct Counts {
   double operations = 0;  ///< A multiply-add is two. Indices cost none.
   /// The same work in the time of multiply-adds, of which a division takes several.
   double single_slots = 0, double_slots = 0;
+  double single_divisions = 0, double_divisions = 0;  ///< With square roots. The slots include them.
   double chained = 0;  ///< The share of a cell's arithmetic that lies on its longest chain of dependences.
   double overlap = 1;  ///< Tiles repeat their neighbours' work, and so do this many times the arithmetic above.
 

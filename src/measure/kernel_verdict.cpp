@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "measure/diagnosis.hpp"
+#include "plan/cost.hpp"
 #include "runtime/system.hpp"
 
 namespace shoal::measure {
@@ -74,13 +75,26 @@ class KernelJudge {
     result_.level = level_holding(kernel_, limits_, device_share, rate());
     result_.bandwidth_share = rate() / (level().bandwidth * (level().is_per_unit ? device_share : 1));
 
-    const double double_rate = limits_.double_rate > 0 ? limits_.double_rate : limits_.float_rate;
-    const double arithmetic = 2 * (counts_.single_slots / limits_.float_rate + counts_.double_slots / double_rate);
+    const double arithmetic = std::max(pipe_seconds(), divider_seconds());
     result_.arithmetic_share = counts_.overlap * arithmetic / device_share / result_.seconds;
     const bool is_counted = counts_.bytes() > 0 && !kernel_.is_library;
     result_.least_seconds =
         is_counted ? std::min(std::max(arithmetic, counts_.bytes_used / level().bandwidth), result_.seconds)
                    : result_.seconds;
+  }
+
+  // A CPU's dividers work beside its other pipes, and their speed differs threefold between makes.
+  [[nodiscard]] bool has_dividers() const { return limits_.float_division_rate > 0; }
+  [[nodiscard]] double divider_seconds() const {
+    if (!has_dividers()) return 0;
+    return counts_.single_divisions / limits_.float_division_rate +
+           counts_.double_divisions / limits_.double_division_rate;
+  }
+  [[nodiscard]] double pipe_seconds() const {
+    const double spared = has_dividers() ? plan::division_cost - 1 : 0;
+    const double double_rate = limits_.double_rate > 0 ? limits_.double_rate : limits_.float_rate;
+    return 2 * ((counts_.single_slots - spared * counts_.single_divisions) / limits_.float_rate +
+                (counts_.double_slots - spared * counts_.double_divisions) / double_rate);
   }
 
   [[nodiscard]] const Level& level() const { return limits_.levels[result_.level]; }
@@ -168,7 +182,7 @@ class KernelJudge {
     const double slots = counts_.single_slots + counts_.double_slots;
     if (is_scalar()) {
       result_.advice = "It runs without vectors: write and read adjacent elements along the last axis.";
-    } else if (slots > 2 * counts_.operations) {
+    } else if (slots > 2 * counts_.operations || divider_seconds() > pipe_seconds()) {
       result_.advice =
           "Divisions and functions take most of the time: compute those that don't change once, into an array.";
     } else if (result_.arithmetic_share < at_limit && counts_.chained > 0.8) {

@@ -14,7 +14,7 @@ namespace shoal::measure {
 namespace {
 
 std::string key_for(std::string_view what, const runtime::Backend& device) {
-  constexpr int version = 2;
+  constexpr int version = 3;
   const Target& target = device.target();
   return fmt::format("{} {}: {} {}, {} units, {} {} {} {} bytes", what, version, device.name(), target.hardware,
                      target.units, target.vector_bytes, target.l2_bytes, target.l3_bytes, target.memory_bytes);
@@ -48,15 +48,16 @@ std::istringstream known(const std::string& key, Recall recall, const Measure& m
 Limits limits_of(runtime::Backend& device, Recall recall) {
   std::istringstream in = known(key_for("limits", device), recall, [&] {
     const Limits found = probe_limits(device.direct());
-    std::string text = fmt::format("{} {} {} {} {}\n", found.float_rate, found.double_rate, found.launch_seconds,
-                                   found.wait_seconds, found.barrier_seconds);
+    std::string text =
+        fmt::format("{} {} {} {} {} {} {}\n", found.float_rate, found.double_rate, found.float_division_rate,
+                    found.double_division_rate, found.launch_seconds, found.wait_seconds, found.barrier_seconds);
     for (const Level& level : found.levels)
       text += fmt::format("{} {} {} {:d}\n", level.name, level.capacity, level.bandwidth, level.is_per_unit);
     return text;
   });
   Limits limits;
-  in >> limits.float_rate >> limits.double_rate >> limits.launch_seconds >> limits.wait_seconds >>
-      limits.barrier_seconds;
+  in >> limits.float_rate >> limits.double_rate >> limits.float_division_rate >> limits.double_division_rate >>
+      limits.launch_seconds >> limits.wait_seconds >> limits.barrier_seconds;
   for (Level level; in >> level.name >> level.capacity >> level.bandwidth >> level.is_per_unit;)
     limits.levels.push_back(level);
   return limits;

@@ -17,9 +17,11 @@ struct Level {
 };
 
 struct Limits {
-  std::vector<Level> levels;   ///< The fastest first; memory is the last.
-  double float_rate = 0;       ///< Operations in a second, a multiply-add being two.
-  double double_rate = 0;      ///< 0 without double precision.
+  std::vector<Level> levels;  ///< The fastest first; memory is the last.
+  double float_rate = 0;      ///< Operations in a second, a multiply-add being two.
+  double double_rate = 0;     ///< 0 without double precision.
+  /// Divisions in a second, of a CPU's dividers. 0 on a GPU, which makes them of multiply-adds.
+  double float_division_rate = 0, double_division_rate = 0;
   double launch_seconds = 0;   ///< Of an empty kernel, among many.
   double wait_seconds = 0;     ///< Of an empty kernel that the host waits for.
   double barrier_seconds = 0;  ///< For a CPU's threads to start and meet again, or for those of a GPU's block to meet.

@@ -61,10 +61,10 @@ constexpr std::string_view gpu_reread =
     "if (total != 0) y[0].x = total;\n";
 
 // Each chain starts from a load of its own, so the compiler can't merge them.
-std::string arithmetic(const Target& target) {
-  const std::string round = for_each(arithmetic_chains, "c{0} = c{0} * a + b;\n");
-  return "const V a = y[0], b = y[1];\n" +
-         for_each(arithmetic_chains, target.is_gpu() ? "V c{0} = x[thread + {0}];\n" : "V c{0} = x[{0}];\n") +
+std::string arithmetic(const Target& target, std::string_view link) {
+  const std::string round = for_each(arithmetic_chains, link);
+  return "const V a = y[0] + (T)0.7, b = y[1] + (T)0.3;\n" +
+         for_each(arithmetic_chains, target.is_gpu() ? "V c{0} = x[thread + {0}] + b;\n" : "V c{0} = x[{0}] + b;\n") +
          "for (int pass = 0; pass < (int)repeats; pass += 8) {\n" + for_each(8, round) + "}\n" + "if (n < 0) {\n" +
          for_each(arithmetic_chains, "y[{0}] = c{0};\n") + "}\n";
 }
@@ -78,10 +78,12 @@ int arithmetic_lanes(const Target& target, int number_bytes) {
 }
 
 KernelSource probe_source(Probe probe, const Target& target) {
-  static constexpr std::array names{"empty", "copy", "update", "reread", "float", "double", "barrier"};
+  static constexpr std::array names{"empty",  "copy",           "update",          "reread", "float",
+                                    "double", "float_division", "double_division", "barrier"};
   const std::string name = std::string("shoal_probe_") + names[static_cast<std::size_t>(probe)];
   const int threads = target.is_gpu() ? (target.max_block_threads >= 256 ? 256 : 32) : 0;
-  const bool is_double = probe == Probe::double_arithmetic;
+  const bool is_double = probe == Probe::double_arithmetic || probe == Probe::double_division;
+  const bool divides = probe == Probe::float_division || probe == Probe::double_division;
   int lanes = 4;
   std::string statements;
   switch (probe) {
@@ -91,15 +93,17 @@ KernelSource probe_source(Probe probe, const Target& target) {
     case Probe::reread: statements = gpu_reread; break;
     case Probe::float_arithmetic:
     case Probe::double_arithmetic:
+    case Probe::float_division:
+    case Probe::double_division:
       lanes = arithmetic_lanes(target, is_double ? 8 : 4);
-      statements = arithmetic(target);
+      statements = arithmetic(target, divides ? "c{0} = a / c{0};\n" : "c{0} = c{0} * a + b;\n");
       break;
     case Probe::barrier:
       statements = fmt::format("for (int pass = 0; pass < (int)repeats; ++pass) {};\n",
                                target.dialect == Dialect::cuda ? "__syncthreads()" : "barrier(CLK_LOCAL_MEM_FENCE)");
   }
   std::string text = framed(target, name, is_double ? "double" : "float", lanes, threads, statements);
-  return {.name = name, .text = std::move(text), .block_threads = threads, .fast_math = true};
+  return {.name = name, .text = std::move(text), .block_threads = threads, .fast_math = !divides};
 }
 
 }  // namespace shoal::measure

@@ -15,11 +15,13 @@ enum class Probe : std::uint8_t {
   reread,  ///< A GPU's block reads the first `n` vectors, a power of two; each thread takes `repeats` of them.
   float_arithmetic,
   double_arithmetic,
+  float_division,
+  double_division,
   barrier,  ///< A GPU's block meets `repeats` times.
 };
 
 inline constexpr int vectors_per_thread = 4;
-/// Independent chains of multiply-adds, each `repeats` long: enough to fill two pipes of six stages.
+/// Independent chains of multiply-adds or divisions, each `repeats` long: enough to fill two pipes of six stages.
 inline constexpr int arithmetic_chains = 12;
 
 /// Of the probes that move data.

@@ -49,7 +49,11 @@ class Prober {
     using enum Probe;
     std::vector<Probe> probes{empty, copy, float_arithmetic, target_.is_gpu() ? reread : update};
     if (target_.has_double) probes.push_back(double_arithmetic);
-    if (target_.is_gpu()) probes.push_back(barrier);
+    if (target_.is_gpu()) {
+      probes.push_back(barrier);
+    } else {
+      probes.insert(probes.end(), {float_division, double_division});
+    }
     std::vector<KernelSource> sources;
     sources.reserve(probes.size());
     for (const Probe probe : probes) sources.push_back(probe_source(probe, target_));
@@ -65,8 +69,10 @@ class Prober {
       device_.wait();
     };
     return {.levels = target_.is_gpu() ? gpu_levels() : cpu_levels(),
-            .float_rate = arithmetic_rate(Probe::float_arithmetic, 4),
-            .double_rate = target_.has_double ? arithmetic_rate(Probe::double_arithmetic, 8) : 0,
+            .float_rate = 2 * links_per_second(Probe::float_arithmetic, 4),
+            .double_rate = target_.has_double ? 2 * links_per_second(Probe::double_arithmetic, 8) : 0,
+            .float_division_rate = target_.is_gpu() ? 0 : links_per_second(Probe::float_division, 4),
+            .double_division_rate = target_.is_gpu() ? 0 : links_per_second(Probe::double_division, 8),
             .launch_seconds = launch_seconds(1),
             .wait_seconds = best_seconds(round_trip),
             .barrier_seconds = target_.is_gpu() ? seconds_each(barrier) : launch_seconds(target_.units)};
@@ -100,10 +106,10 @@ class Prober {
 
   [[nodiscard]] std::int64_t tasks_to_fill() const { return target_.units * (target_.is_gpu() ? 8 : 1); }
 
-  double arithmetic_rate(Probe probe, int number_bytes) {
+  double links_per_second(Probe probe, int number_bytes) {
     const double seconds = seconds_each([&](std::int64_t repeats) { launch(probe, tasks_to_fill(), 0, repeats); }, 8);
     const std::int64_t chains = tasks_to_fill() * threads_ * arithmetic_chains;
-    return static_cast<double>(2 * chains * arithmetic_lanes(target_, number_bytes)) / seconds;
+    return static_cast<double>(chains * arithmetic_lanes(target_, number_bytes)) / seconds;
   }
 
   /// With `bytes` in all. An update has the one array that a copy's two would make.

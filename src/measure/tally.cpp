@@ -66,7 +66,8 @@ void add_to_report(std::vector<KernelRecord>& kernels, KernelRecord added) {
   same->launches += added.launches;
   same->seconds += added.seconds;
   same->met_subnormals = same->met_subnormals || added.met_subnormals;
-  for (double Counts::*mean : {&Counts::operations, &Counts::single_slots, &Counts::double_slots, &Counts::overlap})
+  for (double Counts::*mean : {&Counts::operations, &Counts::single_slots, &Counts::double_slots,
+                               &Counts::single_divisions, &Counts::double_divisions, &Counts::overlap})
     same->counts.*mean += (added.counts.*mean - same->counts.*mean) * added.launches / same->launches;
 }
 

@@ -63,7 +63,7 @@ double loop_seconds(const ir::Program& program, const LoopKernel& kernel, const 
 double operation_cost(const ir::Node& node) {
   if (ir::is_library_call(node.op)) return 20;
   if (node.op == ir::Op::mod || node.op == ir::Op::floor_div) return 20;
-  if (node.op == ir::Op::div || node.op == ir::Op::sqrt) return 8;
+  if (node.op == ir::Op::div || node.op == ir::Op::sqrt) return division_cost;
   return node.arity == 0 || node.op == ir::Op::neg ? 0 : 1;
 }
 

@@ -7,6 +7,7 @@ namespace shoal::plan {
 
 /// A rough price of one operation, in additions.
 double operation_cost(const ir::Node& node);
+inline constexpr double division_cost = 8;
 
 double clock_hertz(const Target& target);
 double launch_seconds(const Target& target, std::int64_t tasks);

@@ -40,6 +40,12 @@ class Counts : public testing::Test {
   Array<float> a = zeros<float>({n, n}, "cpu").named("a"), b = zeros<float>({n, n}, "cpu").named("b");
 };
 
+TEST_F(Counts, DivisionsAndRootsAreCountedInTheirOwnPrecision) {
+  const auto counts = counts_of([&] { b = sqrt(a) / b + cast<float>(1 / cast<double>(a)); });
+  EXPECT_EQ(counts.single_divisions, 2.0 * n * n);
+  EXPECT_EQ(counts.double_divisions, 1.0 * n * n);
+}
+
 TEST_F(Counts, AStencilReadsEachCellOnce) {
   const auto heat =
       counts_of([&] { interior(b) = 0.25 * (a(in, upto(-2)) + a(in, from(2)) + a(upto(-2), in) + a(from(2), in)); });

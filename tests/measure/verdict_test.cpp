@@ -21,6 +21,8 @@ const Machine two_cores{
     {.levels = {{"L1", 65e3, 350e9, true}, {"L2", 1e6, 170e9, true}, {"L3", 33e6, 120e9}, {"memory", 24e9, 50e9}},
      .float_rate = 200e9,
      .double_rate = 100e9,
+     .float_division_rate = 16e9,
+     .double_division_rate = 6e9,
      .launch_seconds = 20e-9,
      .barrier_seconds = 400e-9}};
 
@@ -69,6 +71,20 @@ TEST(Verdicts, APolynomialIsComputeBoundEvenWhereItsChainHoldsItBack) {
   horner.counts.chained = 1;
   EXPECT_EQ(judge(run_of(two_cores, horner)).bound, Bound::compute);
   EXPECT_THAT(judge(run_of(two_cores, horner)).advice, HasSubstr("chain"));
+}
+
+TEST(Verdicts, ACpuIsHeldToTheMeasuredSpeedOfItsDividers) {
+  KernelRecord sweep = kernel(200e6, 220e6, 6.5e-3);
+  sweep.counts.single_slots = 570e6, sweep.counts.single_divisions = 50e6;
+  const Diagnosis quick = diagnose(run_of(two_cores, sweep));
+  EXPECT_EQ(quick.whole.bound, Bound::memory);
+  EXPECT_NEAR(quick.kernels[0].arithmetic_share, 50e6 / 16e9 / 6.5e-3, 1e-9);
+
+  Machine slow_dividers = two_cores;
+  slow_dividers.limits.float_division_rate = 8e9;
+  EXPECT_EQ(judge(run_of(slow_dividers, sweep)).bound, Bound::compute);
+  EXPECT_THAT(judge(run_of(slow_dividers, sweep)).verdict, HasSubstr("96% busy"));
+  EXPECT_THAT(judge(run_of(slow_dividers, sweep)).advice, HasSubstr("Divisions"));
 }
 
 TEST(Verdicts, BlockingInTimeIsAdvisedUntilItIsDone) {
