@@ -103,6 +103,7 @@ class Ocean {
 
     double cfl = 0.7;  ///< The most cells that the flow crosses in a step, with diffusion, waves and rotation counted.
     double dt = 0;     ///< If above zero, the step to take instead.
+    /// A term that follows the time does not shorten the steps, so give this a small share of its period.
     double max_dt = std::numeric_limits<double>::infinity();
   };
 

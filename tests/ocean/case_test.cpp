@@ -47,6 +47,8 @@ averages = { mean_age = "age" }
 averaged_profiles = { clock = "t" }
 )toml";
 
+void expect_no_warning(const std::string& warning) { ADD_FAILURE() << warning; }
+
 class OceanCase : public testing::Test {
  protected:
   void TearDown() override { fs::remove_all(root); }
@@ -104,7 +106,7 @@ TEST_F(OceanCase, AResumedRunEqualsAnUnbrokenOne) {
 TEST(OceanValues, VelocitiesTakeUnitsAndEndsTakeFormulas) {
   const Settings settings{"initial.u=5 cm/s", "boundary.top.v.value=3.6 km/h", "grid.x=['-2 * 3', '1 km']"};
   const models::CaseFile file(small_case, "case.toml", settings);
-  const models::OceanCase model = models::read_ocean(file.root(), "reference");
+  const models::OceanCase model = models::read_ocean(file.root(), "reference", expect_no_warning);
   const Ocean::Place anywhere;
   EXPECT_DOUBLE_EQ(model.setup.initial.at("u")(anywhere).item(), 0.05);
   const auto lid = std::ranges::find_if(model.setup.conditions, [](const Ocean::Condition& condition) {
@@ -114,6 +116,19 @@ TEST(OceanValues, VelocitiesTakeUnitsAndEndsTakeFormulas) {
   EXPECT_DOUBLE_EQ(lid->amount(anywhere).item(), 1);
   EXPECT_EQ(model.grid[Axis::x].face(0), -6);
   EXPECT_EQ(model.grid[Axis::x].face(4), 1000);
+}
+
+TEST(OceanValues, ATermThatFollowsTheTimeAsksForALongestStep) {
+  const auto warnings_of = [](const Settings& settings) {
+    const models::CaseFile file(small_case, "case.toml", settings);
+    std::string all;
+    models::read_ocean(file.root(), "reference", [&](const std::string& warning) { all += warning; });
+    return all;
+  };
+  EXPECT_TRUE(warnings_of({"forcing.age=cos(t)"}).starts_with("[forcing] depends on t"));
+  EXPECT_TRUE(warnings_of({"boundary.top.b.flux=sin(t)"}).starts_with("[boundary] depends on t"));
+  EXPECT_EQ(warnings_of({"forcing.age=cos(t)", "time.max_dt=0.1"}), "");
+  EXPECT_EQ(warnings_of({"forcing.age=tan(z) - age"}), "");
 }
 
 TEST_F(OceanCase, NamesEachMistake) {
@@ -142,7 +157,7 @@ TEST(OceanExamples, AreRead) {
   for (const char* name :
        {"taylor_green", "cavity", "mixed_layer", "internal_wave", "turbulence_2d", "convection", "free_convection"}) {
     const auto file = models::CaseFile::read(fs::path(SHOAL_SOURCE_DIR) / "examples" / name / "case.toml");
-    EXPECT_FALSE(models::read_ocean(file.root(), "reference").shown.empty()) << name;
+    EXPECT_FALSE(models::read_ocean(file.root(), "reference", expect_no_warning).shown.empty()) << name;
   }
 }
 

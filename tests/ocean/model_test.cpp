@@ -186,6 +186,34 @@ TEST(Ocean, ForcingIsOfThirdOrderInTime) {
   EXPECT_NEAR(order_of(error, 10), 3, 0.1);
 }
 
+TEST(Ocean, ATermThatRelaxesItsFieldShortensTheStep) {
+  const auto pull = [](const Place& at) { return (20 - at["c"]) / 60; };
+  const auto leak = [](const Place& at) { return 2 * (at["c"] - 20) / 60; };
+  const auto sponge = [](const Place& at) { return -at["u"] / 60; };
+  for (const DType precision : {DType::float32, DType::float64}) {
+    const Grid slab = plain_grid({.x = {0, 1e4, 2, wraps}, .z = {-2, 0, 1}}, precision);
+    Ocean forced(slab, {.tracers = {{"c"}}, .forcing = {{"c", pull}}});
+    Ocean leaky(slab, {.tracers = {{"c"}}, .conditions = {{"c", Axis::z, Side::upper, flux, leak}}});
+    Ocean damped(slab, {.initial = {{"u", 0.01}}, .forcing = {{"u", sponge}}});
+    for (Ocean* model : {&forced, &leaky, &damped}) {
+      model->advance(120);
+      EXPECT_EQ(model->steps(), 6);
+    }
+    EXPECT_LT(error_of(forced, "c", 20 * (1 - std::exp(-2.0))), 0.02);
+    EXPECT_LT(error_of(leaky, "c", 20 * (1 - std::exp(-2.0))), 0.02);
+    EXPECT_LT(error_of(damped, "u", 0.01 * std::exp(-2.0)), 1e-5);
+  }
+}
+
+TEST(Ocean, AThresholdOrTheEndOfADomainDoesNotShortenTheStep) {
+  const Ocean::Term jump = [](const Place& at) { return where(at["c"] > 0, 1, 0); };
+  const Ocean::Term root = [](const Place& at) { return sqrt(-at["c"]); };
+  for (const Ocean::Term& term : {jump, root}) {
+    const Ocean model(plain_grid({{0, 1, 2, wraps}}), {.tracers = {{"c"}}, .forcing = {{"c", term}}, .max_dt = 5});
+    EXPECT_EQ(model.next_dt(100), 5);
+  }
+}
+
 /// A closure's mixing in the middle cell, for fields that are linear in the position.
 Doubles mixing_of(const Ocean::Closure& closure, const std::array<std::array<double, 3>, 4>& slopes) {
   const Grid grid = plain_grid({{0, 3, 3}, {0, 6, 3}, {0, 12, 3}});

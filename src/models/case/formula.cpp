@@ -181,6 +181,11 @@ Formula::Formula(std::string_view text, std::span<const std::string_view> variab
   steps_ = Parser(text, variables).parse();
 }
 
+bool Formula::uses(std::size_t variable) const {
+  return std::ranges::any_of(
+      steps_, [&](const Step& step) { return step.kind == Step::Kind::variable && step.variable == variable; });
+}
+
 bool Formula::is_constant() const {
   return std::ranges::none_of(
       steps_, [](const Step& step) { return step.kind == Step::Kind::variable || step.kind == Step::Kind::noise; });

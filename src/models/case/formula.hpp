@@ -22,6 +22,8 @@ class Formula {
 
   /// Whether the result is the same everywhere.
   [[nodiscard]] bool is_constant() const;
+  /// Whether it reads the variable of this number.
+  [[nodiscard]] bool uses(std::size_t variable) const;
 
   /// On the host, for a run of points. Each variable has one value, or one for each point.
   /// noise() is uniform in [-1, 1), and depends only on `seed` and the point's number, counted from `first_point`.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "grid/places.hpp"
 #include "models/case/formula.hpp"
@@ -192,6 +193,36 @@ void read_walls(const Entry& root, const Grid& grid, Ocean::Setup& setup) {
   }
 }
 
+/// Its variables are x, y, z, t and the fields.
+Formula read_formula(const Entry& entry, const std::vector<std::string>& fields) {
+  Words variables{"x", "y", "z", "t"};
+  variables.insert(variables.end(), fields.begin(), fields.end());
+  const Formula formula = entry.blame([&] { return Formula(entry.text(), variables); });
+  // Finds a noise() now, while the line can be named.
+  static_cast<void>(entry.blame([&] { return formula.compile(std::vector<Expr>(variables.size(), 1.0)); }));
+  return formula;
+}
+
+/// Whether any formula has t, among the values that lie `depth` tables down.
+bool follows_time(const Entry& entry, int depth, const std::vector<std::string>& fields) {
+  constexpr std::size_t time_variable = 3;
+  if (depth == 0) return !entry.constant(io::Measure::speed) && read_formula(entry, fields).uses(time_variable);
+  const auto follows = [&](const Entry& member) { return follows_time(member, depth - 1, fields); };
+  return entry.is(Kind::table) && std::ranges::any_of(entry.members(), follows);
+}
+
+void warn_of_unlimited_steps(const Entry& root, const Ocean::Setup& setup, const Warn& warn) {
+  if (setup.dt > 0 || std::isfinite(setup.max_dt)) return;
+  for (const auto& [name, depth] : {std::pair("forcing", 1), std::pair("boundary", 3)}) {
+    const auto table = root.find(name);
+    if (!table || !follows_time(*table, depth, field_names(setup))) continue;
+    warn(
+        fmt::format("[{}] depends on t, which does not shorten the steps; set time.max_dt to a small share of the time "
+                    "in which it changes",
+                    name));
+  }
+}
+
 /// The most memory that the model takes, output included.
 std::int64_t bytes_per_cell(const Geometry& geometry, const Ocean::Setup& setup, DType precision) {
   const auto tracers = std::ssize(setup.tracers);
@@ -226,11 +257,7 @@ void check_name(const Entry& entry, const std::string& name) {
 Ocean::Term read_term(const Entry& entry, const Ocean::Setup& setup, io::Measure measure) {
   if (const auto quantity = entry.constant(measure)) return *quantity;
   const std::vector<std::string> fields = field_names(setup);
-  Words variables{"x", "y", "z", "t"};
-  variables.insert(variables.end(), fields.begin(), fields.end());
-  const Formula formula = entry.blame([&] { return Formula(entry.text(), variables); });
-  // Finds a noise() now, while the line can be named.
-  static_cast<void>(entry.blame([&] { return formula.compile(std::vector<Expr>(variables.size(), 1.0)); }));
+  const Formula formula = read_formula(entry, fields);
   return [=](const Ocean::Place& place) {
     std::vector<Expr> values{place.x, place.y, place.z, place.t};
     for (const std::string& field : fields) values.push_back(place[field]);
@@ -238,7 +265,7 @@ Ocean::Term read_term(const Entry& entry, const Ocean::Setup& setup, io::Measure
   };
 }
 
-OceanCase read_ocean(const Entry& root, const Device& device) {
+OceanCase read_ocean(const Entry& root, const Device& device, const Warn& warn) {
   root.allow({"model", "title", "precision", "seed", "advection", "closure", "viscosity", "diffusivity", "tracers",
               "buoyancy", "coriolis", "grid", "initial", "boundary", "forcing", "time", "output", "compute"});
   const Geometry geometry = read_ocean_geometry(root);
@@ -260,6 +287,7 @@ OceanCase read_ocean(const Entry& root, const Device& device) {
                   .options = read_compute(root)};
   read_fields(root, model.setup);
   read_walls(root, model.grid, model.setup);
+  warn_of_unlimited_steps(root, model.setup, warn);
   read_products(root, model);
   model.series_every = read_output(root, time.end).series_every;
 

@@ -282,6 +282,45 @@ Field Equations::driving_rate(const Flow& flow, Field rate) const {
   return rate;
 }
 
+/// How much a term changes for each unit by which its field is raised everywhere, at each point of the term.
+Expr Equations::sensitivity(const Flow& flow, std::size_t field, const Ocean::Term& term,
+                            const std::function<Ocean::Place(const Flow&)>& place_in) const {
+  const Ocean::Place place = place_in(flow);
+  const Expr now = term(place);
+  if (now.shape().size() == 0) return 0.0;
+  // Large enough not to be rounded away beside the field, or beside a target that the field is far from.
+  const Expr nudge = cast(amax(abs(place[names_[field]]) / 128 + abs(now)), grid_.precision()) + 1e-15;
+  const auto raised = [&](int nudges) {
+    std::vector<Field> state(flow.velocity.begin(), flow.velocity.end());
+    state.insert(state.end(), flow.tracers.begin(), flow.tracers.end());
+    state[field] = state[field] + nudges * nudge;
+    return term(place_in(flow_of(state, flow.time)));
+  };
+  // A jump, as at a threshold, is no feedback, and lies in only one of two intervals.
+  const Expr once = raised(1), change = min(abs(once - now), abs(raised(2) - once));
+  return where(isfinite(change), change, 0) / nudge;
+}
+
+Expr Equations::feedback_rate(const Flow& flow) const {
+  constexpr double steps_per_decay_time = 2;
+  Expr fastest = 0.0;
+  const auto count = [&](const Expr& rate) { fastest = max(fastest, steps_per_decay_time * amax(rate)); };
+  for (std::size_t field = 0; field < names_.size() && setup_.dt == 0; ++field) {
+    const Field& values = field_of(flow, field);
+    const Location where = values.location();
+    if (const auto force = setup_.forcing.find(names_[field]); force != setup_.forcing.end())
+      count(sensitivity(flow, field, force->second, [&](const Flow& in) { return coordinates_.place(in, where); }));
+    for (const Ocean::Condition& given : setup_.conditions) {
+      if (given.field != names_[field] || given.kind != Kind::flux) continue;
+      const auto wall_in = [&](const Flow& in) { return coordinates_.wall(in, where, given.axis, given.side); };
+      const GridAxis& axis = grid_[given.axis];
+      const std::int64_t cell = given.side == Side::lower ? 0 : axis.cells() - 1;
+      count(sensitivity(flow, field, given.amount, wall_in) / (axis.face(cell + 1) - axis.face(cell)));
+    }
+  }
+  return fastest;
+}
+
 Expr Equations::dissipation(const Flow& flow) const {
   if (eddy_.empty() && setup_.viscosity == 0) return 0.0;
   Total work;

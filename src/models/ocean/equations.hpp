@@ -50,6 +50,9 @@ class Equations {
   [[nodiscard]] Field closed(const Field& values, std::size_t field) const;
   /// One over the step that would have a CFL number of 1, in each cell. It is not finite where any field is not.
   [[nodiscard]] Field rate(const Flow& flow) const;
+  /// The same for the forcings and fluxes that feed back on their own field, as a sponge does; one number for all
+  /// cells.
+  [[nodiscard]] Expr feedback_rate(const Flow& flow) const;
   /// The mean over the volume.
   [[nodiscard]] Expr dissipation(const Flow& flow) const;
 
@@ -63,6 +66,8 @@ class Equations {
   [[nodiscard]] Expr amount(const Flow& flow, const Ocean::Condition& condition) const;
   [[nodiscard]] std::optional<Field> forcing(const Flow& flow, std::size_t field) const;
   [[nodiscard]] Field driving_rate(const Flow& flow, Field rate) const;
+  [[nodiscard]] Expr sensitivity(const Flow& flow, std::size_t field, const Ocean::Term& term,
+                                 const std::function<Ocean::Place(const Flow&)>& place_in) const;
 
   Grid grid_;
   Ocean::Setup setup_;

@@ -213,7 +213,7 @@ class Ocean::Stepper {
   /// Stores what the next step needs to know of its start.
   void survey(const Flow& start) {
     equations.store_mixing(start);
-    fastest_ = amax(equations.rate(start).values());
+    fastest_ = max(amax(equations.rate(start).values()), equations.feedback_rate(start));
     equations.store_mean_buoyancy(start);
   }
 

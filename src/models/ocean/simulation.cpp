@@ -141,8 +141,8 @@ class OceanSimulation final : public Simulation {
 
 }  // namespace
 
-std::unique_ptr<Simulation> open_ocean(const CaseFile& file, const Device& device) {
-  return std::make_unique<OceanSimulation>(read_ocean(file.root(), device));
+std::unique_ptr<Simulation> open_ocean(const CaseFile& file, const Device& device, const Warn& warn) {
+  return std::make_unique<OceanSimulation>(read_ocean(file.root(), device, warn));
 }
 
 }  // namespace shoal::models

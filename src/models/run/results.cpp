@@ -29,7 +29,10 @@ FolderLock::FolderLock(const std::filesystem::path& folder) {
   // Some network file systems have no locks, which is no reason to refuse a run.
   if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     ::close(descriptor_);
-    fail("another run is writing to {}; wait for it, or choose another folder with --output", folder.string());
+    fail(
+        "another run is writing to {}; wait for it, or choose another folder with --output. Ranks under mpirun share a "
+        "run only on a distributed device",
+        folder.string());
   }
 }
 
