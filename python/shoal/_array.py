@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import os
 import sys
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -19,6 +20,7 @@ from ._native import Error
 
 Operand: TypeAlias = "Expr | ArrayLike"
 Axes: TypeAlias = int | tuple[int, ...] | None
+Updated = TypeVar("Updated", bound="Expr")
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _MOST_PRINTED = 1000
@@ -33,12 +35,10 @@ def _operator(operation: Callable[..., _native.Expr], reflected: bool = False) -
     return method
 
 
-def _in_place(operation: Callable[[Any, Any], Expr]) -> Callable[[Array, Operand], Array]:
-    def method(self: Array, other: Operand) -> Array:
+def _in_place(operation: Callable[[Any, Any], Expr]) -> Callable[[Updated, Operand], Updated]:
+    def method(self: Updated, other: Operand) -> Updated:
         result = operation(self, other)
-        if result is not NotImplemented:
-            self._update(result)
-        return result if result is NotImplemented else self
+        return NotImplemented if result is NotImplemented else self._update(result)
 
     return method
 
@@ -50,8 +50,9 @@ class Expr:
     NumPy's element-wise functions give an Expr too. `numpy.asarray`, `float` and `item` compute it.
     """
 
-    __slots__ = ("_handle",)
+    __slots__ = ("__weakref__", "_aliases", "_handle")
     _handle: Any
+    _aliases: weakref.WeakValueDictionary[int, Expr] | None  # Those that would share memory in NumPy.
 
     def __init__(self) -> None:
         raise TypeError("make an array with shoal.zeros or shoal.asarray, and an expression by arithmetic on it")
@@ -59,7 +60,7 @@ class Expr:
     @classmethod
     def _of(cls, native: _native.Expr | _native.View) -> Self:
         made = object.__new__(cls)
-        made._handle = native
+        made._handle, made._aliases = native, None
         return made
 
     def _now(self) -> _native.Expr:
@@ -116,7 +117,12 @@ class Expr:
 
     def _rearranged(self, rearrange: Callable[[Expr], Expr]) -> Expr:
         """What NumPy would give as a view."""
-        return rearrange(self)
+        return self._aliased_by(rearrange(self))
+
+    def _aliased_by(self, view: Expr) -> Expr:
+        view._aliases = self._aliases = self._aliases or weakref.WeakValueDictionary({id(self): self})
+        view._aliases[id(view)] = view
+        return view
 
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Expr:
         """The sum of all the elements, or along axes."""
@@ -240,8 +246,9 @@ class Expr:
 
     def __getitem__(self, key: Any) -> Expr:
         value = self._now()
-        new_axes, items, _ = self._parse(key, value.open_axes)
-        return Expr._of(value.select(new_axes, items))
+        new_axes, items, gives_view = self._parse(key, value.open_axes)
+        part = Expr._of(value.select(new_axes, items))
+        return self._aliased_by(part) if gives_view else part
 
     def __setitem__(self, key: Any, value: Operand) -> None:
         raise TypeError("an Expr is in no memory, so it can't be written; make an array of it with copy()")
@@ -277,6 +284,23 @@ class Expr:
     __lt__, __le__ = _operator(_native.less), _operator(_native.less_equal)
     __gt__, __ge__ = _operator(_native.greater), _operator(_native.greater_equal)
     __eq__, __ne__ = _operator(_native.equal), _operator(_native.not_equal)  # type: ignore[assignment]
+
+    def _update(self, result: Expr) -> Any:
+        """Every name for this expression sees the change, as for a NumPy array. A scalar, as in NumPy, is replaced."""
+        if not self.shape or result.shape != self.shape or not np.can_cast(result.dtype, self.dtype, "same_kind"):
+            return result
+        if self._aliases and len(self._aliases) > 1:
+            raise TypeError(
+                "an Expr is in no memory, so it can't be updated in place while a slice of it, or the whole of which "
+                "it is a slice, is in use; make an array of it with copy()"
+            )
+        self._handle = (result if result.dtype == self.dtype else result.astype(self.dtype))._handle
+        return self
+
+    __iadd__, __isub__, __imul__ = _in_place(__add__), _in_place(__sub__), _in_place(__mul__)
+    __itruediv__, __ifloordiv__ = _in_place(__truediv__), _in_place(__floordiv__)
+    __imod__, __ipow__ = _in_place(__mod__), _in_place(__pow__)
+    __iand__, __ior__, __ixor__ = _in_place(__and__), _in_place(__or__), _in_place(__xor__)
 
 
 class Array(Expr):
@@ -360,7 +384,10 @@ class Array(Expr):
 
     def _require_writable(self) -> None:
         if not self._writable:
-            raise Error(f"the {self.dtype} array of shape {self.shape} was lent as read-only; write to a copy() of it")
+            in_step = ", or the step itself wraps memory that may be new in each step" if _native.is_recording() else ""
+            raise Error(
+                f"the {self.dtype} array of shape {self.shape} was lent as read-only{in_step}; write to a copy() of it"
+            )
 
     def _store(self, value: _native.Expr, adds: bool = False) -> None:
         self._require_writable()
@@ -368,16 +395,15 @@ class Array(Expr):
         with stream_order:
             self._handle.store(value, adds, caller.f_code.co_filename, caller.f_lineno or 0)
 
-    def _update(self, result: Expr) -> None:
+    def _update(self, result: Expr) -> Self:
         if not np.can_cast(result.dtype, self.dtype, "same_kind"):
             raise TypeError(f"a result of {result.dtype} can't be stored in place in {self.dtype}; use astype")
         self._store(result._now())
+        return self
 
-    __iadd__, __isub__, __imul__ = _in_place(Expr.__add__), _in_place(Expr.__sub__), _in_place(Expr.__mul__)
-    __itruediv__, __ifloordiv__ = _in_place(Expr.__truediv__), _in_place(Expr.__floordiv__)
-    __imod__, __ipow__ = _in_place(Expr.__mod__), _in_place(Expr.__pow__)
-    __iand__, __ixor__ = _in_place(Expr.__and__), _in_place(Expr.__xor__)
-    __ior__ = _in_place(_operator(_native.bitwise_or))
+    def fill(self, value: Operand) -> None:
+        """`a[...] = value`."""
+        self[...] = value
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         _refuse_while_recording("reading values on the host")
@@ -445,13 +471,18 @@ class _ReadOnlyView(Expr):
 
         return self._rearranged(select) if gives_view else select(self)
 
-    def _refuse_writing(self, *arguments: Any) -> NoReturn:
+    def _update(self, result: Expr) -> NoReturn:
+        self.__setitem__(..., result)
+
+    def __setitem__(self, key: Any, value: Operand) -> NoReturn:
         raise TypeError(
             "a reshaped array can't be written through; assign to the array itself: a[...] = b.reshape(a.shape)"
         )
 
-    __setitem__ = __iadd__ = __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = _refuse_writing
-    __imod__ = __ipow__ = __iand__ = __ior__ = __ixor__ = _refuse_writing
+
+def identity_of(value: object) -> object:
+    """What changes if a name is bound anew, or if an expression is updated in place."""
+    return value._handle if isinstance(value, Expr) else value
 
 
 def axes_of(axis: Axes, rank: int) -> Sequence[int]:
@@ -494,7 +525,8 @@ def _lower_foreign(operand: Any, beside: Sequence[Operand]) -> _native.Expr:
         if _native.is_recording() and np.size(operand) > 0:
             raise Error(
                 f"a recorded statement uses an array of shape {tuple(operand.shape)} that is not Shoal's,"
-                " so it would miss any later change to it; wrap it with shoal.asarray first"
+                " so it would miss any later change to it; wrap it with shoal.asarray before the step, or make "
+                "it with shoal.zeros"
             )
     homes = (each._handle.device for each in beside if isinstance(each, Expr))
     device = next(filter(None, homes), None) or _native.Device()

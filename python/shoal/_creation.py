@@ -11,6 +11,7 @@ from . import _dlpack, _native
 from ._array import Array, Expr, Operand, dense_copy, unmasked
 from ._device import DeviceLike, native_device, stream_order
 from ._dtypes import native_type
+from ._surroundings import predates_step
 
 ShapeLike = int | Sequence[int]
 
@@ -60,7 +61,7 @@ def asarray(x: Any, device: DeviceLike = None, *, dtype: DTypeLike | None = None
     if isinstance(x, Expr):
         source = x
     elif hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
-        source = Array._of(*_dlpack.borrow(x, _dlpack.home_of(x, wanted)))
+        source = _borrowed(x, _dlpack.home_of(x, wanted))
     else:
         return _from_host(x, wanted, dtype, copy)
 
@@ -76,6 +77,12 @@ def asarray(x: Any, device: DeviceLike = None, *, dtype: DTypeLike | None = None
     return source.copy().to(device) if moves else source.copy()
 
 
+def _borrowed(x: Any, home: _native.Device) -> Array:
+    view, writable = _dlpack.borrow(x, home)
+    # Memory that a step allocates would be fresh in each step of a plain loop, but is made only once here.
+    return Array._of(view, writable and predates_step(x))
+
+
 def _from_host(x: Any, wanted: _native.Device | None, dtype: DTypeLike | None, copy: bool | None) -> Array:
     has_memory = hasattr(x, "__array__") and not isinstance(x, np.generic)
     values = np.asarray(unmasked(x), None if has_memory else dtype)
@@ -84,7 +91,7 @@ def _from_host(x: Any, wanted: _native.Device | None, dtype: DTypeLike | None, c
     device = wanted or home or _native.Device()
     native_type(dtype)
     if home is not None and home.is_same(device) and dtype == values.dtype and not copy:
-        return Array._of(*_dlpack.borrow(values, home))
+        return _borrowed(values, home)
     _allow_copy(copy)
     result = _allocate(values.shape, dtype, device)
     with stream_order:

@@ -18,6 +18,7 @@ Extent: TypeAlias = tuple[float, float, int] | NDArray[Any] | None
 
 _EARTH_RADIUS = 6371e3
 _UNITS = {"lon": "degrees_east", "lat": "degrees_north"}
+_SPELLED_OUT = {"longitude": "lon", "latitude": "lat"}
 
 
 def require_models() -> None:
@@ -97,6 +98,19 @@ class Grid:
         if on_faces:
             return faces[:-1] if name in self._periodic else faces
         return (faces[:-1] + faces[1:]) / 2
+
+    def _aligned(self, what: str, values: Any) -> Any:
+        """An xarray's values in the order of the grid's axes, ascending. Others are taken to be in that order."""
+        if not hasattr(values, "dims"):
+            return values
+        axes = {_SPELLED_OUT.get(dim, dim).removesuffix("_face"): dim for dim in map(str, values.dims)}
+        if axes.keys().isdisjoint(self._faces):
+            return values
+        if not axes.keys() <= self._faces.keys():
+            raise ValueError(f"{what} is over {values.dims}, but the grid's axes are {tuple(self._faces)}")
+        values = values.sortby([dim for dim in values.dims if dim in values.coords])
+        ordered = values.transpose(*(axes[name] for name in self._faces if name in axes)).to_numpy()
+        return ordered[*(slice(None) if name in axes else None for name in self._faces)]
 
     def _coordinates(self, face_axes: int = 0) -> dict[str, Any]:
         """For xarray. `face_axes` has a bit for each of x, y and z along which the points are on faces."""

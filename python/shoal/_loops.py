@@ -10,7 +10,7 @@ from types import CodeType, FrameType
 from typing import Any, overload
 
 from . import _native
-from ._array import Expr
+from ._array import Expr, identity_of
 from ._device import stream_order
 from ._native import Error
 
@@ -85,7 +85,7 @@ class _Pass:
 
 def _reassigned_variables(frame: FrameType) -> dict[str, object]:
     names = _read_then_assigned(frame.f_code, frame.f_lasti)
-    return {name: frame.f_locals.get(name, frame.f_globals.get(name)) for name in names}
+    return {name: identity_of(frame.f_locals.get(name, frame.f_globals.get(name))) for name in names}
 
 
 @functools.lru_cache(maxsize=256)

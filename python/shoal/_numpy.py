@@ -156,10 +156,13 @@ def _accepts(function: Callable[..., Any], inputs: tuple[Any, ...], keywords: di
 
 def _call_on_host(name: str, function: Callable[..., Any], inputs: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     if _native.is_recording():
-        raise Error(
-            f"numpy.{name} can't be recorded with these arguments; write it with Shoal's functions, and wrap the "
-            "NumPy arrays that the step writes with shoal.asarray"
+        is_known = function in _FUNCTIONS or getattr(function, "__self__", None) in _UFUNCS
+        advice = (
+            " with these arguments; give an axis and no rare options, and wrap what it writes with shoal.asarray"
+            if is_known
+            else "; write it with slices, arithmetic and Shoal's functions"
         )
+        raise Error(f"numpy.{name} can't be recorded{advice}")
     return function(*_fetched(inputs), **{key: _fetched(value) for key, value in keywords.items()})
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
@@ -30,11 +31,17 @@ class Place:
     x: Expr
     y: Expr
     z: Expr
-    t: Expr
 
     def __init__(self, points: _native.Place) -> None:
         self._handle = points
-        self.x, self.y, self.z, self.t = map(Expr._of, points.coordinates())
+        self.x, self.y, self.z, self._time = map(Expr._of, points.coordinates())
+        self._told_time = False
+
+    @property
+    def t(self) -> Expr:
+        """Seconds since the start."""
+        self._told_time = True
+        return self._time
 
     def __getitem__(self, name: str) -> Expr:
         return Expr._of(self._handle.field(name))
@@ -95,7 +102,7 @@ class Ocean(Model):
         weights = buoyancy or {}
         for name in (*mixing, *weights):
             choice("a name in diffusivity or buoyancy", name, self._tracers)
-        setup = {
+        setup: dict[str, Any] = {
             "scheme": advection[:-1],
             "order": int(advection[-1]),
             "viscosity": float(viscosity),
@@ -103,8 +110,8 @@ class Ocean(Model):
             "closure_coefficient": None if closure_coefficient is None else float(closure_coefficient),
             "tracers": [(name, float(mixing.get(name, 0)), float(weights.get(name, 0))) for name in self._tracers],
             "coriolis": coriolis_of(coriolis),
-            "initial": [(name, _recorded(grid, term)) for name, term in (initial or {}).items()],
-            "forcing": [(name, _recorded(grid, term)) for name, term in (forcing or {}).items()],
+            "initial": [(name, _Recorded(grid, term)) for name, term in (initial or {}).items()],
+            "forcing": [(name, _Recorded(grid, term)) for name, term in (forcing or {}).items()],
             "conditions": [each for wall in (boundary or {}).items() for each in _conditions(grid, *wall)],
             "cfl": float(cfl),
             "dt": float(dt or 0),
@@ -113,6 +120,17 @@ class Ocean(Model):
         with stream_order:
             native = _native.Ocean.make(grid._handle, setup, native_options(options))
         super().__init__(grid, native, setup, fewest_steps=1)
+        if (
+            not dt
+            and max_dt == math.inf
+            and any(term.follows_time for *_, term in setup["forcing"] + setup["conditions"])
+        ):
+            warnings.warn(
+                "a term depends on the time, which does not shorten the steps; set max_dt to a small share of the "
+                "time in which it changes",
+                RuntimeWarning,
+                stacklevel=2,
+            )
 
     def run(self, until: float, every: float | None = None, *, fields: Sequence[str] | None = None) -> xarray.Dataset:
         """`advance`, with a record now, at each multiple of `every`, and at `until`.
@@ -142,12 +160,17 @@ class Ocean(Model):
         return results
 
 
-def _recorded(grid: Grid, term: Any) -> Callable[[_native.Place], _native.Expr]:
-    if not (callable(term) or isinstance(term, Expr) or np.ndim(term) == 0):
-        term = asarray(term, grid.device, dtype=grid.dtype, copy=True)
+class _Recorded:
+    """A term as the native model calls it."""
 
-    def values(points: _native.Place) -> _native.Expr:
-        place = Place(points)
+    def __init__(self, grid: Grid, term: Any) -> None:
+        if not (callable(term) or isinstance(term, Expr) or np.ndim(term) == 0):
+            term = asarray(grid._aligned("a term", term), grid.device, dtype=grid.dtype, copy=True)
+        self._term = term
+        self.follows_time = False
+
+    def __call__(self, points: _native.Place) -> _native.Expr:
+        place, term = Place(points), self._term
         # A field tells the shape of the points, and the device on which any constants of the result belong.
         result, field = lower(term(place) if callable(term) else term, place["u"])
         lengths = zip(reversed(result.shape), reversed(field.shape), strict=False)
@@ -155,9 +178,8 @@ def _recorded(grid: Grid, term: Any) -> Callable[[_native.Place], _native.Expr]:
             raise ValueError(
                 f"a term has the shape {result.shape}, but its field's points have {field.shape}, with x last"
             )
+        self.follows_time |= place._told_time
         return result
-
-    return values
 
 
 def _conditions(grid: Grid, side: str, wall: Wall) -> list[tuple[str, int, int, Any]]:
@@ -172,5 +194,5 @@ def _conditions(grid: Grid, side: str, wall: Wall) -> list[tuple[str, int, int, 
         if not isinstance(condition, Mapping) or len(condition) != 1:
             raise ValueError(f'{name} at the {side} wall takes one condition, as in {{"flux": 1e-4}}')
         ((kind, term),) = condition.items()
-        conditions.append((name, number, choice("a condition", kind, _CONDITIONS), _recorded(grid, term)))
+        conditions.append((name, number, choice("a condition", kind, _CONDITIONS), _Recorded(grid, term)))
     return conditions

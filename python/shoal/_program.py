@@ -2,10 +2,10 @@
 
 import contextlib
 import functools
-import inspect
 import operator
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Literal, NoReturn, TypedDict, Unpack, overload
 
@@ -13,6 +13,7 @@ from . import _native
 from ._array import Expr
 from ._device import stream_order
 from ._native import Error
+from ._surroundings import Surroundings
 
 
 class Options(TypedDict, total=False):
@@ -144,32 +145,18 @@ def compile(step: Step | None = None, /, **options: Unpack[Options]) -> Program 
         return functools.partial(compile, **options)
 
     def record() -> None:
-        before = _outer_arrays(step)
-        if isinstance(step(), Expr):
+        with Surroundings(step):
+            result = step()
+        parts = (
+            result.values() if isinstance(result, dict) else result if isinstance(result, (tuple, list)) else [result]
+        )
+        if any(isinstance(part, Expr) for part in parts):
             raise Error("the step returns an expression, which would be lost; assign it, as in u[...] = ...")
-        after = _outer_arrays(step)
-        for name, array in before.items():
-            if after.get(name) is not array:
-                raise Error(
-                    f"the step binds the name `{name}` to something else, which would happen once and not in every "
-                    f"step; write `{name}[...] = ...`, or shoal.swap(a, b)"
-                )
 
-    return Program(_native.compile(record, chosen))
-
-
-def _outer_arrays(step: Step) -> dict[str, Expr]:
-    """The arrays and expressions that `step` can reach by a name that outlives the call."""
-    while isinstance(step, functools.partial):
-        step = step.func
-    names = {f"self.{key}": value for key, value in getattr(getattr(step, "__self__", None), "__dict__", {}).items()}
-    function = inspect.unwrap(getattr(step, "__func__", step))
-    if inspect.isfunction(function):
-        names.update(function.__globals__)
-        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-            with contextlib.suppress(ValueError):  # The cell is still empty.
-                names[name] = cell.cell_contents
-    return {name: value for name, value in names.items() if isinstance(value, Expr)}
+    recorded = _native.compile(record, chosen)
+    if recorded.device is None:
+        warnings.warn("the step writes no array; assign with u[...] = ..., not u = ...", RuntimeWarning, stacklevel=2)
+    return Program(recorded)
 
 
 def step_index() -> Expr:

@@ -15,6 +15,7 @@ from ._device import stream_order
 from ._dtypes import native_type
 from ._grid import Grid
 from ._model import TIME_UNITS, Model, check_grid, choice, coriolis_of
+from ._native import Error
 from ._program import Options, native_options
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ class ShallowWater(Model):
     `boundary` says of "west", "east", "south" and "north" that it is a "wall", is "open" (the default), or lets in a
     wave: a function from the time, an Expr, to the wave's height. `wave_height` is the most that any gives; it limits
     the step where such a side is dry. `gauges` maps names to points. `coriolis` is f, or a function of y or latitude.
-    `cfl` is the share of the stable step to take, unless `dt` is given.
+    `cfl` is the share of the stable step to take, unless `dt` is given, which is taken stable or not.
     """
 
     def __init__(
@@ -144,7 +145,11 @@ def _checked_sides(grid: Grid, boundary: Mapping[str, Any]) -> list[Any]:
 def _recorded(wave: Wave) -> Callable[[_native.Expr], _native.Expr]:
     def height(native_time: _native.Expr) -> _native.Expr:
         time = Expr._of(native_time)
-        return lower(wave(time), time)[0]
+        try:
+            return lower(wave(time), time)[0]
+        except (Error, TypeError) as error:
+            error.add_note("A wave gets many times at once, as an Expr: use NumPy's functions, not math's or `if`.")
+            raise
 
     return height
 
@@ -152,13 +157,17 @@ def _recorded(wave: Wave) -> Callable[[_native.Expr], _native.Expr]:
 def _point(grid: Grid, name: str, point: float | Sequence[float]) -> tuple[float, float]:
     position = np.atleast_1d(np.asarray(point, float))
     faces = list(reversed(grid._faces.values()))
+    if "lon" in grid._faces and position.size > 0 and not faces[0][0] <= position[0] <= faces[0][-1]:
+        position = np.array([faces[0][0] + (position[0] - faces[0][0]) % 360, *position[1:]])
     if position.shape != (len(faces),) or not all(f[0] <= at <= f[-1] for at, f in zip(position, faces, strict=True)):
         raise ValueError(f"the gauge {name!r} is at {point}, which is not a point of the grid")
     return float(position[0]), float(position[1]) if len(faces) > 1 else 0.0
 
 
 def _on_cells(grid: Grid, name: str, given: ArrayLike) -> NDArray[np.float64]:
-    values = np.ma.filled(np.asanyarray(given, np.float64), np.nan)
+    if callable(given):
+        raise TypeError(f"{name} is a number or an array, not a function; make the array from grid.centers")
+    values = np.ma.filled(np.asanyarray(grid._aligned(name, given), np.float64), np.nan)
     try:
         return np.ascontiguousarray(np.broadcast_to(values, grid.shape) if values.ndim else values)
     except ValueError:

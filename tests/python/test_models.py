@@ -3,6 +3,7 @@
 import gc
 import signal
 import threading
+import warnings
 import weakref
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import pytest
 import shoal
+import xarray
 
 TAU = 2 * np.pi
 
@@ -43,6 +45,29 @@ def test_arrays_are_ordered_latitude_then_longitude() -> None:
     assert results.sizes == {"time": 4, "lat": 6, "lon": 8}
     assert float(results.bathymetry.sel(lon=13.75, lat=-0.25)) == -1375 - 0.25 + 0.5
     assert results.elevation[0, 0].values.tolist() == [0] * 4 + [0.5] * 4
+
+
+def test_an_xarray_is_laid_out_by_the_names_of_its_axes() -> None:
+    """Square, so that the shape gives no hint, and from north to south, as many data sets are."""
+    grid = shoal.Grid(lon=(280, 284, 4), lat=(-4, 0, 4))
+    lon, lat = (axis.ravel() for axis in grid.centers)
+    floor = -10 * xarray.DataArray(lon, {"longitude": lon}) + xarray.DataArray(lat, {"latitude": lat})[::-1]
+    bump = xarray.DataArray(lat, {"lat": lat}) / 100
+    results = shoal.ShallowWater(grid, bathymetry=floor, elevation=bump, gauges={"west": (-78.5, -2.5)}).run(0)
+    np.testing.assert_array_equal(results.bathymetry, -10 * lon + lat[:, None])
+    np.testing.assert_allclose(results.elevation[0, :, 0], lat / 100)
+    assert float(results.gauge_elevation[0, 0]) == pytest.approx(-0.025)
+    with pytest.raises(ValueError, match="is over .*'time'"):
+        shoal.ShallowWater(grid, bathymetry=floor.expand_dims("time"))
+
+
+def test_a_term_that_follows_the_time_asks_for_a_longest_step() -> None:
+    grid = shoal.Grid(x=(0, 1, 2), periodic="x")
+    with pytest.warns(RuntimeWarning, match="set max_dt"):
+        shoal.Ocean(grid, forcing={"u": lambda at: np.cos(at.t)})
+    with warnings.catch_warnings(action="error"):
+        shoal.Ocean(grid, forcing={"u": lambda at: np.cos(at.t)}, max_dt=0.1)
+        shoal.Ocean(grid, forcing={"u": lambda at: np.cos(at.x)}, initial={"u": lambda at: at.t})
 
 
 def test_forcings_in_python_are_fused_and_live(device: str) -> None:
@@ -95,6 +120,7 @@ BOX: Any = {"x": (0, 1, 4), "z": (0, 1, 4), "periodic": "x", "device": "cpu"}
         ("shoal.Grid(x=(0, 1, 4), lat=(0, 1, 4))", ValueError, "not both"),
         ("shoal.Grid(lon=(0, 1, 4), radius=0)", ValueError, "above zero"),
         ("shoal.Ocean((0, 1, 4))", TypeError, "is a Grid"),
+        ("channel(bathymetry=lambda x: -10)", TypeError, "grid.centers"),
         ("channel(bathymetry=10)", shoal.Error, "negate it"),
         ("shoal.Ocean(box, initial={'w': np.zeros((4, 4))})", ValueError, r"shape \(4, 4\), but .* \(5, 4\)"),
         ("shoal.Ocean(box, boundary={'top': {'w': {'value': 1}}})", shoal.Error, "on the walls of z"),

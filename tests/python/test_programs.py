@@ -103,18 +103,6 @@ def test_copies_and_lists_in_a_step() -> None:
     assert np.asarray(a).tolist() == [-13, -41, 32]
 
 
-def test_a_step_that_rebinds_a_name_is_refused() -> None:
-    u, v = shoal.zeros(3), shoal.zeros(3)
-
-    def step() -> None:
-        nonlocal u, v
-        v[...] = u + 1
-        u, v = v, u
-
-    with pytest.raises(shoal.Error, match=r"`u\[...\] = ...`, or shoal.swap"):
-        shoal.compile(step)
-
-
 @pytest.mark.parametrize(
     ("statement", "error", "words"),
     [
@@ -144,12 +132,10 @@ def test_bad_arguments_of_programs() -> None:
         shoal.compile(print, deep=3)  # type: ignore[call-overload]
     with pytest.raises(ValueError, match="automatic, map, stream, resident"):
         shoal.compile(print, schedule="quick")  # type: ignore[call-overload]
-    with pytest.raises(shoal.Error, match="returns an expression"):
-        shoal.compile(lambda: a + 1)
     with pytest.raises(shoal.Error, match="0 or more"):
-        shoal.compile(lambda: None).run(-1)
+        shoal.compile(lambda: a.fill(1)).run(-1)
     with pytest.raises(ValueError, match="64 bits"):
-        shoal.compile(lambda: None).run(2**70)
+        shoal.compile(lambda: a.fill(1)).run(2**70)
 
 
 def test_loops_give_what_plain_loops_do(device: str) -> None:
@@ -173,6 +159,7 @@ def test_loops_give_what_plain_loops_do(device: str) -> None:
         ("for i in shoal.parallel(4): pass\na[i] = 1", shoal.Error, "a loop's index or"),
         ("s = 0\nfor i in shoal.serial(4): s = s + b[i]; a[i] = s", shoal.Error, "`s` carries a value"),
         ("def f(k):\n for i in shoal.serial(4): k += 1; a[i] = k\nf(0)", shoal.Error, "`k` carries a value"),
+        ("s = +b[None]\nfor i in shoal.serial(4): s += b[i]; a[i] = s[0, 0]", shoal.Error, "`s` carries a value"),
         ("for i in shoal.parallel(4): a[i] = 1; break\na[0] = 5", shoal.Error, "left early"),
         ("for i in shoal.parallel(4):\n a[i] = 1\n for k in shoal.serial(2): break", shoal.Error, "left early"),
         ("for j, i in shoal.parallel(1, 4): a[i] = 1; 1 / 0", ZeroDivisionError, "division"),
