@@ -125,11 +125,11 @@ def _places_in(name: str, holder: Any) -> Iterator[_Place]:
     elif kind is types.FunctionType:
         yield from _variables_of(holder)
     elif kind is types.MethodType:
-        yield from _constants({"self": holder.__self__, name: holder.__func__})
+        yield from (_constant("self", holder.__self__), _constant(name, holder.__func__))
     elif kind is functools.partial:
-        yield from _constants({name: holder.func, "args": holder.args, "keywords": holder.keywords})
+        yield from (_constant(f"{name}.{part}", getattr(holder, part)) for part in ("func", "args", "keywords"))
     elif kind in (classmethod, staticmethod, property):
-        yield from _constants({name: holder.fget if kind is property else holder.__func__})
+        yield _constant(name, holder.fget if kind is property else holder.__func__)
     elif issubclass(kind, type):
         for base in filter(_is_users, holder.__mro__):
             yield from _attributes(name, vars(base))
@@ -139,13 +139,13 @@ def _places_in(name: str, holder: Any) -> Iterator[_Place]:
         for base in kind.__mro__:
             slots = (item for item in vars(base).items() if isinstance(item[1], types.MemberDescriptorType))
             yield from (_Place(f"{name}.{key}", holder, slot) for key, slot in slots if _is_users(base))
-        yield from _constants({kind.__name__: kind})
+        yield _constant(kind.__name__, kind)
 
 
 def _variables_of(function: types.FunctionType) -> Iterator[_Place]:
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         yield _Place(name, cell, _CELL_CONTENTS)
-    yield from _constants({"defaults": function.__defaults__, "keywords": function.__kwdefaults__})
+    yield from (_constant("defaults", function.__defaults__), _constant("keywords", function.__kwdefaults__))
     if not _is_users(function):
         return
     used = sorted(_names_in(function.__code__))
@@ -164,8 +164,8 @@ def _attributes(name: str, members: Any) -> Iterator[_Place]:
     return (_Place(f"{name}.{key}", members, key) for key in list(members))
 
 
-def _constants(values: dict[str, Any]) -> Iterator[_Place]:
-    return (_Place(name, values, name) for name in values)
+def _constant(name: str, value: Any) -> _Place:
+    return _Place(name, (value,), 0)
 
 
 def _is_users(definition: type | types.FunctionType) -> bool:

@@ -28,6 +28,7 @@ def step_of(source: str, wrap: Any = shoal.asarray) -> tuple[Any, dict[str, Any]
         (f"class M:\n {HOLDER}\n {SWAP}\nstep = M().swap", "self.u"),
         (f"class M:\n {HOLDER}\n {SWAP}\n __call__ = swap\nstep = M()", "self.u"),
         (f"class M:\n __slots__ = 'u', 'v'\n {HOLDER}\n {SWAP}\nm = M()\nstep = lambda: m.swap()", "m.u"),
+        (f"import functools\nclass M:\n {HOLDER}\n{SWAP}\nstep = functools.partial(swap, M())", "self.args[0].u"),
         ("total = 2 * v\ndef add(to): to += u\ndef step(): add(total)", "total"),
     ],
 )
