@@ -6,7 +6,7 @@ import sys
 import types
 import warnings
 import weakref
-from collections import deque
+from collections import ChainMap, deque
 from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -27,13 +27,15 @@ _leftovers: weakref.WeakValueDictionary[int, Expr] = weakref.WeakValueDictionary
 
 
 class _Place(NamedTuple):
-    """A variable, an attribute or an item."""
+    """A variable, an attribute, an item or a length."""
 
     name: str
     holder: Any
     key: Any
 
     def value(self) -> Any:
+        if self.key is len:
+            return len(self.holder)
         try:
             return self.key.__get__(self.holder) if isinstance(self.key, _DESCRIPTORS) else self.holder[self.key]
         except (LookupError, AttributeError, ValueError):
@@ -45,7 +47,7 @@ _CELL_CONTENTS = vars(types.CellType)["cell_contents"]
 
 
 class Surroundings:
-    """Refuses a step that binds a place of an array to another, and warns of one that changes a number."""
+    """Refuses a step that binds a place of an array to another, and warns of one that changes a plain value."""
 
     def __init__(self, step: object) -> None:
         self._step = step
@@ -79,11 +81,11 @@ def _owner(array: Any) -> Any:
 
 
 def _judge_change(name: str, old: Any, new: Any) -> None:
-    if isinstance(old, (int, float, np.number)) and not isinstance(old, bool):
+    if old is None or isinstance(old, (int, float, str, np.generic)):
         if type(new) is not type(old) or new != old:
             warnings.warn(
-                f"the step changes the number `{name}`, which happens once and not in every step; "
-                "count with shoal.step_index(), or keep it in an array",
+                f"the step changes `{name}`, which happens once and not in every step; "
+                "count or choose by shoal.step_index(), and keep in an array what must outlive a step",
                 RuntimeWarning,
                 stacklevel=5,
             )
@@ -118,6 +120,8 @@ def _reachable(root: object) -> list[tuple[_Place, Any]]:
 
 def _places_in(name: str, holder: Any) -> Iterator[_Place]:
     kind = type(holder)
+    if issubclass(kind, (list, deque)):
+        yield _Place(f"len({name})", holder, len)
     if issubclass(kind, (dict, list, tuple, deque)):
         if len(holder) <= _LONGEST_CONTAINER:
             keys = list(holder) if issubclass(kind, dict) else range(len(holder))
@@ -135,7 +139,9 @@ def _places_in(name: str, holder: Any) -> Iterator[_Place]:
             yield from _attributes(name, vars(base))
     elif kind is types.SimpleNamespace or _is_users(kind):
         with contextlib.suppress(AttributeError):
-            yield from _attributes(name, object.__getattribute__(holder, "__dict__"))
+            # A class may give the first value of an attribute that the step then sets on the object.
+            defaults: list[Any] = [vars(base) for base in kind.__mro__ if _is_users(base)]
+            yield from _attributes(name, ChainMap(object.__getattribute__(holder, "__dict__"), *defaults))
         for base in kind.__mro__:
             slots = (item for item in vars(base).items() if isinstance(item[1], types.MemberDescriptorType))
             yield from (_Place(f"{name}.{key}", holder, slot) for key, slot in slots if _is_users(base))

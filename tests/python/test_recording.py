@@ -47,7 +47,11 @@ def test_a_step_that_returns_its_result_is_refused(result: str) -> None:
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        ("t = 0\ndef step():\n global t; t += 0.5; u[0] = t", "changes the number `t`"),
+        ("t = 0\ndef step():\n global t; t += 0.5; u[0] = t", "changes `t`"),
+        ("first = True\ndef step():\n global first; u[0] += 1 if first else 2; first = False", "changes `first`"),
+        ("old = None\ndef step():\n global old; u[...] += u if old is None else old; old = +u", "changes `old`"),
+        ("class M:\n new = True\n def step(s): u[0] += s.new; s.new = False\nstep = M().step", "changes `self.new`"),
+        ("frames = []\ndef step(): u[...] += 1; frames.append(u.copy())", r"changes `len\(frames\)`"),
         ("def inner(w): w = w + 1\nstep = lambda: inner(u)", "writes no array"),
     ],
 )
