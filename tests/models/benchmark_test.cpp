@@ -8,7 +8,8 @@ namespace {
 using Benchmark = CaseTest;
 
 TEST_F(Benchmark, ChileReachesTheBuoyOnTime) {
-  run(examples / "chile2010/case.toml");
+  EXPECT_THAT(run(examples / "chile2010/case.toml").findings,
+              testing::Contains(testing::Pair("Earthquake", "Mw 8.89")));
   const Crest linear = highest(gauges(), 0, 14000);
   EXPECT_EQ(gauges().times.size(), 1081);
   // Nothing from beyond this smaller domain reaches the buoy before the crest.

@@ -75,7 +75,7 @@ TEST(Fault, InterpolatesTheFarFieldClosely) {
     const std::vector<double> heights = sum.heights();
     for (std::int64_t k = 0; k < cells.size(); k += 3) {
       const double x = cells.x.at(k % cells.x.count), y = cells.y.at(k / cells.x.count);
-      const double deep = deep_fault.uplift(x, y), near = 0.5 * shallow_fault.uplift(x, y);
+      const double deep = deep_fault.uplift(x, y), near = 0.5 * cell_uplift(shallow_fault, cells, x, y);
       ASSERT_NEAR(heights[static_cast<std::size_t>(k)], deep + near, 1e-3 * (std::abs(deep) + std::abs(near)) + 2e-5)
           << x << " " << y;
     }
@@ -106,11 +106,32 @@ TEST(Fault, BreakingTheSurfaceStaysWithinTheSlip) {
   }
 }
 
+TEST(Fault, CellsOnASurfaceRuptureGetTheirMeans) {
+  // The tips are at (0, ±20 km): on the centres of cells, all but on them, and off them.
+  for (const auto& [depth, shift] : {std::pair{0.0, 0.0}, {0.0, 1e-3}, {5.0, 0.0}, {0.0, 300.0}}) {
+    const Fault fault(
+        {.depth = depth, .dip = 45, .rake = 30, .slip = 5, .length = 4e4, .width = 2e4, .reference = "top center"}, 0);
+    const io::Lattice cells{{shift - 4e3, 2e3, 5}, {shift - 24e3, 2e3, 25}};
+    const std::vector<double> heights = Uplift(cells, fault).heights();
+    for (std::int64_t k = 0; k < cells.size(); ++k) {
+      double mean = 0;
+      for (int j = 0; j < 40; ++j) {
+        for (int i = 0; i < 40; ++i)
+          mean += fault.uplift(cells.x.at(k % 5) + 50 * i - 975, cells.y.at(k / 5) + 50 * j - 975) / 1600;
+      }
+      ASSERT_NEAR(heights[static_cast<std::size_t>(k)], mean, 0.1) << depth << " " << shift << " " << k;
+    }
+    if (shift > 0) continue;
+    EXPECT_NEAR(heights[2 * 5 + 2], -0.2, 0.1);
+    EXPECT_NEAR(heights[22 * 5 + 2], 0.7, 0.1);
+  }
+}
+
 TEST(SeaFloor, MovesAddUpToTheSlip) {
   io::FaultRecord sudden = maule, slow = maule;
   sudden.rupture_time = 7;
   slow.rupture_time = 20, slow.rise_time = 35;
-  const io::Lattice cell{{-72.5, 1, 1}, {-36, 1, 1}, true};
+  const io::Lattice cell{{-72.5, 0.1, 1}, {-36, 0.1, 1}, true};
   SeaFloor floor({Fault(sudden, 6371e3), Fault(slow, 6371e3)}, {}, cell, 10);
   EXPECT_THAT(floor.times(), ElementsAre(7, 22, 32, 42, 52));
   const double whole = Fault(maule, 6371e3).uplift(-72.5, -36);

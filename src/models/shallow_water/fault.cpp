@@ -70,6 +70,10 @@ double Fault::uplift(double x, double y) const {
   return okada(source_, point.along, point.across).z;
 }
 
+double Fault::potency() const {
+  return std::hypot(source_.strike_slip, source_.dip_slip) * source_.length * source_.width;
+}
+
 double Fault::progress(double time) const {
   return time >= ends() ? 1 : time <= starts() ? 0 : (time - starts()) / rise_time_;
 }
@@ -81,6 +85,13 @@ double Fault::distance(double x, double y) const {
       std::hypot(along - std::clamp(along, 0.0, source_.length), up_dip - std::clamp(up_dip, 0.0, source_.width),
                  across * sin_dip - source_.depth * cos_dip_);
   return metres_per_degree_ > 0 ? metres / metres_per_degree_ : metres;
+}
+
+double moment_magnitude(std::span<const Fault> faults) {
+  constexpr double rigidity = 40e9;
+  double moment = 0;
+  for (const Fault& fault : faults) moment += rigidity * fault.potency();
+  return (std::log10(moment) - 9.1) / 1.5;
 }
 
 }  // namespace shoal::models

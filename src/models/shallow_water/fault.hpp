@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "io/records.hpp"
 #include "models/shallow_water/okada.hpp"
 
@@ -16,6 +18,9 @@ class Fault {
   [[nodiscard]] double uplift(double x, double y) const;
   /// From a point on the ground to the plane, in degrees of latitude or in metres, like positions.
   [[nodiscard]] double distance(double x, double y) const;
+
+  /// Slip times area, in cubic metres.
+  [[nodiscard]] double potency() const;
 
   [[nodiscard]] double starts() const { return rupture_time_; }
   [[nodiscard]] double ends() const { return rupture_time_ + rise_time_; }
@@ -35,5 +40,8 @@ class Fault {
   double sin_strike_, cos_strike_, cos_dip_;
   double rupture_time_, rise_time_;
 };
+
+/// Mw of all the faults together, for a rigidity of 40 GPa.
+double moment_magnitude(std::span<const Fault> faults);
 
 }  // namespace shoal::models

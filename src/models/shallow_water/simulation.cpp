@@ -98,6 +98,7 @@ class ShallowWaterSimulation final : public Simulation {
       : outputs_(outputs_of(input)),
         cells_(input.grid.shape().count()),
         nonlinear_(input.setup.equations == ShallowWater::Equations::nonlinear),
+        magnitude_(moment_magnitude(input.faults)),
         model_(input.grid, std::move(input.setup), input.options),
         floor_(std::move(input.faults), std::move(input.dtopo), input.cells,
                std::isfinite(model_.dt()) ? model_.dt() : 0) {
@@ -145,6 +146,7 @@ class ShallowWaterSimulation final : public Simulation {
       });
       if (highest > least) found.emplace_back(name, fmt::format("{:.4g} m", highest));
     };
+    if (std::isfinite(magnitude_)) found.emplace_back("Earthquake", fmt::format("Mw {:.2f}", magnitude_));
     add("Highest surface", Quantity::max_elevation, -std::numeric_limits<double>::infinity());
     if (nonlinear_) add("Run-up", Quantity::runup, outputs_.report.scene.sea_level);
     return found;
@@ -175,6 +177,7 @@ class ShallowWaterSimulation final : public Simulation {
   Outputs outputs_;
   std::int64_t cells_;
   bool nonlinear_;
+  double magnitude_;  // Minus infinity where nothing slips.
   ShallowWater model_;
   SeaFloor floor_;
   std::uint64_t moves_ = 0;

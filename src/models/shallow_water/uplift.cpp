@@ -7,6 +7,18 @@
 
 namespace shoal::models {
 
+double cell_uplift(const Fault& fault, const io::Lattice& cells, double x, double y) {
+  const double width = cells.x.step, height = cells.y.count > 1 ? cells.y.step : 0;
+  if (fault.distance(x, y) >= std::max(width, height)) return fault.uplift(x, y);
+  constexpr int samples = 10;  // Even, so that none lies on the cell's centre lines.
+  const auto offset = [](int k) { return (k + 0.5) / samples - 0.5; };
+  double sum = 0;
+  for (int j = 0; j < samples; ++j) {
+    for (int i = 0; i < samples; ++i) sum += fault.uplift(x + offset(i) * width, y + offset(j) * height);
+  }
+  return sum / (samples * samples);
+}
+
 std::size_t Uplift::Run::nodes() const { return std::min(static_cast<std::size_t>(count), most_nodes); }
 
 double Uplift::Run::position(const io::Axis& axis, std::size_t node) const {
@@ -54,7 +66,7 @@ void Uplift::cover(const Fault& fault, const Run& columns, const Run& rows) {
   auto& values = blocks_[{columns, rows}];
   for (std::size_t j = 0; j < rows.nodes(); ++j) {
     for (std::size_t i = 0; i < columns.nodes(); ++i)
-      values[j][i] = fault.uplift(columns.position(cells_.x, i), rows.position(cells_.y, j));
+      values[j][i] = cell_uplift(fault, cells_, columns.position(cells_.x, i), rows.position(cells_.y, j));
   }
 }
 

@@ -9,6 +9,10 @@
 
 namespace shoal::models {
 
+/// The rise of the cell at a point. Within a cell's width of the plane, where the ground may break and the tips of the
+/// break are singular, it is the cell's mean.
+double cell_uplift(const Fault& fault, const io::Lattice& cells, double x, double y);
+
 /// The rise of the ground as a sum of polynomials on blocks of cells, which grow with the distance from a fault.
 ///
 /// A fault then takes a few thousand evaluations of Okada's formulas on a grid of any size. Blocks come from halving
