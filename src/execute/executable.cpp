@@ -8,6 +8,7 @@
 #include "runtime/intercept.hpp"
 #include "runtime/reference/interpreter.hpp"
 #include "support/float_mode.hpp"
+#include "support/interruption.hpp"
 
 namespace shoal::execute {
 
@@ -27,6 +28,7 @@ void call_library(runtime::Backend& backend, const ir::OpaqueCall& opaque, std::
 Executable::Executable(plan::Plan plan, runtime::Backend& backend, const emit::Settings& settings)
     : plan_(std::move(plan)), backend_(backend), flush_subnormals_(settings.options.flush_subnormals) {
   for (const plan::Kernel& kernel : plan_.kernels) {
+    Interruptible::check();
     emitted_.push_back(emit::emit_kernel(plan_, kernel, backend.target(), settings));
     words_.resize(std::max(words_.size(), emitted_.back().words.size()));
   }
@@ -34,6 +36,12 @@ Executable::Executable(plan::Plan plan, runtime::Backend& backend, const emit::S
   arguments_.resize(plan_.program.arguments.size());
   variables_[ir::depth_variable] = 1;
   note_used_buffers();
+}
+
+Executable::~Executable() {
+  release();
+  batch_.reset();
+  backend_.unload(kernels_);
 }
 
 void Executable::note_used_buffers() {

@@ -21,7 +21,7 @@ class Executable {
   Executable(plan::Plan plan, runtime::Backend& backend, const emit::Settings& settings);
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
-  ~Executable() { release(); }
+  ~Executable();
 
   [[nodiscard]] const plan::Plan& plan() const { return plan_; }
   [[nodiscard]] const std::vector<emit::Emitted>& emitted() const { return emitted_; }

@@ -12,6 +12,7 @@
 #include "runtime/system.hpp"
 #include "runtime/tuning_store.hpp"
 #include "support/fail.hpp"
+#include "support/interruption.hpp"
 
 namespace shoal::execute {
 namespace {
@@ -107,8 +108,9 @@ std::vector<std::unique_ptr<Executable>> Tuner::compile(std::span<const Strategy
     executables.push_back(std::make_unique<Executable>(planner_.make(strategy), backend_, emit::Settings{options_}));
     for (const emit::Emitted& kernel : executables.back()->emitted()) sources.push_back(kernel.source);
   }
-  backend_.load(sources);  // All at once, which is in parallel.
+  const std::vector<const runtime::Kernel*> kernels = backend_.load(sources);  // All at once, which is in parallel.
   for (const auto& executable : executables) executable->load();
+  backend_.unload(kernels);
   return executables;
 }
 
@@ -140,6 +142,7 @@ double Tuner::time(Executable& executable, const Bindings& bindings, double expe
   double spent = 0;
   backend_.wait();
   for (int sample = 0; sample < 2 || (sample < 5 && spent < time_for_each); ++sample) {
+    Interruptible::check();
     const auto start = std::chrono::steady_clock::now();
     if (!pass) executable.run(bindings, repeats);
     for (int repeat = 0; pass && repeat < repeats; ++repeat) executable.try_pass(bindings, depth);

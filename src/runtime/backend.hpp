@@ -39,7 +39,7 @@ struct Rows {
   std::size_t pitch = 0;
 };
 
-/// A loaded kernel. It lives as long as its back end.
+/// A loaded kernel. It lives until each load() that gave it has had its unload().
 struct Kernel {
   virtual ~Kernel() = default;
   KernelSource source;
@@ -128,6 +128,8 @@ class Backend : public detail::OpenDevice {
 
   /// Compiles in parallel whatever is in neither the process's cache nor the disk's.
   virtual std::vector<const Kernel*> load(std::span<const KernelSource> sources) = 0;
+  /// Work already queued keeps the kernels until it is done.
+  virtual void unload(std::span<const Kernel* const> /*kernels*/) {}
   /// Does not allocate. The words may be reused on return.
   virtual void launch(const Launch& launch) = 0;
   /// Null where the device has nothing cheaper than launch().
@@ -146,6 +148,8 @@ class Backend : public detail::OpenDevice {
 
   /// Null where work is done by the time that its call returns.
   virtual std::unique_ptr<QueueClock> make_clock() { return nullptr; }
+  /// Whether it is a GPU of the process that this one was forked from. Its driver's threads stayed behind.
+  [[nodiscard]] virtual bool is_inherited() const { return false; }
   /// The same device, out of sight of any Interceptor.
   virtual Backend& direct() { return *this; }
 };
@@ -154,7 +158,7 @@ class Backend : public detail::OpenDevice {
 Backend& open_backend(std::string_view name);
 /// SHOAL_DEVICE, else the fastest present.
 Backend& default_backend();
-/// Those opened so far.
+/// Those opened so far, but for the inherited ones.
 std::vector<Backend*> open_backends();
 
 }  // namespace shoal::runtime

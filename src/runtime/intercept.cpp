@@ -1,6 +1,10 @@
 #include "runtime/intercept.hpp"
 
+#include <unistd.h>
+
 #include <mutex>
+
+#include "runtime/registry.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -44,35 +48,41 @@ class InterceptableBackend final : public Backend {
 
   [[nodiscard]] const std::string& name() const override { return device_->name(); }
   [[nodiscard]] const Target& target() const override { return device_->target(); }
-  std::int64_t available_bytes() override { return device_->available_bytes(); }
-  Memory borrow(void* address, std::size_t bytes) override { return device_->borrow(address, bytes); }
-  void release(const Memory& memory) noexcept override { device_->release(memory); }
-  std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) override { return device_->allocate_pinned(bytes); }
-  std::unique_ptr<QueueClock> make_clock() override { return device_->make_clock(); }
+  std::int64_t available_bytes() override { return usable().available_bytes(); }
+  Memory borrow(void* address, std::size_t bytes) override { return usable().borrow(address, bytes); }
+  void release(const Memory& memory) noexcept override {
+    if (!is_inherited()) device_->release(memory);
+  }
+  void unload(std::span<const Kernel* const> kernels) override {
+    if (!is_inherited()) device_->unload(kernels);
+  }
+  std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) override { return usable().allocate_pinned(bytes); }
+  std::unique_ptr<QueueClock> make_clock() override { return usable().make_clock(); }
+  [[nodiscard]] bool is_inherited() const override { return target().is_gpu() && ::getpid() != process_; }
   Backend& direct() override { return *device_; }
 
   Memory allocate(std::size_t bytes) override {
     Memory memory;
-    perform_call(*device_, {Kind::allocate, bytes}, [&] { memory = device_->allocate(bytes); });
+    perform_call(usable(), {Kind::allocate, bytes}, [&] { memory = device_->allocate(bytes); });
     return memory;
   }
   void zero(const Memory& memory) override {
-    perform_call(*device_, {Kind::zero, memory.bytes}, [&] { device_->zero(memory); });
+    perform_call(usable(), {Kind::zero, memory.bytes}, [&] { device_->zero(memory); });
   }
   void copy(const Memory& to, const Memory& from) override {
-    perform_call(*device_, {Kind::copy, from.bytes}, [&] { device_->copy(to, from); });
+    perform_call(usable(), {Kind::copy, from.bytes}, [&] { device_->copy(to, from); });
   }
   void upload(const Memory& to, const Rows& rows, const void* from) override {
-    perform_call(*device_, {Kind::upload, rows.bytes * rows.count}, [&] { device_->upload(to, rows, from); });
+    perform_call(usable(), {Kind::upload, rows.bytes * rows.count}, [&] { device_->upload(to, rows, from); });
   }
   void download(void* to, const Memory& from, const Rows& rows) override {
-    perform_call(*device_, {Kind::download, rows.bytes * rows.count}, [&] { device_->download(to, from, rows); });
+    perform_call(usable(), {Kind::download, rows.bytes * rows.count}, [&] { device_->download(to, from, rows); });
   }
   void upload_aside(const Memory& to, const void* from) override {
-    perform_call(*device_, {Kind::upload, to.bytes}, [&] { device_->upload_aside(to, from); });
+    perform_call(usable(), {Kind::upload, to.bytes}, [&] { device_->upload_aside(to, from); });
   }
   void download_aside(void* to, const Memory& from) override {
-    perform_call(*device_, {Kind::download, from.bytes}, [&] { device_->download_aside(to, from); });
+    perform_call(usable(), {Kind::download, from.bytes}, [&] { device_->download_aside(to, from); });
   }
   std::unique_ptr<SideCopy> start_upload(const Memory& to, const void* from) override {
     return start({Kind::start_upload, to.bytes}, Kind::finish_upload, [&] { return device_->start_upload(to, from); });
@@ -84,30 +94,36 @@ class InterceptableBackend final : public Backend {
 
   std::vector<const Kernel*> load(std::span<const KernelSource> sources) override {
     std::vector<const Kernel*> kernels;
-    perform_call(*device_, {Kind::compile}, [&] { kernels = device_->load(sources); });
+    perform_call(usable(), {Kind::compile}, [&] { kernels = device_->load(sources); });
     return kernels;
   }
   void launch(const Launch& launch) override {
     Interceptor* const between = interceptor.load(std::memory_order_acquire);
-    between ? between->launch(*device_, launch) : device_->launch(launch);
+    between ? between->launch(usable(), launch) : usable().launch(launch);
   }
   std::unique_ptr<Batch> make_batch(std::span<const Launch> launches) override {
-    std::unique_ptr<Batch> batch = device_->make_batch(launches);
+    std::unique_ptr<Batch> batch = usable().make_batch(launches);
     return batch ? std::make_unique<InterceptableBatch>(*device_, std::move(batch)) : nullptr;
   }
   void wait() override {
-    perform_call(*device_, {Kind::wait}, [&] { device_->wait(); });
+    perform_call(usable(), {Kind::wait}, [&] { device_->wait(); });
   }
 
  private:
+  Backend& usable() {
+    if (is_inherited()) refuse_inherited(name());
+    return *device_;
+  }
+
   template <class Start>
   std::unique_ptr<SideCopy> start(const Call& call, Kind end, const Start& start_copy) {
     std::unique_ptr<SideCopy> copy;
-    perform_call(*device_, call, [&] { copy = start_copy(); });
+    perform_call(usable(), call, [&] { copy = start_copy(); });
     return copy ? std::make_unique<InterceptableCopy>(*device_, std::move(copy), end) : nullptr;
   }
 
   std::unique_ptr<Backend> device_;
+  pid_t process_ = ::getpid();
 };
 
 }  // namespace

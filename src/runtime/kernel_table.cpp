@@ -5,78 +5,113 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <exception>
-#include <system_error>
-#include <thread>
+#include <future>
 
 #include "runtime/host.hpp"
 #include "support/counters.hpp"
+#include "support/interruption.hpp"
 
 namespace shoal::runtime {
-namespace {
 
 /// Compilers run for long and mostly in other processes, so they get threads of their own and not the kernels' pool.
-void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& job) {
-  std::atomic<std::size_t> next{0};
-  std::vector<std::exception_ptr> failures(count);
-  const auto work = [&] {
-    for (std::size_t index = next++; index < count; index = next++) {
-      try {
-        job(index);
-      } catch (...) {
-        failures[index] = std::current_exception();
-        next = count;
-      }
-    }
+/// The threads share this, since a driver's compiler can't be stopped and so may outlive the call that wanted it.
+class KernelTable::Build {
+ public:
+  struct Job {
+    std::shared_ptr<Slot> slot;
+    KernelSource source;
   };
-  const std::size_t threads = count > 1 ? std::min<std::size_t>(count, usable_threads()) : 1;
-  std::vector<std::thread> helpers;
-  try {
-    while (helpers.size() + 1 < threads) helpers.emplace_back(work);
-  } catch (const std::system_error&) {  // Those that did start do it all.
-  }
-  work();
-  for (std::thread& helper : helpers) helper.join();
-  for (const std::exception_ptr& failure : failures)
-    if (failure) std::rethrow_exception(failure);
-}
 
-}  // namespace
+  Build(std::vector<Job> jobs, Builder builder) : jobs_(std::move(jobs)), builder_(std::move(builder)) {}
+
+  static void perform(const std::shared_ptr<Build>& build) {
+    using namespace std::chrono_literals;
+    std::vector<std::future<void>> threads(std::min<std::size_t>(build->jobs_.size(), usable_threads()));
+    for (auto& thread : threads) thread = std::async([build] { build->work(); });
+    try {
+      for (const auto& thread : threads)
+        while (thread.wait_for(Interruptible::interval) == std::future_status::timeout) Interruptible::check();
+    } catch (const Interrupted&) {
+      // They are joined when this thread ends, and so before the driver's globals are destroyed.
+      thread_local std::vector<std::future<void>> abandoned;
+      build->is_stopped_ = true;
+      const auto deadline = std::chrono::steady_clock::now() + 500ms;
+      for (auto& thread : threads)
+        if (thread.wait_until(deadline) == std::future_status::timeout) abandoned.push_back(std::move(thread));
+      throw;
+    }
+    for (auto& thread : threads) thread.get();
+  }
+
+ private:
+  void work() {
+    const Interruptible interruptible([this] { return is_stopped_.load(); });
+    for (std::size_t at = next_++; at < jobs_.size() && !is_stopped_; at = next_++) {
+      const auto& [slot, source] = jobs_[at];
+      const std::lock_guard lock(slot->building);
+      if (slot->kernel) continue;
+      try {
+        slot->kernel = builder_(source);
+      } catch (...) {
+        next_ = jobs_.size();
+        throw;
+      }
+      slot->kernel->source = source;
+    }
+  }
+
+  std::vector<Job> jobs_;
+  Builder builder_;
+  std::atomic<std::size_t> next_{0};
+  std::atomic<bool> is_stopped_{false};
+};
 
 std::string identity(const KernelSource& source) {
   return fmt::format("{} threads={} shared={} flush={} fast={}\n{}", source.name, source.block_threads,
                      source.shared_bytes, source.flush_subnormals, source.fast_math, source.text);
 }
 
-KernelTable::Slot& KernelTable::slot_for(const KernelSource& source) {
-  std::string key = identity(source);
-  const std::lock_guard lock(mutex_);
-  return slots_[std::move(key)];
+std::vector<const Kernel*> KernelTable::load(std::span<const KernelSource> sources, const Builder& build) {
+  std::vector<std::string> keys;
+  std::vector<const Slot*> slots;
+  std::vector<Build::Job> missing;
+  for (const KernelSource& source : sources) {
+    const std::lock_guard lock(mutex_);
+    auto& [key, entry] = *entries_.try_emplace(keys.emplace_back(identity(source))).first;
+    if (entry.users++ == 0) std::erase(idle_, &key);
+    slots.push_back(entry.slot.get());
+    const std::unique_lock is_free(entry.slot->building, std::try_to_lock);
+    if (!is_free || !entry.slot->kernel) missing.push_back({entry.slot, source});
+  }
+
+  if (!missing.empty()) {
+    const auto start = std::chrono::steady_clock::now();
+    try {
+      Build::perform(std::make_shared<Build>(std::move(missing), build));
+    } catch (...) {
+      give_up(keys);
+      throw;
+    }
+    counters.compile_nanoseconds += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
+  }
+  std::vector<const Kernel*> kernels(slots.size());
+  std::ranges::transform(slots, kernels.begin(), [](const Slot* slot) { return slot->kernel.get(); });
+  return kernels;
 }
 
-std::vector<const Kernel*> KernelTable::load(std::span<const KernelSource> sources, const Builder& build) {
-  std::vector<const Kernel*> kernels(sources.size());
-  std::vector<std::size_t> missing;
-  for (std::size_t index = 0; index < sources.size(); ++index) {
-    Slot& slot = slot_for(sources[index]);
-    if (const std::unique_lock lock(slot.building, std::try_to_lock); lock) kernels[index] = slot.kernel.get();
-    if (!kernels[index]) missing.push_back(index);
-  }
-  if (missing.empty()) return kernels;
+void KernelTable::unload(std::span<const Kernel* const> kernels) {
+  std::vector<std::string> keys(kernels.size());
+  std::ranges::transform(kernels, keys.begin(), [](const Kernel* kernel) { return identity(kernel->source); });
+  give_up(keys);
+}
 
-  const auto start = std::chrono::steady_clock::now();
-  for_each_in_parallel(missing.size(), [&](std::size_t job) {
-    const KernelSource& source = sources[missing[job]];
-    Slot& slot = slot_for(source);
-    const std::lock_guard lock(slot.building);
-    if (!slot.kernel) {
-      slot.kernel = build(source);
-      slot.kernel->source = source;
-    }
-    kernels[missing[job]] = slot.kernel.get();
-  });
-  counters.compile_nanoseconds += std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
-  return kernels;
+void KernelTable::give_up(std::span<const std::string> keys) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string& given : keys) {
+    auto& [key, entry] = *entries_.find(given);
+    if (--entry.users == 0) idle_.push_back(&key);
+  }
+  for (; idle_.size() > most_idle; idle_.erase(idle_.begin())) entries_.erase(entries_.find(*idle_.front()));
 }
 
 }  // namespace shoal::runtime

@@ -18,19 +18,29 @@ std::string identity(const KernelSource& source);
 class KernelTable {
  public:
   using Builder = std::function<std::unique_ptr<Kernel>(const KernelSource&)>;
+  /// Of the kernels that nobody uses, this many of the latest stay loaded.
+  static constexpr std::size_t most_idle = 64;
 
-  /// Builds the missing ones on several threads.
+  /// Builds the missing ones on several threads, which may go on after an interruption.
   std::vector<const Kernel*> load(std::span<const KernelSource> sources, const Builder& build);
+  void unload(std::span<const Kernel* const> kernels);
 
  private:
   struct Slot {
     std::mutex building;
     std::unique_ptr<Kernel> kernel;
   };
-  Slot& slot_for(const KernelSource& source);
+  struct Entry {
+    std::shared_ptr<Slot> slot = std::make_shared<Slot>();
+    int users = 0;
+  };
+  class Build;
+
+  void give_up(std::span<const std::string> keys);
 
   std::mutex mutex_;
-  std::unordered_map<std::string, Slot> slots_;
+  std::unordered_map<std::string, Entry> entries_;
+  std::vector<const std::string*> idle_;  // Keys, the longest unused first.
 };
 
 }  // namespace shoal::runtime

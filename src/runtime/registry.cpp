@@ -1,5 +1,8 @@
 #include "runtime/registry.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <mutex>
@@ -28,8 +31,18 @@ struct Kind {
   }
 };
 
-constexpr Kind cuda{"cuda", count_cuda_devices, open_cuda};
-constexpr Kind opencl{"opencl", count_opencl_devices, open_opencl};
+/// Counting starts the driver, which then serves only the process that started it.
+template <int (*Count)()>
+int count_unless_forked() {
+  static std::atomic<pid_t> starter{0};
+  if (starter != 0 && starter != ::getpid()) refuse_inherited("its driver");
+  const int count = Count();
+  starter = ::getpid();
+  return count;
+}
+
+constexpr Kind cuda{"cuda", count_unless_forked<count_cuda_devices>, open_cuda};
+constexpr Kind opencl{"opencl", count_unless_forked<count_opencl_devices>, open_opencl};
 constexpr Kind cpu{"cpu", nullptr, [](int) { return open_cpu(); }};
 constexpr Kind reference{"reference", nullptr, [](int) { return open_reference(); }};
 constexpr std::array kinds{cpu, cuda, opencl, reference};
@@ -90,9 +103,16 @@ Backend* first_gpu(const Kind& kind, const Probe& is_present) {
   }
 }
 
+/// Asking OpenCL loads every driver, PoCL's compiler too; so look first for any sign of a GPU.
+bool may_have_gpu() {
+  constexpr std::array nodes{"/dev/dri/renderD128", "/dev/kfd", "/dev/nvidiactl", "/dev/dxg", "/dev/mali0"};
+  return std::ranges::any_of(nodes, [](const char* node) { return ::access(node, F_OK) == 0; });
+}
+
 Backend& fastest() {
-  if (Backend* backend = first_gpu(cuda, [] { return count_cuda_devices() > 0; })) return *backend;
-  if (Backend* backend = first_gpu(opencl, has_opencl_gpu)) return *backend;
+  if (Backend* backend = first_gpu(cuda, [] { return cuda.devices() > 0; })) return *backend;
+  if (Backend* backend = first_gpu(opencl, [] { return may_have_gpu() && opencl.devices() > 0 && has_opencl_gpu(); }))
+    return *backend;
   return open(cpu, 0);
 }
 
@@ -109,7 +129,16 @@ Backend& default_backend() {
 
 std::vector<Backend*> open_backends() {
   const std::lock_guard lock(opened().mutex);
-  return opened().backends;
+  std::vector<Backend*> backends = opened().backends;
+  std::erase_if(backends, [](const Backend* backend) { return backend->is_inherited(); });
+  return backends;
+}
+
+void refuse_inherited(std::string_view device) {
+  fail(
+      "{} was started before this process was forked, and can't be used after a fork; start the workers afresh, as "
+      "with multiprocessing.get_context(\"spawn\"), or give them the cpu device",
+      device);
 }
 
 std::vector<DeviceStatus> survey_devices() {

@@ -13,4 +13,6 @@ struct DeviceStatus {
 /// Opens every device there is, and tells for each kind that has none why not.
 std::vector<DeviceStatus> survey_devices();
 
+[[noreturn]] void refuse_inherited(std::string_view device);
+
 }  // namespace shoal::runtime

@@ -10,14 +10,18 @@ namespace shoal::runtime {
 namespace {
 
 struct CpuKernel final : Kernel {
-  ThreadPool::Function function = nullptr;
+  CpuFunction function;
 };
+
+ThreadPool::Function function_of(const Launch& launch) {
+  return reinterpret_cast<ThreadPool::Function>(static_cast<const CpuKernel&>(*launch.kernel).function.get());
+}
 
 /// Stands in for the kernel of the Launch that its one word points to. Each thread has its own flags to look at.
 void run_watching_subnormals(const std::uint64_t* words, std::int64_t first_task, std::int64_t end_task, int worker) {
   const Launch& launch = *reinterpret_cast<const Launch*>(words[0]);
   FloatMode::take_subnormal_flags();
-  static_cast<const CpuKernel&>(*launch.kernel).function(launch.words.data(), first_task, end_task, worker);
+  function_of(launch)(launch.words.data(), first_task, end_task, worker);
   if (FloatMode::take_subnormal_flags()) launch.subnormals->met.store(true, std::memory_order_relaxed);
 }
 
@@ -28,17 +32,17 @@ class CpuBackend final : public HostBackend {
   std::vector<const Kernel*> load(std::span<const KernelSource> sources) override {
     return kernels_.load(sources, [&](const KernelSource& source) {
       auto kernel = std::make_unique<CpuKernel>();
-      kernel->function = reinterpret_cast<ThreadPool::Function>(load_cpu_function(source, processor_));
+      kernel->function = load_cpu_function(source, processor_);
       return kernel;
     });
   }
+  void unload(std::span<const Kernel* const> kernels) override { kernels_.unload(kernels); }
 
   void launch(const Launch& launch) override {
     if (launch.tasks <= 0) return;
-    const auto& kernel = static_cast<const CpuKernel&>(*launch.kernel);
-    const bool flush = kernel.source.flush_subnormals;
+    const bool flush = launch.kernel->source.flush_subnormals;
     if (launch.subnormals == nullptr || flush) {
-      thread_pool().run({kernel.function, launch.words.data(), launch.tasks, flush});
+      thread_pool().run({function_of(launch), launch.words.data(), launch.tasks, flush});
     } else {
       const std::uint64_t address = reinterpret_cast<std::uintptr_t>(&launch);
       thread_pool().run({run_watching_subnormals, &address, launch.tasks, launch.subnormals->flush});

@@ -6,12 +6,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "runtime/disk_cache.hpp"
 #include "runtime/system.hpp"
 #include "support/fail.hpp"
+#include "support/interruption.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -67,6 +70,22 @@ int spawn(pid_t& child, char* const* arguments, char* const* variables, const fs
   return error;
 }
 
+/// Where the program ignores SIGCHLD the status is lost, and the caller finds out from the missing output.
+int wait_for(pid_t child) {
+  int status = 0;
+  try {
+    while (::waitpid(child, &status, WNOHANG) == 0) {
+      Interruptible::check();
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    }
+  } catch (const Interrupted&) {
+    ::kill(-child, SIGKILL);
+    while (::waitpid(child, nullptr, 0) < 0 && errno == EINTR) continue;
+    throw;
+  }
+  return status;
+}
+
 }  // namespace
 
 ScratchFolder::ScratchFolder() {
@@ -110,9 +129,7 @@ Outcome run_program(std::vector<std::string> command, const ScratchFolder& scrat
   pid_t child = 0;
   if (const int error = spawn(child, null_terminated(command).data(), null_terminated(variables).data(), log))
     return {false, fmt::format("can't start {}: {}", command[0], std::strerror(error))};
-  // Where the program ignores SIGCHLD the status is lost, and the caller finds out from the missing output.
-  int status = 0;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  const int status = wait_for(child);
   std::string output = read_file(log).value_or("");
   if (WIFSIGNALED(status)) output += fmt::format("ended by signal {}", WTERMSIG(status));
   return {status == 0, std::move(output)};

@@ -31,7 +31,7 @@ struct Outcome {
   std::string output;  ///< Standard output and error together.
 };
 
-/// Runs a program, with no shell, in the C locale, and with its temporary files in `scratch`.
+/// Runs a program, with no shell, in the C locale, and with its temporary files in `scratch`. An interruption ends it.
 Outcome run_program(std::vector<std::string> command, const ScratchFolder& scratch);
 
 }  // namespace shoal::runtime

@@ -45,9 +45,10 @@ std::string cache_key(const std::vector<std::string>& command, const KernelSourc
                      processor.fingerprint, identity(source));
 }
 
-void* function_in(const fs::path& library, const KernelSource& source) {
+CpuFunction function_in(const fs::path& library, const KernelSource& source) {
   void* const handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-  return handle ? ::dlsym(handle, source.name.c_str()) : nullptr;
+  if (!handle) return nullptr;
+  return {::dlsym(handle, source.name.c_str()), [handle](void* /*function*/) { ::dlclose(handle); }};
 }
 
 std::string compile(std::vector<std::string> command, const KernelSource& source) {
@@ -66,9 +67,9 @@ std::string compile(std::vector<std::string> command, const KernelSource& source
 }
 
 /// For when the cache folder can't be written, or can't be loaded from.
-void* function_in_copy(const std::string& binary, const KernelSource& source) {
+CpuFunction function_in_copy(const std::string& binary, const KernelSource& source) {
   const ScratchFolder scratch;
-  void* const function = function_in(scratch.write("kernel.so", binary), source);
+  CpuFunction function = function_in(scratch.write("kernel.so", binary), source);
   if (function) return function;
   const char* const cause = ::dlerror();
   fail("the kernel {} compiled but could not be loaded: {}", source.name, cause ? cause : "no reason given");
@@ -88,7 +89,7 @@ fs::path find_compiler() {
       "install one (apt install g++), or set SHOAL_CXX to its path");
 }
 
-void* load_cpu_function(const KernelSource& source, const Processor& processor) {
+CpuFunction load_cpu_function(const KernelSource& source, const Processor& processor) {
   constexpr auto kind = DiskCache::Kind::library;
   const DiskCache& cache = disk_cache();
   const std::vector<std::string> command = compile_command(source, processor);
@@ -98,7 +99,7 @@ void* load_cpu_function(const KernelSource& source, const Processor& processor) 
   const std::string binary = cached ? *cached : compile(command, source);
   // Loaded from the cache, the kernel's name is there for a profiler to find afterwards.
   if (cached || cache.store(kind, key, binary))
-    if (void* const function = function_in(cache.file(kind, key), source)) return function;
+    if (CpuFunction function = function_in(cache.file(kind, key), source)) return function;
   try {
     return function_in_copy(binary, source);
   } catch (const Error&) {

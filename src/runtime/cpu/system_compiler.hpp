@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 
 #include "runtime/cpu/processor.hpp"
 #include "support/kernel_source.hpp"
@@ -10,7 +11,10 @@ namespace shoal::runtime {
 /// SHOAL_CXX, else the first of c++, g++ and clang++ on PATH. An Error says what to install.
 std::filesystem::path find_compiler();
 
-/// Loads the kernel from the disk cache, or compiles it, and returns its function's address.
-void* load_cpu_function(const KernelSource& source, const Processor& processor);
+/// The address of a kernel's function, which keeps its library loaded.
+using CpuFunction = std::shared_ptr<void>;
+
+/// From the disk cache, or compiled.
+CpuFunction load_cpu_function(const KernelSource& source, const Processor& processor);
 
 }  // namespace shoal::runtime

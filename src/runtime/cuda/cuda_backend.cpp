@@ -142,6 +142,7 @@ class CudaBackend final : public Backend {
   std::vector<const Kernel*> load(std::span<const KernelSource> sources) override {
     return kernels_.load(sources, [&](const KernelSource& source) { return load_kernel(queue_, compiler_, source); });
   }
+  void unload(std::span<const Kernel* const> kernels) override { kernels_.unload(kernels); }
   void launch(const Launch& launch) override { launch_kernel(queue_, launch); }
   std::unique_ptr<Batch> make_batch(std::span<const Launch> launches) override { return make_graph(queue_, launches); }
 

@@ -122,6 +122,7 @@ struct Driver {
   Result (*copy_2d)(const Copy2D*, Stream) = library["cuMemcpy2DAsync_v2"];
 
   Result (*module_load)(Module*, const void* image) = library["cuModuleLoadData"];
+  Result (*module_unload)(Module) = library["cuModuleUnload"];
   Result (*module_function)(Function*, Module, const char*) = library["cuModuleGetFunction"];
   Result (*function_attribute)(int*, FunctionAttribute, Function) = library["cuFuncGetAttribute"];
   Result (*set_function_attribute)(Function, FunctionAttribute, int) = library["cuFuncSetAttribute"];

@@ -11,6 +11,17 @@ namespace shoal::runtime::cuda {
 namespace {
 
 struct CudaKernel final : Kernel {
+  CudaKernel(const Queue& owner, Module loaded) : queue(owner), module(loaded) {}
+  CudaKernel(const CudaKernel&) = delete;
+  CudaKernel& operator=(const CudaKernel&) = delete;
+  ~CudaKernel() override {
+    const ContextScope scope(queue);
+    driver().stream_wait(queue.stream);
+    driver().module_unload(module);
+  }
+
+  Queue queue;
+  Module module;
   Function function = nullptr;
 };
 
@@ -122,9 +133,8 @@ class GraphBatch final : public Batch {
 
 std::unique_ptr<Kernel> load_kernel(const Queue& queue, const Compiler& compiler, const KernelSource& source) {
   const ContextScope scope(queue);
-  auto kernel = std::make_unique<CudaKernel>();
-  check(driver().module_function(&kernel->function, load_module(compiler, source), source.name.c_str()),
-        "find a kernel");
+  auto kernel = std::make_unique<CudaKernel>(queue, load_module(compiler, source));
+  check(driver().module_function(&kernel->function, kernel->module, source.name.c_str()), "find a kernel");
   kernel->registers = attribute(kernel->function, FunctionAttribute::registers);
   kernel->spilled_bytes = attribute(kernel->function, FunctionAttribute::local_bytes);
   kernel->blocks_per_unit = resident_blocks(kernel->function, source);

@@ -97,6 +97,7 @@ struct Api {
   Result (*program_info)(Program, ProgramInfo, Size room, void*, Size* size) = library["clGetProgramInfo"];
   Result (*build_info)(Program, DeviceId, BuildInfo, Size room, void*, Size* size) = library["clGetProgramBuildInfo"];
   Result (*release_program)(Program) = library["clReleaseProgram"];
+  Result (*release_function)(Function) = library["clReleaseKernel"];
   Function (*create_function)(Program, const char* name, Result*) = library["clCreateKernel"];
   Result (*function_info)(Function, DeviceId, FunctionInfo, Size room, void*,
                           Size* size) = library["clGetKernelWorkGroupInfo"];

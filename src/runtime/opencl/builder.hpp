@@ -6,6 +6,13 @@
 namespace shoal::runtime::opencl {
 
 struct OpenClKernel final : Kernel {
+  OpenClKernel() = default;
+  OpenClKernel(const OpenClKernel&) = delete;
+  OpenClKernel& operator=(const OpenClKernel&) = delete;
+  ~OpenClKernel() override {
+    if (function) api().release_function(function);
+  }
+
   Function function = nullptr;
 };
 

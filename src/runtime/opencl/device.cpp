@@ -33,6 +33,11 @@ bool Device::has_extension(std::string_view name) const {
   return info<std::string>(DeviceInfo::extensions).find(name) != std::string::npos;
 }
 
+bool Device::rounds_as_others_do() const {
+  const auto abilities = info<Bits>(DeviceInfo::float_abilities);
+  return (abilities & rounds_division) != 0 && (abilities & keeps_subnormals) != 0;
+}
+
 Target Device::target() const {
   const auto block_threads =
       static_cast<int>(std::min<std::size_t>(info<std::size_t>(DeviceInfo::max_block_threads), 1024));

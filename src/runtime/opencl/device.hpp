@@ -18,6 +18,7 @@ struct Device {
   }
   [[nodiscard]] bool is_gpu() const { return (info<Bits>(DeviceInfo::type) & gpu_type) != 0; }
   [[nodiscard]] bool has_extension(std::string_view name) const;
+  [[nodiscard]] bool rounds_as_others_do() const;
   [[nodiscard]] Target target() const;
 };
 

@@ -137,6 +137,7 @@ class OpenClBackend final : public Backend {
   std::vector<const Kernel*> load(std::span<const KernelSource> sources) override {
     return kernels_.load(sources, [&](const KernelSource& source) { return build_kernel(device_, context_, source); });
   }
+  void unload(std::span<const Kernel* const> kernels) override { kernels_.unload(kernels); }
 
   void launch(const Launch& launch) override {
     if (launch.tasks <= 0) return;
@@ -215,12 +216,8 @@ std::unique_ptr<Backend> open_opencl(int ordinal) {
 }
 
 bool has_opencl_gpu() {
-  // Asking loads every driver, PoCL's compiler too; so look first for any sign of a GPU.
-  constexpr std::array nodes{"/dev/dri/renderD128", "/dev/kfd", "/dev/nvidiactl", "/dev/dxg", "/dev/mali0"};
-  if (std::none_of(nodes.begin(), nodes.end(), [](const char* node) { return ::access(node, F_OK) == 0; }))
-    return false;
   const opencl::Device& first = opencl::devices().front();
-  return first.is_gpu() && first.target().has_double;
+  return first.is_gpu() && first.target().has_double && first.rounds_as_others_do();
 }
 
 }  // namespace shoal::runtime

@@ -243,6 +243,7 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream) {
 CUresult cuModuleLoadData(CUmodule*, const void* image) {
   return in_context([&] { return std::memcmp(image, "\177ELF", 4) == 0; });
 }
+CUresult cuModuleUnload(CUmodule) { return CUDA_SUCCESS; }
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char*) { return give(function, nullptr); }
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction) {
   const std::map<CUfunction_attribute, int> known{{CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
