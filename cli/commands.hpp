@@ -41,6 +41,7 @@ int devices_command(const DevicesOptions& options);
 struct InfoOptions {
   std::string raster;
   std::string variable;
+  std::string encoding;
   bool json = false;
 };
 int info_command(const InfoOptions& options);

@@ -20,7 +20,7 @@ void print_json(const io::RasterHeader& header, const io::RasterSummary& summary
                      {"min", or_null(summary.min)}, {"max", or_null(summary.max)},
                      {"missing", summary.missing},  {"north_west", or_null(summary.north_west)},
                      {"units", header.units},       {"format", header.format},
-                     {"variable", header.variable}};
+                     {"variable", header.variable}, {"crs", header.crs.name}};
   fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
 }
 
@@ -34,6 +34,7 @@ void print_text(const io::RasterHeader& header, const io::RasterSummary& summary
   row("x0, y0", fmt::format("{:.10g}, {:.10g}", lattice.x.first, lattice.y.first));
   row("dx, dy", fmt::format("{:.10g}, {:.10g}", lattice.x.step, lattice.y.step));
   row("extent", io::describe_extent(lattice));
+  if (!header.crs.name.empty()) row("crs", header.crs.name);
   row("min, max", value(summary.min) + ", " + value(summary.max));
   row("missing", fmt::format("{} of {}", summary.missing, lattice.size()));
   row("north_west", value(summary.north_west));
@@ -44,7 +45,7 @@ void print_text(const io::RasterHeader& header, const io::RasterSummary& summary
 }  // namespace
 
 int info_command(const InfoOptions& options) {
-  const auto raster = io::open_raster(options.raster, options.variable);
+  const auto raster = io::open_raster(options.raster, options.variable, options.encoding);
   (options.json ? print_json : print_text)(raster->header(), io::summarize(*raster));
   return exit_done;
 }

@@ -77,6 +77,7 @@ void add_info(CLI::App& app, Action& action) {
   auto [command, options] = add_command(app, action, info_command, "info", "Describe a raster");
   command.add_option("raster", options.raster, "The file")->required();
   command.add_option("--variable", options.variable, "Which of the file's variables");
+  command.add_option("--encoding", options.encoding, "Of a file in text, if not UTF-8");
   add_json(command, options.json);
 }
 

@@ -1,5 +1,5 @@
 # Grids, files and models: everything that needs more than fmt.
-option(SHOAL_GDAL "Read GeoTIFF and other rasters through GDAL, if it is installed" ON)
+option(SHOAL_GDAL "Read coordinate systems, GeoTIFF and other rasters through GDAL, if it is installed" ON)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
@@ -10,6 +10,7 @@ find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS grid/*.cpp io/*.cpp models/*.cpp)
+list(FILTER model_sources EXCLUDE REGEX "/io/gdal/[^/]*$")
 add_library(shoal_models ${model_sources})
 add_library(shoal::models ALIAS shoal_models)
 set_target_properties(shoal_models PROPERTIES EXPORT_NAME models)
@@ -35,6 +36,9 @@ if(SHOAL_GDAL AND GDAL_FOUND)
   # GDAL is loaded at run time, by the name that stays the same across its patch releases.
   file(REAL_PATH ${GDAL_LIBRARY} gdal_file)
   string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" gdal_file ${gdal_file})
+  target_sources(shoal_models PRIVATE io/gdal/crs.cpp io/gdal/library.cpp io/gdal/raster.cpp)
   target_include_directories(shoal_models SYSTEM PRIVATE ${GDAL_INCLUDE_DIRS})
-  set_source_files_properties(io/gdal_raster.cpp PROPERTIES COMPILE_DEFINITIONS SHOAL_GDAL_LIBRARY="${gdal_file}")
+  set_source_files_properties(io/gdal/library.cpp PROPERTIES COMPILE_DEFINITIONS SHOAL_GDAL_LIBRARY="${gdal_file}")
+else()
+  target_sources(shoal_models PRIVATE io/gdal/absent.cpp)
 endif()

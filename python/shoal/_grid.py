@@ -18,6 +18,7 @@ Extent: TypeAlias = tuple[float, float, int] | NDArray[Any] | None
 
 _EARTH_RADIUS = 6371e3
 _UNITS = {"lon": "degrees_east", "lat": "degrees_north"}
+_METRES = dict.fromkeys(("", "m", "meter", "meters", "metre", "metres"), 1) | {"km": 1000}
 _SPELLED_OUT = {"longitude": "lon", "latitude": "lat"}
 
 
@@ -31,6 +32,7 @@ class Grid:
 
     An axis is a tuple (lower, upper, cells), or an array of its faces in ascending order if the cells are uneven.
     Nothing varies along an axis that is left out. Those named in `periodic` wrap round, and the others are bounded.
+    By default that is only lon, if it spans 360 degrees.
     """
 
     def __init__(
@@ -41,7 +43,7 @@ class Grid:
         z: Extent = None,
         lon: Extent = None,
         lat: Extent = None,
-        periodic: Collection[str] = (),
+        periodic: Collection[str] | None = None,
         radius: float = _EARTH_RADIUS,
         dtype: DTypeLike = np.float32,
         device: DeviceLike = None,
@@ -53,6 +55,8 @@ class Grid:
         if not radius > 0:
             raise ValueError(f"the radius must be above zero, not {radius}")
         extents = {"lon": lon, "lat": lat, "z": z} if is_sphere else {"x": x, "y": y, "z": z}
+        if periodic is None:
+            periodic = ("lon",) if isinstance(lon, tuple) and len(lon) == 3 and lon[1] - lon[0] > 360 - 1e-6 else ()
         self._periodic = {periodic} if isinstance(periodic, str) else set(periodic)
         for name in self._periodic:
             if not isinstance(extents.get(name), tuple):
@@ -99,18 +103,57 @@ class Grid:
             return faces[:-1] if name in self._periodic else faces
         return (faces[:-1] + faces[1:]) / 2
 
-    def _aligned(self, what: str, values: Any) -> Any:
-        """An xarray's values in the order of the grid's axes, ascending. Others are taken to be in that order."""
+    def _aligned(self, what: str, values: Any, face_axes: int = 0) -> Any:
+        """An xarray's values at the grid's points, in its order. Other arrays are taken to be so already."""
         if not hasattr(values, "dims"):
             return values
-        axes = {_SPELLED_OUT.get(dim, dim).removesuffix("_face"): dim for dim in map(str, values.dims)}
-        if axes.keys().isdisjoint(self._faces):
+        for name, positions in list(values.coords.items()):  # One such as lon(i) stands for its dimension.
+            if (
+                _axis_name(name) in self._faces
+                and positions.ndim == 1
+                and _axis_name(positions.dims[0]) not in self._faces
+            ):
+                values = values.swap_dims({positions.dims[0]: name})
+        axes = {_axis_name(dim): dim for dim in values.dims}
+        located = [name for name, positions in values.coords.items() if positions.ndim > 0]
+        if axes.keys().isdisjoint(self._faces) and not located:
             return values
         if not axes.keys() <= self._faces.keys():
-            raise ValueError(f"{what} is over {values.dims}, but the grid's axes are {tuple(self._faces)}")
-        values = values.sortby([dim for dim in values.dims if dim in values.coords])
+            raise ValueError(
+                f"{what} is over {values.dims}, but the grid's axes are {tuple(self._faces)}; rename or select them, "
+                "or give its .values to take them as they lie"
+            )
+        for name, dim in axes.items():
+            if dim in located:
+                on_faces = bool(face_axes >> self._names.index(name) & 1)
+                values = values.isel({dim: self._indices(what, name, values[dim], on_faces)})
+            elif any(_axis_name(other) in {"lon", "lat", "x", "y"} and dim in values[other].dims for other in located):
+                raise ValueError(f"{what} is on a curvilinear grid; interpolate it to the grid's points first")
         ordered = values.transpose(*(axes[name] for name in self._faces if name in axes)).to_numpy()
         return ordered[*(slice(None) if name in axes else None for name in self._faces)]
+
+    def _indices(self, what: str, name: str, coordinate: Any, on_faces: bool) -> NDArray[np.intp]:
+        """Where an xarray's coordinate has each of the grid's points along an axis."""
+        wanted, given = self._points(name, on_faces), coordinate.to_numpy().astype(np.float64)
+        units = str(coordinate.attrs.get("units", "m"))
+        if name not in _UNITS:
+            if units.lower() not in _METRES:
+                raise ValueError(f"{what} has {name} in {units!r}; convert it to metres")
+            given *= -_METRES[units.lower()] if coordinate.attrs.get("positive") == "down" else _METRES[units.lower()]
+        slack = np.diff(self._faces[name]).min() / 100
+        if coordinate.dtype == np.float32:
+            slack += np.spacing(np.float32(np.abs(given).max()))
+        if name == "lon":
+            given = wanted[0] - slack + (given - wanted[0] + slack) % 360
+        order = np.argsort(given, kind="stable")
+        found = order[np.searchsorted(given[order], wanted - slack).clip(max=given.size - 1)]
+        if (missed := ~(np.abs(given[found] - wanted) <= slack)).any():
+            raise ValueError(
+                f"{what} has no value at {name} = {wanted[missed][0]:g}: its {name} runs from {coordinate.values[0]:g} "
+                f"to {coordinate.values[-1]:g}. Interpolate it to the grid's {'faces' if on_faces else 'centers'}, "
+                "for example with .interp()"
+            )
+        return found
 
     def _coordinates(self, face_axes: int = 0) -> dict[str, Any]:
         """For xarray. `face_axes` has a bit for each of x, y and z along which the points are on faces."""
@@ -120,6 +163,11 @@ class Grid:
             dimension = f"{name}_face" if on_faces else name
             coordinates[dimension] = (dimension, self._points(name, on_faces).copy(), {"units": _UNITS.get(name, "m")})
         return coordinates
+
+
+def _axis_name(dimension: object) -> str:
+    name = str(dimension).lower().removesuffix("_face")
+    return _SPELLED_OUT.get(name, name)
 
 
 def _axis(name: str, extent: Extent, periodic: bool) -> _native.GridAxis:

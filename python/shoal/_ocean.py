@@ -110,8 +110,8 @@ class Ocean(Model):
             "closure_coefficient": None if closure_coefficient is None else float(closure_coefficient),
             "tracers": [(name, float(mixing.get(name, 0)), float(weights.get(name, 0))) for name in self._tracers],
             "coriolis": coriolis_of(coriolis),
-            "initial": [(name, _Recorded(grid, term)) for name, term in (initial or {}).items()],
-            "forcing": [(name, _Recorded(grid, term)) for name, term in (forcing or {}).items()],
+            "initial": [(name, _Recorded(grid, name, term)) for name, term in (initial or {}).items()],
+            "forcing": [(name, _Recorded(grid, name, term)) for name, term in (forcing or {}).items()],
             "conditions": [each for wall in (boundary or {}).items() for each in _conditions(grid, *wall)],
             "cfl": float(cfl),
             "dt": float(dt or 0),
@@ -163,9 +163,12 @@ class Ocean(Model):
 class _Recorded:
     """A term as the native model calls it."""
 
-    def __init__(self, grid: Grid, term: Any) -> None:
+    def __init__(self, grid: Grid, field: str, term: Any) -> None:
         if not (callable(term) or isinstance(term, Expr) or np.ndim(term) == 0):
-            term = asarray(grid._aligned("a term", term), grid.device, dtype=grid.dtype, copy=True)
+            face_axes = 1 << _VELOCITY.index(field) if field in _VELOCITY else 0
+            term = asarray(
+                grid._aligned(f"a term of {field}", term, face_axes), grid.device, dtype=grid.dtype, copy=True
+            )
         self._term = term
         self.follows_time = False
 
@@ -194,5 +197,5 @@ def _conditions(grid: Grid, side: str, wall: Wall) -> list[tuple[str, int, int, 
         if not isinstance(condition, Mapping) or len(condition) != 1:
             raise ValueError(f'{name} at the {side} wall takes one condition, as in {{"flux": 1e-4}}')
         ((kind, term),) = condition.items()
-        conditions.append((name, number, choice("a condition", kind, _CONDITIONS), _Recorded(grid, term)))
+        conditions.append((name, number, choice("a condition", kind, _CONDITIONS), _Recorded(grid, name, term)))
     return conditions

@@ -34,11 +34,8 @@ void read_listed(std::string_view text, Dtopo& dtopo) {
   }
   const Table::Column t = table.measured(0, Measure::time), dz = table.measured(3, Measure::length);
   const std::size_t x = table.find(meanings::latitude) == 1 ? 2 : 1, y = 3 - x;
-  const auto position = [&](std::size_t index) {
-    const bool is_length = unit_factor(table.unit(index, Measure::length), Measure::length).has_value();
-    return table.measured(index, is_length ? Measure::length : Measure::angle);
-  };
-  const Table::Column along_x = position(x), along_y = position(y);
+  const Measure measure = position_measure(table, x, y);
+  const Table::Column along_x = table.measured(x, measure), along_y = table.measured(y, measure);
   std::map<double, Points> frames;
   while (table.next()) {
     Points& points = frames[table.number(t)];
@@ -47,6 +44,7 @@ void read_listed(std::string_view text, Dtopo& dtopo) {
     points.z.push_back(table.number(dz));
   }
   dtopo.lattice = find_lattice(frames.begin()->second, name);
+  dtopo.lattice.geographic = measure == Measure::angle;
   for (const auto& [when, points] : frames) {
     if (std::ssize(points.z) != dtopo.lattice.size()) {
       fail("{}: time {} has {} points where the grid has {}; was the file cut short?", name, when, points.z.size(),
@@ -57,38 +55,43 @@ void read_listed(std::string_view text, Dtopo& dtopo) {
   }
 }
 
-bool is_nan(double value) { return std::isnan(value); }
+/// No floor moves by a kilometre, so that is a mark such as -9999.
+bool is_missing(double value) { return !(std::abs(value) < 999); }
 
 }  // namespace
 
-Dtopo parse_dtopo(std::string bytes, const std::filesystem::path& file) {
-  const std::string text = decode_text(std::move(bytes), file.string());
-  Dtopo dtopo{.file = file};
-  if (auto grid = KeyedGrid::open(text, file.string())) {
+Dtopo parse_dtopo(std::string bytes, const TextFile& file) {
+  const std::string text = decode_text(std::move(bytes), file);
+  Dtopo dtopo{.file = file.path};
+  if (auto grid = KeyedGrid::open(text, file.path.string())) {
     read_keyed(*grid, dtopo);
   } else {
     read_listed(text, dtopo);
   }
   for (std::size_t k = 0; k < dtopo.frames.size(); ++k) {
-    if (const auto missing = std::ranges::count_if(dtopo.frames[k], is_nan)) {
-      fail("{}: time {} lacks {} of its values; write 0 where the floor doesn't move", file.string(), dtopo.times[k],
-           missing);
+    if (const auto missing = std::ranges::count_if(dtopo.frames[k], is_missing)) {
+      fail("{}: time {} lacks {} of its values, or has marks such as -9999; write 0 where the floor doesn't move",
+           file.path.string(), dtopo.times[k], missing);
     }
   }
   return dtopo;
 }
 
-Dtopo read_dtopo(const std::filesystem::path& file) {
-  return parse_dtopo(read_file(file, max_text_grid_bytes, "a dtopo file"), file);
+Dtopo read_dtopo(const std::filesystem::path& file, const std::string& encoding) {
+  return parse_dtopo(read_file(file, max_text_grid_bytes, "a dtopo file"), {file, encoding});
 }
 
 std::vector<double> sample_dtopo(const Dtopo& dtopo, std::size_t frame, const Lattice& cells) {
+  if (dtopo.lattice.geographic && !cells.geographic) {
+    fail("{}: it gives longitude and latitude, but the grid is a plane; give the grid by lon and lat",
+         dtopo.file.string());
+  }
   std::vector<double> values = sample_raster(MemoryRaster({.lattice = dtopo.lattice}, dtopo.frames.at(frame)), cells);
   if (!reaches(dtopo.lattice, cells)) {
     fail("{}: it covers {}, which has no cell of the grid, {}", dtopo.file.string(), describe_extent(dtopo.lattice),
          describe_extent(cells));
   }
-  std::ranges::replace_if(values, is_nan, 0.0);
+  std::ranges::replace_if(values, is_missing, 0.0);
   return values;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/lattice.hpp"
+#include "io/text.hpp"
 
 namespace shoal::io {
 
@@ -18,8 +19,8 @@ struct Dtopo {
 };
 
 /// Reads a GeoClaw dtopo file of type 1 (t, x, y, dz), 2 or 3 (nine header lines), known by content.
-Dtopo read_dtopo(const std::filesystem::path& file);
-Dtopo parse_dtopo(std::string bytes, const std::filesystem::path& file);
+Dtopo read_dtopo(const std::filesystem::path& file, const std::string& encoding = {});
+Dtopo parse_dtopo(std::string bytes, const TextFile& file);
 
 /// One frame at the centres of `cells`, and 0 beyond the file's extent. It is an error if no cell lies within it.
 std::vector<double> sample_dtopo(const Dtopo& dtopo, std::size_t frame, const Lattice& cells);

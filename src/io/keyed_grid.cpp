@@ -175,8 +175,8 @@ std::vector<std::vector<double>> KeyedGrid::read_frames(std::int64_t frames) {
   return result;
 }
 
-std::unique_ptr<Raster> parse_text_raster(std::string bytes, const std::string& name, const std::string& variable) {
-  const std::string text = decode_text(std::move(bytes), name);
+std::unique_ptr<MemoryRaster> parse_text_raster(std::string bytes, const TextFile& file, const std::string& variable) {
+  const std::string name = file.path.string(), text = decode_text(std::move(bytes), file);
   auto grid = KeyedGrid::open(text, name);
   if (!grid) return parse_xyz(text, name, variable);
   if (!variable.empty())

@@ -39,7 +39,6 @@ inline constexpr Meaning x{"|x|easting|", Measure::length};
 inline constexpr Meaning y{"|y|northing|", Measure::length};
 inline constexpr Meaning height{"|elevation|z|height|elev|altitude|topo|topography|bathymetry|bathy|depth|rose|band1|",
                                 Measure::length};
-inline constexpr Meaning depth{"|depth|water depth|deptho|", Measure::length};
 }  // namespace meanings
 
 }  // namespace shoal::io

@@ -26,6 +26,14 @@ std::size_t type_size(int file, nc_type type) {
   return bytes;
 }
 
+bool is_real(nc_type type) { return type == NC_FLOAT || type == NC_DOUBLE; }
+
+nc_type attribute_type(int file, int variable, const char* name) {
+  nc_type type = NC_NAT;
+  nc_inq_atttype(file, variable, name, &type);
+  return type;
+}
+
 /// What the library leaves where nothing was written. Bytes have no such mark.
 std::optional<double> default_fill(nc_type type) {
   switch (type) {
@@ -33,6 +41,8 @@ std::optional<double> default_fill(nc_type type) {
     case NC_USHORT: return NC_FILL_USHORT;
     case NC_INT: return NC_FILL_INT;
     case NC_UINT: return NC_FILL_UINT;
+    case NC_INT64: return static_cast<double>(NC_FILL_INT64);
+    case NC_UINT64: return static_cast<double>(NC_FILL_UINT64);
     case NC_FLOAT: return NC_FILL_FLOAT;
     case NC_DOUBLE: return NC_FILL_DOUBLE;
     default: return std::nullopt;
@@ -177,18 +187,40 @@ std::vector<double> Netcdf::read(const NetcdfVariable& variable) const {
 }
 
 void Netcdf::unpack(const NetcdfVariable& variable, std::vector<double>& values) const {
+  const bool is_unsigned = variable.type <= NC_INT && lower_case(text(variable.id, "_Unsigned")) == "true";
+  const double wrap = is_unsigned ? std::ldexp(1.0, 8 * static_cast<int>(type_size(id_, variable.type))) : 0;
+  const auto as_stored = [&](double value) {
+    if (variable.type == NC_FLOAT && std::abs(value) <= NC_MAX_FLOAT) return double{static_cast<float>(value)};
+    return value < 0 ? value + wrap : value;
+  };
   std::vector<double> marks = numbers(variable.id, "missing_value");
   const auto fill = number(variable.id, "_FillValue");
   if (const auto mark = fill ? fill : default_fill(variable.type)) marks.push_back(*mark);
-  for (double mark : marks) {
-    if (variable.type == NC_FLOAT && std::abs(mark) <= NC_MAX_FLOAT) mark = static_cast<float>(mark);
-    if (!std::isnan(mark)) std::ranges::replace(values, mark, NAN);
-  }
-  const bool is_unsigned = variable.type <= NC_INT && lower_case(text(variable.id, "_Unsigned")) == "true";
-  const double wrap = is_unsigned ? std::ldexp(1.0, 8 * static_cast<int>(type_size(id_, variable.type))) : 0;
+  std::ranges::transform(marks, marks.begin(), as_stored);
   const double scale = number(variable.id, "scale_factor").value_or(1);
   const double offset = number(variable.id, "add_offset").value_or(0);
-  for (double& value : values) value = std::isinf(value) ? NAN : (value < 0 ? value + wrap : value) * scale + offset;
+
+  // CF has the valid range in the packed type. Some writers give it unpacked, and show that by its type.
+  const auto limit = [&](const char* attribute, std::size_t end, double otherwise) {
+    const bool has_range = numbers(variable.id, "valid_range").size() == 2;
+    const char* const name = has_range ? "valid_range" : attribute;
+    const std::vector<double> given = numbers(variable.id, name);
+    if (given.empty() || is_coordinate(variable)) return otherwise;
+    const double value = given[has_range ? end : 0];
+    const bool unpacked = is_real(attribute_type(id_, variable.id, name)) && !is_real(variable.type);
+    return unpacked && (scale != 1 || offset != 0) ? std::round((value - offset) / scale) : as_stored(value);
+  };
+  const double one_end = limit("valid_min", 0, -HUGE_VAL), other_end = limit("valid_max", 1, HUGE_VAL);
+  const auto [least, most] = std::minmax(one_end, other_end);
+  for (double& value : values) {
+    if (value < 0) value += wrap;
+    const bool valid = value >= least && value <= most && std::isfinite(value) && !std::ranges::count(marks, value);
+    value = valid ? value * scale + offset : NAN;
+  }
+}
+
+bool Netcdf::is_coordinate(const NetcdfVariable& variable) const {
+  return variable.dimensions.size() == 1 && variable.name == dimension_name(variable.dimensions[0]);
 }
 
 std::uint64_t Netcdf::records() const {

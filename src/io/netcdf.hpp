@@ -38,13 +38,15 @@ class Netcdf {
   const std::vector<NetcdfVariable>& variables() const { return variables_; }
   const NetcdfVariable* find(const std::string& name) const;
   std::string dimension_name(int dimension) const;
+  /// Whether it is named for its one dimension, and so gives the positions along that.
+  bool is_coordinate(const NetcdfVariable& variable) const;
 
   /// Attributes; empty where they are absent or of another type.
   std::string text(int variable, const char* attribute) const;
   std::vector<double> numbers(int variable, const char* attribute) const;
   std::optional<double> number(int variable, const char* attribute) const;
 
-  /// A block of a variable with its scale and offset applied, and NaN for what is missing.
+  /// A block of a variable with its scale and offset applied, and NaN for what is missing or invalid.
   std::vector<double> read(const NetcdfVariable& variable, const std::vector<std::size_t>& start,
                            const std::vector<std::size_t>& count) const;
   std::vector<double> read(const NetcdfVariable& variable) const;

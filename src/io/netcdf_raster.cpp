@@ -20,7 +20,7 @@ bool is_numeric(const NetcdfVariable& variable) { return variable.type != NC_CHA
 /// What a variable of positions measures.
 struct Direction {
   char axis = 0;  ///< 'X', 'Y', or 0 if the file doesn't say.
-  bool degrees = false;
+  bool angle = false;
 };
 
 Direction direction_of(const Netcdf& file, const NetcdfVariable& variable) {
@@ -46,7 +46,7 @@ const NetcdfVariable* positions_along(const Netcdf& file, int dimension) {
   const NetcdfVariable* found = nullptr;
   for (const NetcdfVariable& variable : file.variables()) {
     if (variable.dimensions != std::vector{dimension} || !is_numeric(variable)) continue;
-    if (variable.name == file.dimension_name(dimension)) return &variable;
+    if (file.is_coordinate(variable)) return &variable;
     if (!found && direction_of(file, variable).axis) found = &variable;
   }
   return found;
@@ -72,6 +72,13 @@ std::optional<std::pair<std::size_t, std::size_t>> find_plane(const Netcdf& file
   return x == rank - 2 || y == rank - 1 ? std::pair(rank - 2, rank - 1) : std::pair(rank - 1, rank - 2);
 }
 
+[[noreturn]] void refuse_curvilinear(const Netcdf& file) {
+  fail(
+      "{}: it has no variable over two axes with 1-D coordinates; a curvilinear grid or a mesh must be regridded "
+      "first, for example with gdalwarp or cdo remapbil",
+      file.name());
+}
+
 const NetcdfVariable& choose_variable(const Netcdf& file, const std::string& wanted) {
   std::vector<std::string> grids, heights;
   for (const NetcdfVariable& variable : file.variables()) {
@@ -79,12 +86,7 @@ const NetcdfVariable& choose_variable(const Netcdf& file, const std::string& wan
     grids.push_back(variable.name);
     if (meanings::height.fits(variable.name)) heights.push_back(variable.name);
   }
-  if (grids.empty()) {
-    fail(
-        "{}: it has no variable over two axes with 1-D coordinates; a curvilinear grid or a mesh must be regridded "
-        "first, for example with gdalwarp or cdo remapbil",
-        file.name());
-  }
+  if (grids.empty()) refuse_curvilinear(file);
   if (!wanted.empty()) {
     if (std::ranges::count(grids, wanted)) return *file.find(wanted);
     fail("{}: it has no grid {}; choose among {}", file.name(), quote(wanted), quote_all(grids));
@@ -92,6 +94,73 @@ const NetcdfVariable& choose_variable(const Netcdf& file, const std::string& wan
   if (grids.size() == 1) return *file.find(grids.front());
   if (heights.size() == 1) return *file.find(heights.front());
   fail("{}: it has several grids, {}; choose one with `variable`", file.name(), quote_all(grids));
+}
+
+/// Degrees, or else metres, in the unit of a variable of positions; 0 if it names none.
+double unit_of(const Netcdf& file, const NetcdfVariable& positions, bool angle) {
+  const std::string units = file.text(positions.id, "units");
+  // Besides CF's word for a pure number, these are what GMT and others write where they know no unit.
+  if (is_among(lower_case(units), "||1|none|unknown|x|y|user_x_unit|user_y_unit|longitude|latitude|"))
+    return angle ? 1 : 0;
+  const Measure measure = angle ? Measure::angle : Measure::length;
+  if (const auto factor = stated_unit_factor(units, measure)) return *factor;
+  if (const auto factor = unit_factor(parse_label(units, measure).unit, measure); factor && units.ends_with(']')) {
+    return *factor;  // As in GMT's "easting [km]".
+  }
+  fail("{}: {} is in {}, which is not a unit known for positions; convert it to {}", file.name(), quote(positions.name),
+       quote(units), unit_examples(measure));
+}
+
+/// Puts both axes in the unit of x.
+void describe_axes(const Netcdf& file, const NetcdfVariable& x, const NetcdfVariable& y, RasterHeader& header) {
+  const auto is_angle = [&](const NetcdfVariable& positions) {
+    return direction_of(file, positions).angle || unit_factor(file.text(positions.id, "units"), Measure::angle);
+  };
+  const bool angle = header.lattice.geographic = is_angle(x);
+  header.coordinate_unit = unit_of(file, x, angle);
+  if (const double own = unit_of(file, y, angle); own != 0 && header.coordinate_unit != 0) {
+    header.lattice.y.first *= own / header.coordinate_unit;
+    header.lattice.y.step *= own / header.coordinate_unit;
+  }
+}
+
+/// The variable that holds the coordinate system: the one that `grid_mapping` names, or any, as xarray drops that link.
+const NetcdfVariable* find_mapping(const Netcdf& file, const NetcdfVariable& variable) {
+  const std::string names = file.text(variable.id, "grid_mapping");
+  if (!names.empty()) return file.find(names.substr(0, names.find(':')));
+  const auto found = std::ranges::find_if(file.variables(), [&](const NetcdfVariable& other) {
+    return !file.text(other.id, "grid_mapping_name").empty() || !file.text(other.id, "spatial_ref").empty();
+  });
+  return found == file.variables().end() ? nullptr : &*found;
+}
+
+Crs read_crs(const Netcdf& file, const NetcdfVariable& variable) {
+  const NetcdfVariable* mapping = find_mapping(file, variable);
+  if (!mapping) return {};
+  const std::string name = file.text(mapping->id, "grid_mapping_name");
+  if (name == "rotated_latitude_longitude") return {.kind = Crs::Kind::rotated, .name = name};
+  for (const char* attribute : {"crs_wkt", "spatial_ref"}) {
+    const std::string wkt = file.text(mapping->id, attribute);
+    if (wkt.find('[') != std::string::npos)
+      return parse_crs(wkt, fmt::format("{}, {}:{}", file.name(), mapping->name, attribute));
+  }
+  if (name == "latitude_longitude") {
+    const double meridian = file.number(mapping->id, "longitude_of_prime_meridian").value_or(0);
+    return {.kind = Crs::Kind::geographic, .name = name, .prime_meridian = meridian};
+  }
+  if (name.empty()) return {};
+  Crs crs = read_grid_mapping(file.name(), variable.name);
+  if (crs.kind != Crs::Kind::unstated) return crs;
+  fail("{}: GDAL can't make out the grid mapping {} of {}; give {} a crs_wkt", file.name(), quote(name),
+       quote(variable.name), quote(mapping->name));
+}
+
+/// Whether longitudes vary along both axes, which then are not themselves longitude and latitude.
+bool has_2d_longitudes(const Netcdf& file, int x, int y) {
+  return std::ranges::any_of(file.variables(), [&](const NetcdfVariable& other) {
+    const Direction direction = direction_of(file, other);
+    return direction.axis == 'X' && direction.angle && std::ranges::is_permutation(other.dimensions, std::array{x, y});
+  });
 }
 
 struct StoredAxis {
@@ -114,8 +183,7 @@ StoredAxis read_axis(const Netcdf& file, const NetcdfVariable& variable, std::si
   std::vector<double> positions = file.read(source);
   const double rounding =
       source.type == NC_FLOAT ? 2.4e-7 * std::max(std::abs(positions.front()), std::abs(positions.back())) : 0;
-  if (const Direction direction = direction_of(file, source);
-      direction.axis == 'X' && direction.degrees && length > 2) {
+  if (const Direction direction = direction_of(file, source); direction.axis == 'X' && direction.angle && length > 2) {
     for (std::size_t i = 1; i < length; ++i) positions[i] -= 360 * std::round((positions[i] - positions[i - 1]) / 360);
   }
   const bool descending = positions.back() < positions.front();
@@ -140,13 +208,9 @@ void describe_values(const Netcdf& file, const NetcdfVariable& variable, RasterH
   if (const Label label = parse_label(long_name, Measure::none); header.units.empty() && is_unit(label.unit)) {
     header.units = label.unit;
   }
-  const std::string positive = lower_case(file.text(variable.id, "positive"));
-  const std::string standard = file.text(variable.id, "standard_name");
-  if (positive == "down" || (positive.empty() && standard.starts_with("sea_floor_depth"))) {
-    header.positive = Positive::down;
-  } else if (positive.empty() && (meanings::depth.fits(variable.name) || meanings::depth.fits(long_name))) {
-    header.positive = Positive::unclear;
-  }
+  header.positive = positive_of(file.text(variable.id, "positive"), file.text(variable.id, "standard_name"),
+                                {variable.name, long_name, header.units});
+  header.adopt(read_crs(file, variable));
 }
 
 /// Rows are read a band at a time, so a row of compressed chunks must stay in memory between bands.
@@ -163,13 +227,23 @@ class GriddedRaster : public Raster {
     const auto [x, y] = *find_plane(*file_, variable_);
     x_ = read_axis(*file_, variable_, x);
     y_ = read_axis(*file_, variable_, y);
-    if (y_.axis.count == 1) y_.axis.step = x_.axis.step;
-    if (x_.axis.count == 1) x_.axis.step = y_.axis.step;
-    const NetcdfVariable& positions = *positions_along(*file_, variable_.dimensions[x]);
-    header_.lattice = {x_.axis, y_.axis, direction_of(*file_, positions).degrees};
-    header_.coordinate_unit = unit_factor(file_->text(positions.id, "units"), Measure::length).value_or(0);
+    const NetcdfVariable& along_x = *positions_along(*file_, variable_.dimensions[x]);
+    Lattice& lattice = header_.lattice = {x_.axis, y_.axis};
+    describe_axes(*file_, along_x, *positions_along(*file_, variable_.dimensions[y]), header_);
+    if (lattice.y.count == 1) lattice.y.step = lattice.x.step;
+    if (lattice.x.count == 1) lattice.x.step = lattice.y.step;
     header_.format = "NetCDF";
     describe_values(*file_, variable_, header_);
+
+    const bool is_longitude =
+        meanings::longitude.fits(along_x.name) || file_->text(along_x.id, "units").ends_with("east");
+    const bool placed_otherwise =
+        !is_longitude && has_2d_longitudes(*file_, variable_.dimensions[x], variable_.dimensions[y]);
+    if (placed_otherwise && header_.coordinate_unit == 0) refuse_curvilinear(*file_);  // The axes only count points.
+    if (file_->text(along_x.id, "standard_name") == "grid_longitude" || along_x.name == "rlon" ||
+        (placed_otherwise && lattice.geographic)) {
+      header_.crs = {.kind = Crs::Kind::rotated, .name = "rotated_latitude_longitude"};
+    }
     widen_chunk_cache(*file_, variable_);
   }
 
@@ -214,6 +288,7 @@ class FlatRaster : public Raster {
       fail("{}: it has {} values for a grid of {} by {}", file_->name(), variable_.shape[0], counts[0], counts[1]);
     }
     header_.lattice = {axis("x_range", counts[0]), axis("y_range", counts[1])};
+    describe_axes(*file_, *file_->find("x_range"), *file_->find("y_range"), header_);
     header_.format = "NetCDF (GMT 3)";
     describe_values(*file_, variable_, header_);
   }

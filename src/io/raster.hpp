@@ -2,11 +2,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "io/crs.hpp"
 #include "io/lattice.hpp"
 
 namespace shoal::io {
@@ -14,13 +17,23 @@ namespace shoal::io {
 /// What a file says about the sign of its values. Things called "depth" come with either, so that name is unclear.
 enum class Positive { up, down, unclear };
 
+/// By CF's attributes `positive` and `standard_name`, or else by what the values are called.
+Positive positive_of(std::string_view positive, std::string_view standard_name,
+                     std::initializer_list<std::string_view> names);
+
 struct RasterHeader {
   Lattice lattice;             ///< In the file's own coordinates; `geographic` only where the file says so.
-  double coordinate_unit = 0;  ///< Metres in a unit of x and y where the file says so, else 0.
+  double coordinate_unit = 0;  ///< Degrees, or else metres, in a unit of x and y where the file says so, else 0.
+  Crs crs;
   std::string format;
   std::string variable;  ///< The variable or band that was chosen, if the format names them.
   std::string units;     ///< Of the values, as the file spells them; empty if it doesn't say.
   Positive positive = Positive::up;
+
+  /// Takes from a coordinate system what the axes and the values have not said themselves.
+  void adopt(Crs system);
+  /// In metres, or in degrees from Greenwich.
+  Lattice placed() const;
 };
 
 /// A block of samples, counted from the south-west one.
@@ -45,6 +58,8 @@ class Raster {
 class MemoryRaster : public Raster {
  public:
   MemoryRaster(RasterHeader header, std::vector<double> values);
+  /// Takes in what the files beside `file` say of it: a .prj, and GDAL's .aux.xml.
+  void read_sidecars(const std::filesystem::path& file);
   std::vector<double> read(const Window& window) const override;
 
  private:
@@ -52,8 +67,10 @@ class MemoryRaster : public Raster {
 };
 
 /// Opens NetCDF, ESRI ASCII, GeoClaw topography, gridded xyz or, through GDAL, GeoTIFF and others, known by content.
-/// `variable` picks a NetCDF variable or a band; it may be empty where the file leaves no doubt.
-std::unique_ptr<Raster> open_raster(const std::filesystem::path& file, const std::string& variable = {});
+/// `variable` picks a NetCDF variable or a band; it may be empty where the file leaves no doubt. `encoding` is for
+/// text.
+std::unique_ptr<Raster> open_raster(const std::filesystem::path& file, const std::string& variable = {},
+                                    const std::string& encoding = {});
 
 /// How many rows of this width to read at once: enough to be quick, and few enough to take little memory.
 std::int64_t rows_per_band(std::int64_t columns);

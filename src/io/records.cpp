@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <utility>
 
 #include "io/file.hpp"
@@ -11,18 +10,13 @@
 #include "support/fail.hpp"
 
 namespace shoal::io {
-namespace fs = std::filesystem;
 namespace {
 
 constexpr Meaning site_name{"|name|gauge|gage|station|site|id|label|gauge name|station name|site name|", Measure::none};
 constexpr Meaning site_number{"|gauge id|station id|site id|gauge no|gaugeno|number|no|", Measure::none};
-constexpr Meaning time_column{"|time|t|seconds|minutes|hours|elapsed|elapsed time|", Measure::time};
-constexpr Meaning water_level{
-    "|elevation|surface elevation|surface|water surface|eta|water level|sea level|level|height|", Measure::length};
 constexpr Meaning reference_point{"|reference|reference point|ref|coordinate specification|", Measure::none};
+constexpr Meaning fall_time{"|fall time|fall|t fal|t fall|tfal|tfall|falltime|", Measure::time};
 constexpr Meaning places[] = {meanings::longitude, meanings::latitude, meanings::x, meanings::y};
-
-std::string read_table(const fs::path& file) { return read_file(file, 256 << 20, "a table"); }
 
 Table::Column required_column(const Table& table, const Meaning& meaning) {
   return table.measured(table.require(meaning), meaning.measure);
@@ -76,56 +70,11 @@ std::size_t name_column(const Table& table) {
   return table.require(site_name);
 }
 
-std::size_t value_column(const Table& table, const SeriesSource& source, std::size_t time) {
-  const std::string choices = table.names().empty() ? fmt::format("1 to {}", table.width()) : quote_all(table.names());
-  if (!source.column.empty()) {
-    const auto found = table.find_named(source.column);
-    if (!found) fail("{}: it has no column {}; its columns are {}", table.name(), quote(source.column), choices);
-    if (*found == time) fail("{}: column {} is the time; columns count from 1", table.name(), quote(source.column));
-    return *found;
-  }
-  if (table.width() == 2) return 1 - time;
-  for (std::size_t i = 0; i < table.names().size() && !source.hint.empty(); ++i) {
-    const auto key = [](std::string_view name) { return parse_label(name, Measure::length).key; };
-    if (i != time && key(table.names()[i]) == key(source.hint)) return i;
-  }
-  const auto is_level = [](const std::string& name) { return water_level.fits(name); };
-  if (std::ranges::count_if(table.names(), is_level) == 1) return table.require(water_level);
-  fail("{}: it has {} columns ({}); choose one with `column`", table.name(), table.width(), choices);
-}
-
-std::pair<Table::Column, Table::Column> series_columns(const Table& table, const SeriesSource& source, bool geoclaw) {
-  // The rows of a GeoClaw gauge are: level, time, depth, two momenta, surface.
-  if (geoclaw && table.width() >= 6 && source.column.empty() && source.units.empty()) return {{1, 1}, {5, 1}};
-  const std::size_t time_index = geoclaw ? 1 : table.find(time_column).value_or(0);
-  const Table::Column time = table.measured(time_index, Measure::time);
-  const std::size_t index = value_column(table, source, time_index);
-  if (source.units.empty()) return {time, table.measured(index, Measure::length)};
-  const auto factor = unit_factor(source.units, Measure::length);
-  if (!factor)
-    fail("{}: {} is not a unit of length; use {}", table.name(), quote(source.units), unit_examples(Measure::length));
-  return {time, {index, *factor}};
-}
-
-Series in_order(std::vector<std::pair<double, double>> rows) {
-  std::ranges::sort(rows);
-  Series series;
-  for (auto first = rows.begin(); first != rows.end();) {
-    const auto last = std::find_if(first, rows.end(), [&](const auto& row) { return row.first != first->first; });
-    const auto count = static_cast<double>(last - first);
-    series.times.push_back(first->first);
-    series.values.push_back(
-        std::accumulate(first, last, 0.0, [&](double sum, auto row) { return sum + row.second / count; }));
-    first = last;
-  }
-  return series;
-}
-
 }  // namespace
 
-std::vector<Site> parse_sites(std::string bytes, const fs::path& file, bool geographic) {
-  const std::string text = decode_text(std::move(bytes), file.string());
-  Table table(text, file.string(), places);
+std::vector<Site> parse_sites(std::string bytes, const TextFile& file, bool geographic) {
+  const std::string text = decode_text(std::move(bytes), file);
+  Table table(text, file.path.string(), places);
   const Position position(table, geographic, false);
   const std::size_t name = name_column(table);
   std::vector<Site> sites;
@@ -151,7 +100,7 @@ std::string reference_spelling(std::string_view cell) {
   return words;
 }
 
-std::vector<FaultRecord> parse_faults(std::string bytes, const fs::path& file, bool geographic) {
+std::vector<FaultRecord> parse_faults(std::string bytes, const TextFile& file, bool geographic) {
   struct Field {
     double FaultRecord::*member;
     Meaning meaning;
@@ -168,10 +117,10 @@ std::vector<FaultRecord> parse_faults(std::string bytes, const fs::path& file, b
       {&FaultRecord::rupture_time,
        {"|rupture time|rupture|t rup|trup|rupt time|onset|onset time|", Measure::time},
        false},
-      {&FaultRecord::rise_time, {"|rise time|rise|t ris|t rise|trise|risetime|", Measure::time}, false},
+      {&FaultRecord::rise_time, {"|rise time|rise|t ris|t rise|tris|trise|risetime|", Measure::time}, false},
   };
-  const std::string text = decode_text(std::move(bytes), file.string());
-  Table table(text, file.string(), places);
+  const std::string text = decode_text(std::move(bytes), file);
+  Table table(text, file.path.string(), places);
   const Position position(table, geographic, true);
   const auto reference = table.find(reference_point);
   std::vector<std::pair<double FaultRecord::*, Table::Column>> columns;
@@ -179,12 +128,22 @@ std::vector<FaultRecord> parse_faults(std::string bytes, const fs::path& file, b
     if (field.required || table.find(field.meaning))
       columns.emplace_back(field.member, required_column(table, field.meaning));
   }
+  // The USGS gives apart the times for which the rate of slip rises and falls.
+  const auto fall = table.find(fall_time) ? std::optional(required_column(table, fall_time)) : std::nullopt;
+  const auto is_bare = [&](double FaultRecord::*member) {
+    const auto column = std::ranges::find(columns, member, [](const auto& pair) { return pair.first; });
+    return table.unit(column->second.index, Measure::length).empty();
+  };
+  const FaultRecord::Bare bare{.depth = is_bare(&FaultRecord::depth),
+                               .slip = is_bare(&FaultRecord::slip),
+                               .size = is_bare(&FaultRecord::length) || is_bare(&FaultRecord::width)};
   std::vector<FaultRecord> faults;
   while (table.next()) {
-    FaultRecord& fault = faults.emplace_back();
+    FaultRecord& fault = faults.emplace_back(FaultRecord{.bare = bare});
     fault.line = static_cast<int>(table.line());
     std::tie(fault.x, fault.y) = position.read(table);
     for (const auto& [member, column] : columns) fault.*member = table.number(column);
+    if (fall) fault.rise_time += table.number(*fall);
     if (!reference) continue;
     fault.reference = reference_spelling(table.text(*reference));
     if (fault.reference.empty())
@@ -193,36 +152,12 @@ std::vector<FaultRecord> parse_faults(std::string bytes, const fs::path& file, b
   return faults;
 }
 
-Series parse_series(std::string bytes, const SeriesSource& source) {
-  const std::string name = source.file.string(), text = decode_text(std::move(bytes), name);
-  Table table(text, name, std::span(&time_column, 1));
-  if (table.width() < 2) fail("{}: it needs a column of times and one of values", name);
-  const auto [time, value] = series_columns(table, source, text.starts_with("# gauge_id="));
-  std::vector<std::pair<double, double>> rows;
-  while (table.next()) {
-    const double t = table.number(time), level = table.number_or_missing(value);
-    if (!std::isnan(level)) rows.emplace_back(t, level);
-  }
-  if (rows.empty()) fail("{}: column {} has no values", name, value.index + 1);
-  const std::size_t count = rows.size();
-  Series series = in_order(std::move(rows));
-  if (count > 10 * series.times.size()) {
-    fail(
-        "{}: column {} was taken for the time, but has only {} different values in {} rows; it needs a column \"time\" "
-        "of seconds since the start",
-        name, time.index + 1, series.times.size(), count);
-  }
-  return series;
+std::vector<Site> read_sites(const TextFile& file, bool geographic) {
+  return parse_sites(read_file(file.path, max_table_bytes, "a table"), file, geographic);
 }
 
-std::vector<Site> read_sites(const fs::path& file, bool geographic) {
-  return parse_sites(read_table(file), file, geographic);
+std::vector<FaultRecord> read_faults(const TextFile& file, bool geographic) {
+  return parse_faults(read_file(file.path, max_table_bytes, "a table"), file, geographic);
 }
-
-std::vector<FaultRecord> read_faults(const fs::path& file, bool geographic) {
-  return parse_faults(read_table(file), file, geographic);
-}
-
-Series read_series(const SeriesSource& source) { return parse_series(read_table(source.file), source); }
 
 }  // namespace shoal::io

@@ -15,6 +15,9 @@ namespace {
 /// In steps. Positions this close are the same, so that a grid laid on the samples takes them exactly.
 constexpr double coincident = 1e-6;
 
+/// Beyond any height or speed, and just short of -32767, the least of the usual marks for a gap that no depth could be.
+constexpr double most_value = 32000;
+
 struct Tap {
   std::int64_t index;
   double weight;
@@ -116,6 +119,8 @@ class Sampler {
   bool covers(std::int64_t cell) const {
     return !x_[cell % cells_.columns()].empty() && !y_[cell / cells_.columns()].empty();
   }
+  /// The value of greatest size that was read.
+  double extreme() const { return extreme_; }
   std::int64_t missing() const { return missing_; }
   std::pair<double, double> first_missing() const { return first_missing_; }
 
@@ -159,6 +164,7 @@ class Sampler {
 
   std::vector<double> sample_row(std::span<double> samples, std::int64_t row) {
     for (std::size_t i = 0; i < samples.size(); ++i) {
+      if (std::abs(samples[i]) > std::abs(extreme_)) extreme_ = samples[i];
       if (!std::isnan(samples[i])) continue;
       if (missing_++ == 0) first_missing_ = {samples_.x.at(columns_[i]), samples_.y.at(row)};
       samples[i] = fill_.value_or(NAN);
@@ -176,6 +182,7 @@ class Sampler {
   std::optional<double> fill_;
   Taps x_, y_;
   std::vector<std::int64_t> columns_;
+  double extreme_ = 0;
   std::int64_t missing_ = 0;
   std::pair<double, double> first_missing_;
 };
@@ -193,11 +200,8 @@ std::vector<OpenSource> open_finest_first(std::span<const RasterSource> sources)
   if (sources.empty()) fail("the list of rasters is empty; name at least one file");
   std::vector<OpenSource> opened;
   for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
-    auto raster = open_raster(source->file, source->variable);
-    Lattice lattice = raster->header().lattice;
-    if (const double metres = raster->header().coordinate_unit; metres > 0) {
-      for (Axis* axis : {&lattice.x, &lattice.y}) *axis = {axis->first * metres, axis->step * metres, axis->count};
-    }
+    auto raster = open_raster(source->file, source->variable, source->encoding);
+    const Lattice lattice = raster->header().placed();
     opened.push_back({&*source, std::move(raster), lattice});
   }
   // Rounded, so that the last digits of a step don't decide.
@@ -205,26 +209,6 @@ std::vector<OpenSource> open_finest_first(std::span<const RasterSource> sources)
     return std::round(1e3 * (std::log(open.lattice.x.step) + std::log(open.lattice.y.step)));
   });
   return opened;
-}
-
-bool could_be_degrees(const OpenSource& open) {
-  const Lattice& own = open.lattice;
-  return open.raster->header().coordinate_unit == 0 && own.y.first > -91 && own.y.last() < 91 && own.x.first > -721 &&
-         own.x.last() < 721;
-}
-
-void check_coordinates(const OpenSource& open, const Lattice& cells) {
-  const Lattice& own = open.lattice;
-  if (!cells.geographic && own.geographic) {
-    fail("{}: its positions are longitude and latitude, but the grid is a plane; give the grid by lon and lat",
-         open.name());
-  }
-  if (cells.geographic && !could_be_degrees(open)) {
-    fail(
-        "{}: its positions ({}) are not longitude and latitude; give the grid by x and y, or reproject the file with "
-        "gdalwarp -t_srs EPSG:4326",
-        open.name(), describe_extent(own));
-  }
 }
 
 /// What takes the file's values to base units, positive up.
@@ -235,11 +219,12 @@ double value_factor(const OpenSource& open, Measure measure) {
   if (!factor)
     fail("{}: its values are in {}; say what that is with `units`: {}", open.name(), quote(units),
          unit_examples(measure));
-  if (measure == Measure::length && header.positive == Positive::unclear && !open.source->positive_down) {
+  const Positive stated = measure == Measure::length ? header.positive : Positive::up;
+  if (stated == Positive::unclear && !open.source->positive_down) {
     fail("{}: {} may count up or down; say which with positive = \"down\" (the sea is positive) or \"up\"", open.name(),
-         quote(header.variable));
+         header.variable.empty() ? "its values" : quote(header.variable));
   }
-  return open.source->positive_down.value_or(header.positive == Positive::down) ? -*factor : *factor;
+  return open.source->positive_down.value_or(stated == Positive::down) ? -*factor : *factor;
 }
 
 std::string describe_place(const Lattice& cells, std::pair<double, double> place) {
@@ -284,14 +269,20 @@ bool reaches(const Lattice& samples, const Lattice& cells) {
 }
 
 std::vector<double> sample_rasters(std::span<const RasterSource> sources, const Lattice& cells,
-                                   const SampleOptions& options) {
+                                   const SampleOptions& options, GridCrs& grid) {
   const std::vector<OpenSource> opened = open_finest_first(sources);
   std::vector<Sampler> samplers;
   std::vector<double> values;
   for (const OpenSource& open : opened) {
-    check_coordinates(open, cells);
+    check_placement(open.raster->header(), open.name(), cells, grid);
     const double factor = value_factor(open, options.measure);
     std::vector<double> layer = samplers.emplace_back(*open.raster, open.lattice, cells, open.source->fill).run();
+    if (const double extreme = samplers.back().extreme(); std::abs(factor * extreme) > most_value) {
+      fail(
+          "{}: it has the value {:g} within the grid; if that marks a gap, declare it as the file's no-data value, "
+          "and otherwise give the `units`",
+          open.name(), extreme);
+    }
     for (std::size_t cell = 0; cell < layer.size(); ++cell) {
       layer[cell] = values.empty() || std::isnan(values[cell]) ? factor * layer[cell] : values[cell];
     }
@@ -305,16 +296,25 @@ std::vector<double> sample_raster(const Raster& raster, const Lattice& cells) {
   return Sampler(raster, raster.header().lattice, cells, std::nullopt).run();
 }
 
-Lattice finest_lattice(std::span<const RasterSource> sources) {
-  const OpenSource finest = std::move(open_finest_first(sources).front());
-  Lattice lattice = finest.lattice;
-  if (lattice.geographic || lattice.x.step >= 1 || !could_be_degrees(finest)) return lattice;
-  // Text grids don't say what their positions are. No basin is ten times as deep as it is wide.
-  const double width = lattice.x.last() - lattice.x.first + lattice.y.last() - lattice.y.first;
-  const double metres = std::abs(value_factor(finest, Measure::length));
-  lattice.geographic = std::ranges::any_of(finest.raster->read({0, lattice.y.count / 2, lattice.x.count, 1}),
-                                           [&](double height) { return std::abs(height) * metres > 10 * width; });
-  return lattice;
+Lattice finest_lattice(std::span<const RasterSource> sources) { return open_finest_first(sources).front().lattice; }
+
+std::optional<bool> is_geographic(std::span<const RasterSource> sources) {
+  const std::vector<OpenSource> opened = open_finest_first(sources);
+  for (const OpenSource& open : opened) {
+    if (open.lattice.geographic || !could_be_degrees(open.raster->header())) return open.lattice.geographic;
+  }
+  const OpenSource& finest = opened.front();
+  const Lattice& own = finest.lattice;
+  const RasterSummary summary = summarize(*finest.raster);
+  if (own.y.count == 1 || !summary.min) return false;
+  const double factor = value_factor(finest, Measure::length);
+  const double lowest = std::min(factor * *summary.min, factor * *summary.max);
+  const double relief = std::max(-lowest, std::abs(factor) * (*summary.max - *summary.min));
+  const double width = own.x.last() - own.x.first + own.y.last() - own.y.first;
+  // No basin is ten times as deep as it is wide, and no sea that spans degrees is as shallow as a tank.
+  if (own.x.step >= 1) return relief > std::max(1000.0, 10 * width) ? std::nullopt : std::optional(false);
+  if (relief > 10 * width && relief > 1) return true;
+  return relief > std::max(1.0, width / 10) ? std::nullopt : std::optional(false);
 }
 
 }  // namespace shoal::io

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/lattice.hpp"
+#include "io/placement.hpp"
 #include "io/raster.hpp"
 #include "io/units.hpp"
 
@@ -19,6 +20,7 @@ struct RasterSource {
   std::optional<bool> positive_down;  ///< Overrides the file, which by default holds heights.
   std::string units;                  ///< Overrides the file, which by default is in base units.
   std::optional<double> fill;         ///< Stands for missing samples, in the file's own units and sign.
+  std::string encoding;
 };
 
 struct SampleOptions {
@@ -31,7 +33,7 @@ struct SampleOptions {
 /// Longitudes match modulo 360. A cell takes the finest raster that has values or a `fill` there; if none has, it
 /// is an error with the count and place. One row of cells takes a raster of one row whatever its y.
 std::vector<double> sample_rasters(std::span<const RasterSource> sources, const Lattice& cells,
-                                   const SampleOptions& options = {});
+                                   const SampleOptions& options, GridCrs& grid);
 
 /// The same for one open raster, in its own units, and with NaN for the cells that it leaves without a value.
 std::vector<double> sample_raster(const Raster& raster, const Lattice& cells);
@@ -41,5 +43,8 @@ bool reaches(const Lattice& samples, const Lattice& cells);
 
 /// Where the samples of the finest raster lie, in degrees or metres: a model's default resolution and extent.
 Lattice finest_lattice(std::span<const RasterSource> sources);
+
+/// Whether rasters of heights are in degrees: by what one says, or else by which makes sense. Nothing if both do.
+std::optional<bool> is_geographic(std::span<const RasterSource> sources);
 
 }  // namespace shoal::io

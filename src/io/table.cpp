@@ -12,7 +12,14 @@ Table::Table(std::string_view text, std::string name, std::span<const Meaning> l
     : name_(std::move(name)),
       layout_(find_layout(text, landmarks, name_)),
       rest_(text.substr(layout_.offset)),
-      next_line_(std::ranges::count(text.substr(0, layout_.offset), '\n') + 1) {}
+      next_line_(std::ranges::count(text.substr(0, layout_.offset), '\n') + 1) {
+  const auto is_landmark = [&](const std::string& column) {
+    return std::ranges::any_of(landmarks, [&](const Meaning& meaning) { return meaning.fits(column); });
+  };
+  if (const auto found = std::ranges::find_if(names(), is_landmark); found != names().end()) {
+    landmark_ = found - names().begin();
+  }
+}
 
 std::optional<std::size_t> Table::find(const Meaning& meaning) const {
   std::optional<std::size_t> found;
@@ -60,7 +67,8 @@ Table::Column Table::measured(std::size_t index, Measure measure) const {
 bool Table::next() {
   while (!rest_.empty()) {
     const std::string_view before = rest_;
-    if (is_decoration(take_line(rest_))) {
+    if (const std::string_view line = take_line(rest_); is_decoration(line)) {
+      check_comment(trim(line));
       ++next_line_;
       continue;
     }
@@ -76,6 +84,18 @@ bool Table::next() {
   if (line_ == 0) fail("{}: there are no rows below the header", name_);
   marks_.check(name_, layout_.separator == ';');
   return false;
+}
+
+void Table::check_comment(std::string_view line) {
+  // Before a number the mark can only start a comment; before a name it may be part of that, as in "#1 pier".
+  const std::string_view opening = line.substr(0, 2);
+  if (landmark_ == 0 || opening.find_first_of("#%") != 0 || opening.find_first_of("#% \t", 1) == 1) return;
+  take_row(line, layout_.separator, TableLayout::max_columns, cells_);
+  if (layout_.separator == white_space && cells_.size() > width()) join_words(cells_);
+  if (!parse_number(text(landmark_))) return;
+  fail(
+      "{}, line {}: {} may start a row or a comment; put it in quotes for a row, or a space after the {} for a comment",
+      name_, next_line_, quote(text(0)), opening.front());
 }
 
 void Table::check_width() {

@@ -48,12 +48,14 @@ class Table {
   [[noreturn]] void refuse(std::size_t index, std::string_view complaint) const;
 
  private:
+  void check_comment(std::string_view line);
   void check_width();
 
   std::string name_;
   TableLayout layout_;
   std::string_view rest_;
   Cells cells_;
+  std::size_t landmark_ = 0;  ///< The first column that the header is known by.
   std::int64_t line_ = 0, next_line_ = 0;
   DecimalMarks marks_;
 };

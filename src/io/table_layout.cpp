@@ -300,7 +300,11 @@ TableLayout find_layout(std::string_view text, std::span<const Meaning> landmark
     top.row =
         std::find_if_not(lines.begin() + static_cast<std::ptrdiff_t>(*top.header) + 1, lines.end(), is_decoration) -
         lines.begin();
-    if (top.row == lines.size()) fail("{}: there are no rows below the header on line {}", name, *top.header + 1);
+    if (top.row == lines.size()) {
+      fail("{}: there are no rows below the header on line {}{}", name, *top.header + 1,
+           *top.header + 1 < lines.size() ? "; a row that starts with # or % is a comment, unless that is in quotes"
+                                          : "");
+    }
   }
   if (top.row >= lines.size() || top.row > TableLayout::max_lines_above) {
     fail(

@@ -1,9 +1,13 @@
 #include "io/text.hpp"
 
+#include <iconv.h>
+
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <cmath>
+#include <memory>
 
 #include "support/fail.hpp"
 
@@ -17,64 +21,47 @@ constexpr char32_t replacement = 0xFFFD;
 bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-void append_character(std::string& text, char32_t c) {
-  if (c < 0x80) return text.push_back(static_cast<char>(c));
-  const int extra = c < 0x800 ? 1 : c < 0x10000 ? 2 : 3;
-  text += static_cast<char>((0xFF80 >> extra) | (c >> (6 * extra)));
-  for (int i = extra - 1; i >= 0; --i) text += static_cast<char>(0x80 | ((c >> (6 * i)) & 0x3F));
+/// The encoding that a byte-order mark gives, or null.
+const char* marked_encoding(std::string_view bytes) {
+  if (bytes.starts_with("\xFF\xFE\0\0"sv) || bytes.starts_with("\0\0\xFE\xFF"sv)) return "UTF-32";
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) return "UTF-16";
+  return bytes.starts_with("\xEF\xBB\xBF") ? "UTF-8" : nullptr;
 }
 
-enum class Utf16 { no, little, big };
-
-/// Without a byte-order mark, UTF-16 shows in the zero bytes of its first Latin letters.
-Utf16 detect_utf16(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return Utf16::little;
-  if (bytes.starts_with("\xFE\xFF")) return Utf16::big;
-  const auto latin_at = [&](std::size_t low) {
-    for (std::size_t i = 0; i < 16; i += 2) {
-      if (bytes[i + 1 - low] != 0 || !(is_space(bytes[i + low]) || bytes[i + low] > ' ')) return false;
-    }
-    return true;
-  };
-  if (bytes.size() < 16) return Utf16::no;
-  return latin_at(0) ? Utf16::little : latin_at(1) ? Utf16::big : Utf16::no;
-}
-
-std::string from_utf16(std::string_view bytes, Utf16 order) {
-  const std::size_t low = order == Utf16::little ? 0 : 1;
-  const auto unit = [&](std::size_t i) -> char32_t {
-    return static_cast<unsigned char>(bytes[i + low]) | static_cast<unsigned char>(bytes[i + 1 - low]) << 8;
-  };
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    char32_t c = unit(i);
-    if (c >> 10 == 0xD800 >> 10 && i + 3 < bytes.size() && unit(i + 2) >> 10 == 0xDC00 >> 10) {
-      i += 2;
-      c = 0x10000 + ((c & 0x3FF) << 10 | (unit(i) & 0x3FF));
-    }
-    append_character(text, c >= 0xD800 && c < 0xE000 ? replacement : c);
+/// As UTF-8, with a NUL in place of all from the first bytes that the encoding doesn't have.
+std::string to_utf8(std::string bytes, const std::string& encoding, const std::string& name) {
+  iconv_t descriptor = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(descriptor) == -1) {
+    fail("{}: the encoding {} is unknown; `iconv -l` lists the names, such as \"windows-1252\"", name, quote(encoding));
   }
-  return text;
-}
-
-char32_t from_windows_1252(unsigned char byte) {
-  constexpr std::u32string_view from_0x80 = U"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-  return byte >= 0x80 && byte < 0xA0 ? from_0x80[byte - 0x80] : byte;
-}
-
-std::string plain_utf8(std::string_view bytes) {
+  const std::unique_ptr<void, int (*)(iconv_t)> closer(descriptor, iconv_close);
   std::string text;
   text.reserve(bytes.size());
-  while (!bytes.empty()) {
-    const std::string_view before = bytes;
-    char32_t c = take_character(bytes);
-    if (c == replacement && before.size() - bytes.size() == 1) c = from_windows_1252(before.front());
-    if (c == 0xFEFF || c == 0x200B) continue;              // Marks of no width.
-    if (c == 0xA0 || c == 0x2009 || c == 0x202F) c = ' ';  // No-break and thin spaces.
-    if (c == 0x2212) c = '-';
-    append_character(text, c);
+  std::vector<char> piece(1 << 16);
+  char* in = bytes.data();
+  for (std::size_t left = bytes.size(); left > 0;) {
+    char* out = piece.data();
+    std::size_t room = piece.size();
+    const bool invalid = iconv(descriptor, &in, &left, &out, &room) == SIZE_MAX && errno != E2BIG;
+    text.append(piece.data(), out);
+    if (invalid) return text + '\0';
   }
   return text;
+}
+
+/// Undoes what word processors do to numbers: marks of no width, no-break and thin spaces, and the minus sign.
+void flatten_typography(std::string& text) {
+  constexpr std::pair<std::string_view, std::string_view> plain[] = {{"\uFEFF", ""},  {"\u200B", ""},  {"\u00A0", " "},
+                                                                     {"\u2009", " "}, {"\u202F", " "}, {"\u2212", "-"}};
+  if (std::ranges::none_of(text, [](unsigned char c) { return c >= 0x80; })) return;
+  std::size_t kept = 0;
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto* found = std::ranges::find_if(plain, [&](const auto& pair) { return rest.starts_with(pair.first); });
+    const auto [from, to] = found == std::end(plain) ? std::pair(rest.substr(0, 1), rest.substr(0, 1)) : *found;
+    for (const char c : to) text[kept++] = c;
+    rest.remove_prefix(from.size());
+  }
+  text.resize(kept);
 }
 
 void unify_line_ends(std::string& text) {
@@ -113,22 +100,27 @@ std::optional<std::string_view> explain_foreign(std::string_view start) {
 }
 
 bool is_text(std::string_view start) {
-  return detect_utf16(start) != Utf16::no ||
+  return marked_encoding(start) != nullptr ||
          std::ranges::none_of(start, [](unsigned char c) { return c < '\t' || (c > '\r' && c < 0x1A); });
 }
 
-std::string decode_text(std::string bytes, const std::string& name) {
+std::string decode_text(std::string bytes, const TextFile& file, std::string_view advice) {
+  const std::string name = file.path.string();
   if (const auto what = explain_foreign(bytes)) fail("{}: {}", name, *what);
-  if (const Utf16 order = detect_utf16(bytes); order != Utf16::no) bytes = from_utf16(bytes, order);
-  if (std::ranges::any_of(bytes, [](unsigned char c) { return c >= 0x80; })) bytes = plain_utf8(bytes);
-  unify_line_ends(bytes);
-  if (bytes.ends_with('\x1A')) bytes.pop_back();  // The end-of-file mark of DOS.
-  if (const std::size_t nul = bytes.find('\0'); nul != std::string::npos) {
-    fail("{}, line {}: it has a NUL byte, so the file is damaged or not text; save it again as plain text", name,
-         std::ranges::count(std::string_view(bytes).substr(0, nul), '\n') + 1);
+  const char* const marked = marked_encoding(bytes);
+  const std::string encoding = marked ? marked : file.encoding.empty() ? "UTF-8" : file.encoding;
+  std::string text = to_utf8(std::move(bytes), encoding, name);
+  flatten_typography(text);
+  unify_line_ends(text);
+  if (text.ends_with('\x1A')) text.pop_back();  // The end-of-file mark of DOS.
+  // UTF-16 without its mark and ISO 2022 are valid as UTF-8, but hold NUL and escape.
+  if (const std::size_t bad = std::min(text.find('\0'), text.find('\x1B')); bad != std::string::npos) {
+    fail("{}, line {}: it has bytes that are not {} text; {}", name,
+         std::ranges::count(std::string_view(text).substr(0, bad), '\n') + 1, encoding,
+         marked ? "save it again as UTF-8" : advice);
   }
-  if (trim(bytes).empty()) fail("{}: the file is empty; export or download it again", name);
-  return bytes;
+  if (trim(text).empty()) fail("{}: the file is empty; export or download it again", name);
+  return text;
 }
 
 char32_t take_character(std::string_view& text) {
@@ -182,8 +174,9 @@ bool is_among(std::string_view word, std::string_view list) {
 std::string quote(std::string_view text) {
   std::string result = "\"";
   for (int count = 0; !text.empty() && count < 40; ++count) {
+    const char* const start = text.data();
     const char32_t c = take_character(text);
-    append_character(result, c < ' ' || (c >= 0x7F && c < 0xA0) ? U' ' : c);
+    result += c == replacement ? "\uFFFD" : c < ' ' || (c >= 0x7F && c < 0xA0) ? " " : std::string(start, text.data());
   }
   return result + (text.empty() ? "\"" : "...\"");
 }

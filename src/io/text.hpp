@@ -3,6 +3,7 @@
 // Text and numbers as people save them. Nothing here depends on the locale.
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,12 +15,20 @@ namespace shoal::io {
 /// What a file is, if it is a common stand-in for data (an archive, a web page), and what to do about it.
 std::optional<std::string_view> explain_foreign(std::string_view start);
 
-/// Whether a file that starts so is text in an encoding that `decode_text` knows.
+/// Whether a file that starts so has a byte-order mark, or else no control characters.
 bool is_text(std::string_view start);
 
-/// UTF-8, UTF-16 or Windows-1252 with any line ends, as UTF-8 with '\n' and plain spaces and minus signs.
-/// Refuses what is empty or not text; `name` stands for the file in messages.
-std::string decode_text(std::string bytes, const std::string& name);
+struct TextFile {
+  std::filesystem::path path;
+  std::string encoding;  ///< As iconv names it; UTF-8 if empty. A byte-order mark overrides it.
+};
+
+inline constexpr std::string_view name_the_encoding =
+    R"(save it as UTF-8, or give its `encoding`, as in { file = "...", encoding = "windows-1252" })";
+
+/// The bytes of `file` as UTF-8, with '\n' for any line end, and plain spaces and minus signs. Refuses what is empty,
+/// and gives `advice` on what is not in that encoding.
+std::string decode_text(std::string bytes, const TextFile& file, std::string_view advice = name_the_encoding);
 
 /// Takes one character off the front of UTF-8 text. A stray byte gives U+FFFD.
 char32_t take_character(std::string_view& text);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "io/raster.hpp"
+#include "io/table.hpp"
 #include "io/text.hpp"
 
 namespace shoal::io {
@@ -19,9 +20,9 @@ inline constexpr std::uint64_t max_text_grid_bytes = std::uint64_t{2} << 30;
 inline constexpr std::int64_t max_text_grid_values = std::int64_t{1} << 28;
 
 /// ESRI ASCII, GeoClaw's types 2 and 3, or gridded xyz (its type 1), from a file's bytes.
-std::unique_ptr<Raster> parse_text_raster(std::string bytes, const std::string& name, const std::string& variable);
+std::unique_ptr<MemoryRaster> parse_text_raster(std::string bytes, const TextFile& file, const std::string& variable);
 
-std::unique_ptr<Raster> parse_xyz(std::string_view text, const std::string& name, const std::string& variable);
+std::unique_ptr<MemoryRaster> parse_xyz(std::string_view text, const std::string& name, const std::string& variable);
 
 /// A header with a key and a number on each line, in either order, and the block of values below it.
 class KeyedGrid {
@@ -50,6 +51,9 @@ class KeyedGrid {
   bool keys_first_ = false;
   DecimalMarks marks_;
 };
+
+/// Whether two columns are angles or lengths; `none` if their headings don't say.
+Measure position_measure(const Table& table, std::size_t x, std::size_t y);
 
 /// Points that may come in any order, and may leave holes.
 struct Points {

@@ -22,13 +22,29 @@ constexpr double least_filled = 0.05;
       name, points.x.size(), why);
 }
 
-/// The even axis that the positions lie on, perhaps with gaps.
-std::optional<Axis> find_axis(std::vector<double> positions) {
-  positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
-  std::ranges::sort(positions);
+/// The even axis of which ascending positions are all the points, if printing few decimals can have moved them off it.
+std::optional<Axis> fit_rounded(const std::vector<double>& positions) {
+  double digit = 0.01;
+  const auto ends_there = [&](double position) { return std::abs(std::remainder(position, digit)) < 1e-4 * digit; };
+  while (digit > 1e-8 && !std::ranges::all_of(positions, ends_there)) digit /= 10;
+  // By least squares, since the two ends are rounded too.
+  const auto count = static_cast<double>(positions.size());
+  double mean = 0, moment = 0;
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    mean += (positions[i] - positions[0]) / count;
+    moment += (positions[i] - positions[0]) * (static_cast<double>(i) - (count - 1) / 2);
+  }
+  const double step = 12 * moment / (count * (count * count - 1));
+  const Axis axis{positions[0] + mean - step * (count - 1) / 2, step, std::ssize(positions)};
+  for (std::int64_t i = 0; i < axis.count; ++i) {
+    if (!(std::abs(positions[i] - axis.at(i)) < std::min(0.75 * digit, 0.5 * step))) return std::nullopt;
+  }
+  return axis;
+}
+
+/// The even axis that ascending positions lie on, perhaps with gaps.
+std::optional<Axis> fit_with_gaps(const std::vector<double>& positions) {
   const double extent = positions.back() - positions.front();
-  if (extent == 0) return Axis{positions.front(), 0, 1};
-  if (!std::isnormal(extent)) return std::nullopt;
   std::vector<double> gaps;
   for (std::size_t i = 1; i < positions.size(); ++i) {
     if (const double gap = positions[i] - positions[i - 1]; gap > 1e-7 * extent) gaps.push_back(gap);
@@ -43,6 +59,18 @@ std::optional<Axis> find_axis(std::vector<double> positions) {
     return std::abs(std::remainder(position - axis.first, axis.step)) <= rounding * axis.step;
   };
   return std::ranges::all_of(positions, on_axis) ? std::optional(axis) : std::nullopt;
+}
+
+std::optional<Axis> find_axis(std::vector<double> positions) {
+  positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
+  std::ranges::sort(positions);
+  positions.erase(std::unique(positions.begin(), positions.end()), positions.end());
+  if (positions.size() == 1) return Axis{positions.front(), 0, 1};
+  if (!std::isnormal(positions.back() - positions.front())) return std::nullopt;
+  const auto axis = fit_with_gaps(positions);
+  if (axis && axis->count <= std::ssize(positions)) return axis;
+  const auto rounded = fit_rounded(positions);
+  return rounded ? rounded : axis;
 }
 
 /// Longitudes that jump from 180 to -180, or from 360 to 0, within a region are made to run on.
@@ -76,6 +104,15 @@ std::size_t value_column(const Table& table, const std::string& variable, std::s
 
 }  // namespace
 
+Measure position_measure(const Table& table, std::size_t x, std::size_t y) {
+  if (table.names().empty()) return Measure::none;
+  if (meanings::longitude.fits(table.names()[x]) && meanings::latitude.fits(table.names()[y])) return Measure::angle;
+  const auto both = [&](auto test) { return test(x) && test(y); };
+  if (both([&](std::size_t i) { return unit_factor(table.unit(i, Measure::angle), Measure::angle).has_value(); }))
+    return Measure::angle;
+  return both([&](std::size_t i) { return table.unit(i, Measure::length).empty(); }) ? Measure::none : Measure::length;
+}
+
 Lattice find_lattice(const Points& points, const std::string& name) {
   auto x = find_axis(points.x), y = find_axis(points.y);
   if (!x || !y) refuse_scatter(points, name, fmt::format("their {} values are not evenly spaced", x ? "y" : "x"));
@@ -104,14 +141,14 @@ std::vector<double> arrange(const Points& points, const Lattice& lattice, const 
       fail("{}: the point ({}, {}) lies outside the grid of the others", name, points.x[k], points.y[k]);
     double& value = values[j * lattice.x.count + i];
     if (!std::isnan(value) && value != points.z[k]) {
-      refuse_scatter(points, name, fmt::format("({}, {}) has two values", points.x[k], points.y[k]));
+      refuse_scatter(points, name, fmt::format("({}, {}) has two values, or too few digits", points.x[k], points.y[k]));
     }
     value = points.z[k];
   }
   return values;
 }
 
-std::unique_ptr<Raster> parse_xyz(std::string_view text, const std::string& name, const std::string& variable) {
+std::unique_ptr<MemoryRaster> parse_xyz(std::string_view text, const std::string& name, const std::string& variable) {
   static constexpr Meaning landmarks[] = {meanings::x, meanings::y, meanings::longitude, meanings::latitude};
   Table table(text, name, landmarks);
   if (table.width() < 3)
@@ -122,26 +159,24 @@ std::unique_ptr<Raster> parse_xyz(std::string_view text, const std::string& name
   const std::size_t x = named ? table.require(geographic ? meanings::longitude : meanings::x) : 0;
   const std::size_t y = named ? table.require(geographic ? meanings::latitude : meanings::y) : 1;
   const std::size_t z = value_column(table, variable, x, y);
-  if (named && !geographic)
-    header.coordinate_unit = unit_factor(table.unit(x, Measure::length), Measure::length).value_or(0);
   header.units = table.unit(z, Measure::length);
   if (!table.names().empty()) header.variable = table.names()[z];
-  if (meanings::depth.fits(header.variable)) header.positive = Positive::unclear;
+  header.positive = positive_of("", "", {header.variable});
 
-  // Longitudes that count westwards, say, are refused here.
-  const auto position = [&](std::size_t index) {
-    return geographic ? table.measured(index, Measure::angle) : Table::Column{index};
-  };
-  const Table::Column along_x = position(x), along_y = position(y);
+  const Measure measure = position_measure(table, x, y);
+  Table::Column along_x = table.measured(x, measure), along_y = table.measured(y, measure);
+  header.coordinate_unit = measure == Measure::none ? 0 : measure == Measure::angle ? 1 : along_x.factor;
+  if (measure == Measure::length) along_y.factor /= std::exchange(along_x.factor, 1);
   Points points;
   while (table.next()) {
     points.x.push_back(table.number(along_x));
     points.y.push_back(table.number(along_y));
-    points.z.push_back(table.number_or_missing({z}));
+    const double value = table.number_or_missing({z});
+    points.z.push_back(value == -9999 ? NAN : value);  // The usual mark, which this format has no place to declare.
   }
-  if (header.coordinate_unit == 0) join_across_seam(points.x);
+  if (measure != Measure::length) join_across_seam(points.x);
   header.lattice = find_lattice(points, name);
-  header.lattice.geographic = geographic;
+  header.lattice.geographic = measure == Measure::angle;
   std::vector<double> values = arrange(points, header.lattice, name);
   return std::make_unique<MemoryRaster>(std::move(header), std::move(values));
 }

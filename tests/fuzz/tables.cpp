@@ -10,10 +10,10 @@ using namespace shoal::io;
 
 void fuzz(const std::string& bytes) {
   const bool geographic = bytes.size() % 2 == 0;
-  allow_refusal([&] { require(!parse_sites(bytes, "gauges", geographic).empty()); });
-  allow_refusal([&] { require(!parse_faults(bytes, "faults", geographic).empty()); });
+  allow_refusal([&] { require(!parse_sites(bytes, {"gauges"}, geographic).empty()); });
+  allow_refusal([&] { require(!parse_faults(bytes, {"faults"}, geographic).empty()); });
   allow_refusal([&] {
-    const Series series = parse_series(bytes, {.file = "series", .column = geographic ? "" : "2", .hint = "a"});
+    const Series series = parse_series(bytes, {.file = {"series"}, .column = geographic ? "" : "2", .hint = "a"});
     require(!series.times.empty() && series.times.size() == series.values.size());
     require(std::ranges::adjacent_find(series.times, std::greater_equal()) == series.times.end());
   });

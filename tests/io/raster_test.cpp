@@ -1,5 +1,7 @@
 #include "io/raster.hpp"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "io/dtopo.hpp"
@@ -13,7 +15,7 @@ using testing::ElementsAre;
 using testing::FieldsAre;
 using testing::IsNan;
 
-std::unique_ptr<Raster> parse(const std::string& text) { return parse_text_raster(text, "r.asc", ""); }
+std::unique_ptr<Raster> parse(const std::string& text) { return parse_text_raster(text, {"r.asc"}, ""); }
 
 const std::string header = "ncols 3\nnrows 2\nxllcorner 9\nyllcorner 19\ncellsize 2\nNODATA_value -9999\n";
 
@@ -26,6 +28,7 @@ TEST(TextRasters, ReadAlikeInEveryForm) {
            "nodata_value\n4\n5.5\n-3.40282346e+38\n1\n2\n3\n",
            "3 ncols\n2 nrows\n9 xllcorner\n19 yllcorner\n2 cellsize\nnan nodata_value\n4 5.5 nan\n1 2 3\n",
            "10 22 4\n12 22 5.5\n14 22 NaN\n10 20 1\n12 20 2\n14 20 3\n",
+           "10 22 4\n12 22 5.5\n14 22 -9999\n10 20 1\n12 20 2\n14 20 3\n",
            "Survey of 2010\nz;y;x\n3;20;14\n1;20;10\n4;22;10\n2;20;12\n5,5;22;12\n",
        }) {
     SCOPED_TRACE(text);
@@ -54,7 +57,11 @@ TEST(TextRasters, PositionsTakeTheirUnits) {
   EXPECT_THAT(parse("lon (arcmin),lat (arcmin),z\n" + rows)->header().lattice.x, FieldsAre(1, 1, 2));
   EXPECT_THAT(parse("Lon (WGS84),Lat (WGS84),z\n" + rows)->header().lattice.x, FieldsAre(60, 60, 2));
   EXPECT_REFUSAL(parse("lon (°W),lat,z\n" + rows), "is in \"°W\"");
-  EXPECT_THAT(parse_dtopo("t,x_km,y_km,dz\n0,1,0,1\n0,2,0,1\n0,1,1,1\n0,2,1,1\n", "q").lattice.x,
+  EXPECT_THAT(parse("x (km),y (m),z\n" + rows)->header().placed(),
+              FieldsAre(FieldsAre(6e4, 6e4, 2), FieldsAre(0, 60, 2), false, 0, 0, 0, 0));
+  EXPECT_TRUE(parse("x (deg),y (deg),z\n" + rows)->header().lattice.geographic);
+  EXPECT_REFUSAL(parse("x (chains),y (chains),z\n" + rows), "is in \"chains\"");
+  EXPECT_THAT(parse_dtopo("t,x_km,y_km,dz\n0,1,0,1\n0,2,0,1\n0,1,1,1\n0,2,1,1\n", {"q"}).lattice.x,
               FieldsAre(1000, 1000, 2));
 }
 
@@ -78,7 +85,8 @@ TEST_F(RasterFiles, WhatIsNoRasterIsNamed) {
   EXPECT_REFUSAL(open_raster(save("a.nc", "<!DOCTYPE html><html>")), "web page");
   EXPECT_REFUSAL(open_raster(save("b.asc", "\x1F\x8B\x08")), "compressed");
   EXPECT_REFUSAL(open_raster(save("c.vrt", "<VRTDataset></VRTDataset>")), "this is XML");
-  EXPECT_REFUSAL(open_raster(save("d.tif", std::string("II*\0\1\2\3\4", 8))), "NetCDF");
+  EXPECT_REFUSAL(open_raster(save("d.tif", std::string("II*\0\1\2\3\4", 8))),
+                 why_no_gdal().empty() ? "NetCDF" : "GDAL");
   EXPECT_REFUSAL(open_raster(save("e.nc", "\x89HDF\r\n")), "damaged or cut short");
   std::filesystem::resize_file(save("f.asc", header + std::string(5000, ' ')), std::uint64_t{3} << 30);
   EXPECT_REFUSAL(open_raster(path("f.asc")), "limit for a raster in text is 2048 MiB");
@@ -87,14 +95,35 @@ TEST_F(RasterFiles, WhatIsNoRasterIsNamed) {
 TEST(Dtopo, ListedAndKeyedFormsAgree) {
   for (const char* text : {"2 mx\n2 my\n2 mt\n0 xlower\n0 ylower\n1 t0\n1 dx\n1 dy\n5 dt\n0 0\n0 0\n3 4\n1 2\n",
                            "1 0 1 0\n1 1 1 0\n1 0 0 0\n1 1 0 0\n6 0 1 3\n6 1 1 4\n6 0 0 1\n6 1 0 2\n"}) {
-    const Dtopo dtopo = parse_dtopo(text, "d.tt");
+    const Dtopo dtopo = parse_dtopo(text, {"d.tt"});
     EXPECT_THAT(dtopo.times, ElementsAre(1, 6));
     EXPECT_THAT(dtopo.frames, ElementsAre(ElementsAre(0, 0, 0, 0), ElementsAre(1, 2, 3, 4)));
     EXPECT_THAT(sample_dtopo(dtopo, 1, {{0.5, 1.5, 2}, {0.5, 1, 1}}), ElementsAre(2.5, 0));
     EXPECT_REFUSAL(sample_dtopo(dtopo, 1, {{50, 1, 2}, {0, 1, 2}}), "has no cell of the grid");
   }
-  EXPECT_REFUSAL(parse_dtopo("0 0 0 1\n0 1 0 1\n1 0 0 1\n", "d.tt"), "time 1 has 1 points where the grid has 2");
-  EXPECT_REFUSAL(parse_dtopo("0 0 1\n1 0 1\n", "d.tt"), "no dtopo file");
+  EXPECT_REFUSAL(parse_dtopo("0 0 0 1\n0 1 0 1\n1 0 0 1\n", {"d.tt"}), "time 1 has 1 points where the grid has 2");
+  EXPECT_REFUSAL(parse_dtopo("0 0 1\n1 0 1\n", {"d.tt"}), "no dtopo file");
+}
+
+TEST(Dtopo, PositionsMayBeRoundedToFewDecimals) {
+  for (const double arcseconds : {30, 10, 7, 5, 4}) {
+    const double step = arcseconds / 3600;
+    std::string text;
+    for (int k = 0; k < 40 * 30; ++k) {
+      const int i = k % 40, j = 29 - k / 40;
+      text += fmt::format("1 {:.3f} {:.3f} {}\n", -72.6684 + i * step, -35.8265 + j * step, (j * 40 + i) / 8.0);
+    }
+    const Dtopo dtopo = parse_dtopo(text, {"d.tt1"});
+    const auto near = [](double value, double error) { return testing::DoubleNear(value, error); };
+    EXPECT_THAT(dtopo.lattice.x, FieldsAre(near(-72.6684, 5e-4), near(step, step / 100), 40)) << arcseconds;
+    EXPECT_THAT(dtopo.lattice.y, FieldsAre(near(-35.8265, 6e-4), near(step, step / 100), 30)) << arcseconds;
+    EXPECT_TRUE(std::ranges::is_sorted(dtopo.frames.at(0))) << arcseconds;
+  }
+}
+
+TEST(Dtopo, MarksAndDegreesOnAPlaneAreRefused) {
+  EXPECT_REFUSAL(parse_dtopo("0 0 0 1\n0 1 0 -9999\n", {"d.tt"}), "lacks 1 of its values");
+  EXPECT_REFUSAL(sample_dtopo(parse_dtopo("t,lon,lat,dz\n0,0,0,1\n0,1,0,1\n", {"d.tt"}), 0, {}), "the grid is a plane");
 }
 
 TEST(Dtopo, ChileAsGeoClawWroteIt) {
@@ -159,9 +188,7 @@ TEST(RealRasters, GiveTheirPublishedValues) {
 
 TEST(RealRasters, GeoTiffThroughGdal) {
   SKIP_WITHOUT_DATA();
-  const std::string refusal = refusal_of([] { open_raster(outside_data / "grids/elev.tif"); });
-  if (refusal.find("built without it") != std::string::npos || refusal.find("can't be loaded") != std::string::npos)
-    GTEST_SKIP() << refusal;
+  SKIP_WITHOUT_GDAL();
   expect_as_published({"grids/elev.tif", 95, 90, 5.7458333, 49.4458333, 1.0 / 120, 141, 547, NAN, 3942});
   const auto raster = open_raster(outside_data / "grids/elev.tif");
   EXPECT_TRUE(raster->header().lattice.geographic);

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "support.hpp"
+#include "rasters.hpp"
 
 namespace shoal::io {
 namespace {
@@ -13,54 +13,6 @@ namespace {
 using testing::DoubleNear;
 using testing::ElementsAre;
 using testing::Pointwise;
-
-/// A NetCDF file of one variable over two axes, to which a test adds attributes before it writes the values.
-class TestNetcdf {
- public:
-  using Positions = std::pair<const char*, std::vector<double>>;
-
-  TestNetcdf(const std::filesystem::path& file, const char* name, nc_type type, const Positions& slow,
-             const Positions& fast, int format = NC_NETCDF4)
-      : axes_{slow, fast} {
-    EXPECT_EQ(nc_create(file.c_str(), format, &id_), NC_NOERR);
-    int dimensions[2], ignored = 0;
-    for (int k = 0; k < 2; ++k) {
-      nc_def_dim(id_, axes_[k].first, axes_[k].second.size(), &dimensions[k]);
-      nc_def_var(id_, axes_[k].first, NC_DOUBLE, 1, &dimensions[k], &ignored);
-    }
-    nc_def_var(id_, name, type, 2, dimensions, &variable_);
-    const std::size_t chunk[2] = {1, 2};
-    if (format == NC_NETCDF4) nc_def_var_chunking(id_, variable_, NC_CHUNKED, chunk);
-  }
-
-  TestNetcdf& with(const char* attribute, const std::string& text) {
-    nc_put_att_text(id_, variable_, attribute, text.size(), text.data());
-    return *this;
-  }
-
-  TestNetcdf& with(const char* attribute, double number) {
-    nc_put_att_double(id_, variable_, attribute, NC_DOUBLE, 1, &number);
-    return *this;
-  }
-
-  /// Writes the first `rows` of `columns`; by default all.
-  void write(const std::vector<double>& values, std::size_t rows = 0, std::size_t columns = 0) {
-    nc_enddef(id_);
-    for (int k = 0; k < 2; ++k) nc_put_var_double(id_, k, axes_[k].second.data());
-    const std::size_t start[2] = {},
-                      count[2] = {rows ? rows : axes_[0].second.size(), columns ? columns : axes_[1].second.size()};
-    EXPECT_EQ(nc_put_vara_double(id_, variable_, start, count, values.data()), NC_NOERR);
-    nc_close(id_);
-  }
-
- private:
-  Positions axes_[2];
-  int id_ = 0, variable_ = 0;
-};
-
-std::vector<double> sample(const RasterSource& source, const Lattice& cells, const SampleOptions& options = {}) {
-  return sample_rasters(std::span(&source, 1), cells, options);
-}
 
 class Sampling : public WithFolder {
  protected:
@@ -92,7 +44,7 @@ TEST_F(Sampling, InterpolatesACoarseRasterAndAveragesAFineOne) {
 TEST_F(Sampling, TheFinestWinsWhereItHasValues) {
   const RasterSource coarse{row("a.asc", 0, 4, "1 1 1")}, fine{row("b.asc", 2, 1, "5 -9999 7")};
   for (const auto& sources : {std::vector{coarse, fine}, std::vector{fine, coarse}}) {
-    EXPECT_THAT(sample_rasters(sources, line(1, 1, 5)), ElementsAre(1, 5, 1, 7, 1));
+    EXPECT_THAT(sample_all(sources, line(1, 1, 5)), ElementsAre(1, 5, 1, 7, 1));
     EXPECT_EQ(finest_lattice(sources).x.step, 1);
   }
 }

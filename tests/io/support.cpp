@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "io/crs.hpp"
 #include "io/file.hpp"
 
 namespace shoal::io {
@@ -32,6 +33,11 @@ std::string refusal_of(const std::function<void()>& action) {
     return error.what();
   }
   return "(accepted)";
+}
+
+std::string why_no_gdal() {
+  const std::string refusal = refusal_of([] { parse_crs("", "a coordinate system"); });
+  return refusal.find("takes GDAL") == std::string::npos ? "" : refusal;
 }
 
 FileSizeLimit::FileSizeLimit(std::uintmax_t bytes) {

@@ -6,7 +6,6 @@ namespace shoal::models {
 namespace {
 
 using testing::AllOf;
-using testing::Contains;
 using testing::DoubleNear;
 using testing::Each;
 using testing::ElementsAre;
@@ -93,9 +92,11 @@ TEST(CaseFile, ReadsAsEditorsSaveIt) {
   std::string crlf, utf16 = "\xff\xfe";
   for (const char c : channel) crlf += c == '\n' ? "\r\n" : std::string(1, c);
   for (const char c : crlf) utf16 += {c, '\0'};
-  for (const std::string& saved : {crlf, utf16, "\xef\xbb\xbf" + channel, "# 35\xb0 S\n" + channel}) {
+  for (const std::string& saved : {crlf, utf16, "\xef\xbb\xbf" + channel}) {
     EXPECT_EQ(statements(saved), statements(channel));
   }
+  EXPECT_THAT([&] { statements(channel + "# 35\xb0 S\n"); },
+              testing::ThrowsMessage<Error>(AllOf(HasSubstr("line 8"), HasSubstr("save it as UTF-8"))));
 }
 
 TEST(CaseFile, SettingsOverrideKeys) {
@@ -130,6 +131,8 @@ TEST_F(Case, ATextGridIsInDegreesIfMetresMakeNoSense) {
   };
   EXPECT_EQ(first_coordinate("-300 -20\n"), "lat");
   EXPECT_EQ(first_coordinate("-0.03 -0.02\n"), "y");
+  write("row.asc", "ncols 2\nnrows 2\nxllcorner 4\nyllcorner 3\ncellsize 0.5\n-3 -3\n-3 -3\n");
+  EXPECT_THAT(refusal(row_case), HasSubstr("lon = [4, 5] and lat = [3, 4], or with x = [4, 5]"));
 }
 
 TEST_F(Case, AWaveAlongSidesLeftOpenGetsAWarning) {
@@ -183,8 +186,8 @@ TEST_F(Case, FaultsMoveBedAndSurfaceAlike) {
         "x_km,y_km,depth_km,strike,dip,rake,slip,length_km,width_km,rupture_time,rise_time\n"
         "0.002,0,1,0,30,90,1,40,20,0.0001,0\n0.002,0,1,0,30,90,1,40,20,0.0002,0.0001\n");
   for (const char* equations : {"equations=linear", "equations=nonlinear"}) {
-    const auto model =
-        open(channel, {equations, "faults=faults.csv", "grid.bathymetry=where(x < 8, -1, 5)", "boundary.west=wall"});
+    const auto model = open(channel, {equations, "faults={file='faults.csv', reference='top center'}",
+                                      "grid.bathymetry=where(x < 8, -1, 5)", "boundary.west=wall"});
     EXPECT_EQ(read(*model, "bathymetry")[0], -1);
     while (model->time() < 0.001) model->advance(0.001, 100);
     const std::vector<double> bed = read(*model, "bathymetry"), surface = read(*model, "elevation");
@@ -193,7 +196,6 @@ TEST_F(Case, FaultsMoveBedAndSurfaceAlike) {
     EXPECT_THAT(std::vector(surface.begin(), surface.begin() + 8), Each(DoubleNear(bed[4] + 1, 0.01)));
     EXPECT_TRUE(std::isnan(surface[9]));
   }
-  EXPECT_THAT(warnings, Contains(HasSubstr("top center")));
 }
 
 TEST_F(Case, ASeaFloorFileMovesOverTime) {

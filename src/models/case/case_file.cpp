@@ -94,6 +94,14 @@ std::filesystem::path Entry::file() const {
   return file_->inputs_[name_] = path();
 }
 
+io::TextFile Entry::text_file(Words other_keys) const {
+  if (!is(Kind::table)) return {file()};
+  other_keys.insert(other_keys.begin(), {"file", "encoding"});
+  allow(other_keys);
+  const auto encoding = find("encoding");
+  return {at("file").file(), encoding ? encoding->text() : ""};
+}
+
 std::vector<Entry> Entry::items() const {
   if (!is(Kind::list)) return {*this};
   std::vector<Entry> entries;
@@ -160,7 +168,7 @@ CaseFile CaseFile::read(const std::filesystem::path& path, std::span<const std::
 
 CaseFile::CaseFile(std::string_view text, std::filesystem::path path, std::span<const std::string> settings)
     : path_(std::move(path)),
-      text_(io::decode_text(std::string(text), path_.string())),
+      text_(io::decode_text(std::string(text), {path_}, "save it as UTF-8, the encoding of TOML")),
       document_(parse_document(text_, path_.string())) {
   document_.line = 1;
   for (const std::string& setting : settings) {

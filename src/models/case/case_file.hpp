@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/text.hpp"
 #include "io/units.hpp"
 #include "models/case/document.hpp"
 
@@ -45,6 +46,8 @@ class Entry {
   [[nodiscard]] std::filesystem::path path() const;
   /// A path that must exist.
   [[nodiscard]] std::filesystem::path file() const;
+  /// A file's name, or a table with `file`, perhaps `encoding`, and no other keys but these.
+  [[nodiscard]] io::TextFile text_file(Words other_keys = {}) const;
   /// The items of a list; any other value is its own only item.
   [[nodiscard]] std::vector<Entry> items() const;
   /// The values of a table whose keys the user chooses.

@@ -13,9 +13,8 @@ namespace shoal::models {
 namespace {
 
 io::RasterSource raster_source(const Entry& entry) {
-  if (!entry.is(Value::Kind::table)) return {.file = entry.file()};
-  entry.allow({"file", "variable", "positive", "units", "fill"});
-  io::RasterSource source{.file = entry.at("file").file()};
+  const io::TextFile file = entry.text_file({"variable", "positive", "units", "fill"});
+  io::RasterSource source{.file = file.path, .encoding = file.encoding};
   if (const auto variable = entry.find("variable")) source.variable = variable->text();
   if (const auto positive = entry.find("positive")) source.positive_down = positive->choice({"up", "down"}) == 1;
   if (const auto units = entry.find("units")) source.units = units->text();
@@ -76,10 +75,10 @@ std::vector<io::RasterSource> read_raster_sources(const Entry& entry) {
   return sources;
 }
 
-std::vector<double> read_cell_values(const Entry& entry, const CellContext& context, const io::SampleOptions& options) {
+std::vector<double> read_cell_values(const Entry& entry, CellContext& context, const io::SampleOptions& options) {
   if (names_files(entry)) {
     const std::vector<io::RasterSource> sources = read_raster_sources(entry);
-    return entry.blame([&] { return io::sample_rasters(sources, context.cells, options); });
+    return entry.blame([&] { return io::sample_rasters(sources, context.cells, options, context.crs); });
   }
   if (const auto quantity = entry.constant(options.measure)) return {*quantity};
   return evaluate(entry, context);

@@ -19,9 +19,10 @@ struct CellContext {
   io::Lattice cells;
   std::span<const double> ground;  ///< What z means in a formula; 0 if empty.
   std::uint64_t seed = 0;
+  io::GridCrs crs;  ///< Learnt from the rasters as they are read.
 };
 
 /// One finite value for each cell, or one for all.
-std::vector<double> read_cell_values(const Entry& entry, const CellContext& context, const io::SampleOptions& options);
+std::vector<double> read_cell_values(const Entry& entry, CellContext& context, const io::SampleOptions& options);
 
 }  // namespace shoal::models

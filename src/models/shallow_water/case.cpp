@@ -62,7 +62,7 @@ void read_sides(const Entry& root, const Grid& grid, double end, ShallowWater::S
   const auto boundary = root.find("boundary");
   const auto read = [&](std::string_view key, Axis axis, ShallowWater::Edge& edge) {
     const auto side = boundary ? boundary->find(key) : std::nullopt;
-    if (side) edge = read_edge(*side, end, grid.device());
+    if (side) edge = read_edge(*side, end, setup.sea_level, grid.device());
     if (side && edge.wave && grid[axis].topology() == Topology::flat)
       side->refuse("a grid of x alone has no such side");
   };
@@ -144,10 +144,10 @@ ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, 
   if (const auto entry = root.find("coriolis")) model.setup.coriolis = read_coriolis(*entry, geometry);
   read_sides(root, model.grid, time.end, model.setup);
   warn_of_leaks(root, model, warn);
-  model.faults = read_faults(root, geometry, warn);
+  model.faults = read_faults(root, geometry);
   if (const auto entry = root.find("dtopo")) {
-    const std::filesystem::path path = entry->file();
-    model.dtopo = entry->blame([&] { return io::read_dtopo(path); });
+    const io::TextFile dtopo = entry->text_file();
+    model.dtopo = entry->blame([&] { return io::read_dtopo(dtopo.path, dtopo.encoding); });
     entry->blame(
         [&] { return io::sample_dtopo(*model.dtopo, 0, model.cells); });  // One that misses the grid fails now.
   }

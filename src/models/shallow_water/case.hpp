@@ -33,13 +33,15 @@ std::unique_ptr<Simulation> open_shallow_water(const CaseFile& file, const Devic
 Geometry read_geometry(const Entry& root);
 io::Lattice lattice_of(const Geometry& geometry);
 
+enum class SideKind : std::uint8_t { open, wall, periodic };
+SideKind kind_of(const std::optional<Entry>& side);
 /// A side of [boundary] that is not periodic.
-ShallowWater::Edge read_edge(const Entry& side, double end, const Device& device);
-/// A file's name, or a table with `file`, `column` and `units`.
-io::Series read_series(const Entry& entry, const std::string& hint, const Words& more_keys = {});
+ShallowWater::Edge read_edge(const Entry& side, double end, double sea_level, const Device& device);
+/// A file's name, or a table with `file`, `encoding`, `column`, `units` and the other keys.
+io::Series read_series(const Entry& entry, const std::string& hint, Words other_keys);
 
 /// From [[fault]] and `faults`.
-std::vector<Fault> read_faults(const Entry& root, const Geometry& geometry, const Warn& warn);
+std::vector<Fault> read_faults(const Entry& root, const Geometry& geometry);
 /// From [[gauge]] and `gauges`. It needs the grid and the bathymetry.
 void read_gauges(const Entry& root, ShallowWaterCase& into, const Warn& warn);
 

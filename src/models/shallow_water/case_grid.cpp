@@ -1,11 +1,10 @@
-// The domain of a case, and what happens at its sides.
+// The domain of a case.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "models/case/cell_values.hpp"
-#include "models/case/formula.hpp"
 #include "models/shallow_water/case.hpp"
 
 namespace shoal::models {
@@ -46,10 +45,14 @@ class Domain {
       if (const auto y = table.find("y")) extents.push_back(read_extent(*y, measure(), false));
     } else {
       const io::Lattice raster = finest_raster();
-      sphere = raster.geographic && raster.y.count > 1;
+      sphere = raster.y.count > 1 && rasters_are_geographic();
       extents = {extent_of(raster.x)};
       if (raster.y.count > 1) extents.push_back(extent_of(raster.y));
       if (sphere) extents.back() = {std::max(extents.back().lower, -90.0), std::min(extents.back().upper, 90.0)};
+      // A raster of the globe may repeat its first column, or have a rounded step.
+      if (Extent& lon = extents.front(); sphere && lon.upper - lon.lower > 360 - raster.x.step / 2) {
+        lon.upper = lon.lower + 360;
+      }
     }
   }
 
@@ -95,66 +98,41 @@ class Domain {
     return *finest_;
   }
 
+  [[nodiscard]] bool rasters_are_geographic() const {
+    const Entry bathymetry = table_.at("bathymetry");
+    const auto sources = read_raster_sources(bathymetry);
+    if (const auto known = bathymetry.blame([&] { return io::is_geographic(sources); })) return *known;
+    const Extent x = extent_of(finest_raster().x), y = extent_of(finest_raster().y);
+    bathymetry.refuse(fmt::format(
+        "its positions may be degrees or metres; say which in [grid], with lon = [{0}, {1}] and lat = [{2}, {3}], or "
+        "with x = [{0}, {1}] and y = [{2}, {3}]",
+        x.lower, x.upper, y.lower, y.upper));
+  }
+
   Entry table_;
   mutable std::optional<io::Lattice> finest_;
 };
 
-enum SideKind : std::uint8_t { open, wall, periodic };
-
-SideKind kind_of(const std::optional<Entry>& side) {
-  if (!side || side->is(Value::Kind::table)) return open;
-  return static_cast<SideKind>(side->choice({"open", "wall", "periodic"}));
-}
-
 Topology read_topology(const Entry& boundary, std::string_view lower, std::string_view upper) {
-  const bool wraps = kind_of(boundary.find(lower)) == periodic;
-  if (wraps != (kind_of(boundary.find(upper)) == periodic)) {
+  const bool wraps = kind_of(boundary.find(lower)) == SideKind::periodic;
+  if (wraps != (kind_of(boundary.find(upper)) == SideKind::periodic)) {
     boundary.at(wraps ? lower : upper).refuse(fmt::format("is periodic, so {} must be too", wraps ? upper : lower));
   }
   return wraps ? Topology::periodic : Topology::bounded;
 }
 
-/// Interpolates in a table of even steps, which a device can look up without a search.
-ShallowWater::Edge tabulated_wave(const io::Series& series, const Device& device) {
-  const std::vector<double>& times = series.times;
-  const double first = times.front(), last = times.back();
-  std::size_t intervals = times.size() - 1;
-  const auto time_at = [&](std::size_t k) {
-    return std::lerp(first, last, static_cast<double>(k) / static_cast<double>(intervals));
-  };
-  bool even = true;
-  for (std::size_t k = 0; k < times.size(); ++k) even = even && std::abs(times[k] - time_at(k)) < 1e-9 * (last - first);
-  if (!even) intervals = std::max<std::size_t>(16 * intervals, 1 << 18);
-
-  std::vector<double> heights;
-  for (std::size_t k = 0, row = 0; k <= intervals; ++k) {
-    while (row + 2 < times.size() && times[row + 1] <= time_at(k)) ++row;
-    const double share = (time_at(k) - times[row]) / (times[row + 1] - times[row]);
-    heights.push_back(std::lerp(series.values[row], series.values[row + 1], share));
+/// Longitudes that go round the globe join up, unless the case says what happens there.
+Topology read_x_topology(const Entry& boundary, const Domain& domain) {
+  if (!domain.sphere || boundary.find("west") || boundary.find("east")) return read_topology(boundary, "west", "east");
+  const double span = domain.extents[0].upper - domain.extents[0].lower;
+  if (span >= 360 - 1e-6) return Topology::periodic;
+  if (span > 350 && 360 - span < 1.5 * span / static_cast<double>(domain.cells(0))) {
+    boundary.refuse(
+        fmt::format("grid.lon spans {:g} degrees, so no wave would cross its seam; give the edges of the "
+                    "cells, 360 apart, or else name the west and east sides",
+                    span));
   }
-  const View<const double> table = from_vector(heights, {heights.size()}, device).named("wave_table");
-  const auto wave = [=, rate = static_cast<double>(intervals) / (last - first)](const Expr& time) {
-    const Expr position = (time - first) * rate;
-    const Index row = min(max(cast<std::int64_t>(position), 0), intervals - 1);
-    const Expr height = table(row) + (position - row) * (table(row + 1) - table(row));
-    return where(time >= first && time <= last, height, 0);
-  };
-  return {.wave = wave, .wave_height = std::ranges::max(series.values)};
-}
-
-ShallowWater::Edge formula_wave(const Entry& entry, double end) {
-  const std::array<std::string_view, 1> names = {"t"};
-  const Formula formula = entry.blame([&] { return Formula(entry.text(), names); });
-  const auto wave = [formula](const Expr& time) { return formula.compile(std::array{time}); };
-  entry.blame([&] { return wave(0.0); });
-
-  std::vector<double> times(10'001), heights(times.size());
-  for (std::size_t k = 0; k < times.size(); ++k) times[k] = end * static_cast<double>(k) / 10'000;
-  formula.evaluate(std::array{std::span<const double>(times)}, heights);
-  const auto bad = std::ranges::find_if(heights, [](double height) { return !std::isfinite(height); });
-  if (bad != heights.end())
-    entry.refuse(fmt::format("the formula gives {} at t = {:g}", *bad, *(times.begin() + (bad - heights.begin()))));
-  return {.wave = wave, .wave_height = std::ranges::max(heights)};
+  return Topology::bounded;
 }
 
 }  // namespace
@@ -167,7 +145,7 @@ Geometry read_geometry(const Entry& root) {
     const std::int64_t cells = domain.cells(k);
     return table.blame([&] { return GridAxis(domain.extents[k].lower, domain.extents[k].upper, cells, topology); });
   };
-  Geometry geometry{.x = axis(0, read_topology(boundary, "west", "east"))};
+  Geometry geometry{.x = axis(0, read_x_topology(boundary, domain))};
   if (domain.extents.size() > 1) geometry.y = axis(1, read_topology(boundary, "south", "north"));
   const auto radius = table.find("radius");
   if (radius && !domain.sphere) radius->refuse("is for a grid of lon and lat");
@@ -180,29 +158,6 @@ io::Lattice lattice_of(const Geometry& geometry) {
     return axis.topology() == Topology::flat ? io::Axis{} : io::Axis{axis.center(0), axis.width(0), axis.cells()};
   };
   return {centres(geometry.x), centres(geometry.y), geometry.radius > 0};
-}
-
-io::Series read_series(const Entry& entry, const std::string& hint, const Words& more_keys) {
-  io::SeriesSource source{.hint = hint};
-  if (entry.is(Value::Kind::table)) {
-    Words keys = {"file", "column", "units"};
-    keys.insert(keys.end(), more_keys.begin(), more_keys.end());
-    entry.allow(keys);
-    if (const auto column = entry.find("column")) source.column = column->text();
-    if (const auto units = entry.find("units")) source.units = units->text();
-  }
-  source.file = (entry.is(Value::Kind::table) ? entry.at("file") : entry).file();
-  return entry.blame([&] { return io::read_series(source); });
-}
-
-ShallowWater::Edge read_edge(const Entry& side, double end, const Device& device) {
-  if (!side.is(Value::Kind::table)) return {.wall = kind_of(side) == wall};
-  side.allow({"elevation"});
-  const Entry elevation = side.at("elevation");
-  if (!names_files(elevation)) return formula_wave(elevation, end);
-  const io::Series series = read_series(elevation, "");
-  if (series.times.size() < 2) elevation.refuse("a wave needs two rows or more");
-  return tabulated_wave(series, device);
 }
 
 }  // namespace shoal::models
