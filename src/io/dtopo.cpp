@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "io/file.hpp"
@@ -28,12 +29,18 @@ void read_listed(std::string_view text, Dtopo& dtopo) {
   const std::string name = dtopo.file.string();
   static constexpr Meaning time{"|t|time|", Measure::time};
   Table table(text, name, std::span(&time, 1));
-  if (table.width() != 4 || table.find(time).value_or(0) != 0) {
+  const auto either = [&](const Meaning& one, const Meaning& other, std::size_t otherwise) {
+    return table.find(one).value_or(table.find(other).value_or(otherwise));
+  };
+  const std::size_t moment = table.find(time).value_or(0), x = either(meanings::longitude, meanings::x, 1),
+                    y = either(meanings::latitude, meanings::y, x == 2 ? 1 : 2);
+  const auto named = table.find({"|dz|z|uplift|displacement|", Measure::length});
+  const std::size_t rise = named.value_or(3);
+  if (table.width() < 4 || (table.width() > 4 && !named) || std::set{moment, x, y, rise}.size() < 4) {
     fail("{}: it is no dtopo file, which has either nine header lines (mx, my, mt, ...) or the columns t, x, y, dz",
          name);
   }
-  const Table::Column t = table.measured(0, Measure::time), dz = table.measured(3, Measure::length);
-  const std::size_t x = table.find(meanings::latitude) == 1 ? 2 : 1, y = 3 - x;
+  const Table::Column t = table.measured(moment, Measure::time), dz = table.measured(rise, Measure::length);
   const Measure measure = position_measure(table, x, y);
   const Table::Column along_x = table.measured(x, measure), along_y = table.measured(y, measure);
   std::map<double, Points> frames;

@@ -26,10 +26,8 @@ std::string spaced_words(std::string_view name) {
   return lower_case(words);
 }
 
-/// As in "hours after the quake" or "height cm above datum". Single letters and "in" are too often something else,
-/// and so is a length that comes first, as in "Ft Point".
+/// As in "hours after the quake" or "height cm above datum". Single letters and "in" are too often something else.
 std::string unit_among(std::string_view words, Measure measure) {
-  if (measure == Measure::length) take_word(words);
   while (!words.empty()) {
     const std::string_view word = take_word(words);
     if (word.size() > 1 && word != "in" && unit_factor(word, measure)) return std::string(word);

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "io/cf.hpp"
 #include "io/label.hpp"
-#include "io/netcdf.hpp"
 #include "io/raster_formats.hpp"
 #include "io/text.hpp"
 #include "support/fail.hpp"
@@ -16,30 +16,6 @@ namespace {
 constexpr std::size_t max_axis_length = 1 << 24;
 
 bool is_numeric(const NetcdfVariable& variable) { return variable.type != NC_CHAR && variable.type < NC_STRING; }
-
-/// What a variable of positions measures.
-struct Direction {
-  char axis = 0;  ///< 'X', 'Y', or 0 if the file doesn't say.
-  bool angle = false;
-};
-
-Direction direction_of(const Netcdf& file, const NetcdfVariable& variable) {
-  const std::string units = lower_case(file.text(variable.id, "units"));
-  const std::string standard = file.text(variable.id, "standard_name"),
-                    axis = lower_case(file.text(variable.id, "axis"));
-  const bool degrees = unit_factor(units, Measure::angle) == 1.0,
-             length = unit_factor(units, Measure::length).has_value();
-  const auto called = [&](const Meaning& meaning) {
-    return meaning.fits(variable.name) || meaning.fits(standard) || meaning.fits(file.text(variable.id, "long_name"));
-  };
-  if (called(meanings::longitude) || (degrees && (units.ends_with("east") || units.ends_with("_e"))))
-    return {'X', !length};
-  if (called(meanings::latitude) || (degrees && (units.ends_with("north") || units.ends_with("_n"))))
-    return {'Y', !length};
-  if (called(meanings::x) || axis == "x" || standard == "projection_x_coordinate") return {'X', degrees};
-  if (called(meanings::y) || axis == "y" || standard == "projection_y_coordinate") return {'Y', degrees};
-  return {};
-}
 
 /// The variable that gives positions along a dimension: its namesake, or else one that says it is a position.
 const NetcdfVariable* positions_along(const Netcdf& file, int dimension) {
@@ -72,13 +48,6 @@ std::optional<std::pair<std::size_t, std::size_t>> find_plane(const Netcdf& file
   return x == rank - 2 || y == rank - 1 ? std::pair(rank - 2, rank - 1) : std::pair(rank - 1, rank - 2);
 }
 
-[[noreturn]] void refuse_curvilinear(const Netcdf& file) {
-  fail(
-      "{}: it has no variable over two axes with 1-D coordinates; a curvilinear grid or a mesh must be regridded "
-      "first, for example with gdalwarp or cdo remapbil",
-      file.name());
-}
-
 const NetcdfVariable& choose_variable(const Netcdf& file, const std::string& wanted) {
   std::vector<std::string> grids, heights;
   for (const NetcdfVariable& variable : file.variables()) {
@@ -94,73 +63,6 @@ const NetcdfVariable& choose_variable(const Netcdf& file, const std::string& wan
   if (grids.size() == 1) return *file.find(grids.front());
   if (heights.size() == 1) return *file.find(heights.front());
   fail("{}: it has several grids, {}; choose one with `variable`", file.name(), quote_all(grids));
-}
-
-/// Degrees, or else metres, in the unit of a variable of positions; 0 if it names none.
-double unit_of(const Netcdf& file, const NetcdfVariable& positions, bool angle) {
-  const std::string units = file.text(positions.id, "units");
-  // Besides CF's word for a pure number, these are what GMT and others write where they know no unit.
-  if (is_among(lower_case(units), "||1|none|unknown|x|y|user_x_unit|user_y_unit|longitude|latitude|"))
-    return angle ? 1 : 0;
-  const Measure measure = angle ? Measure::angle : Measure::length;
-  if (const auto factor = stated_unit_factor(units, measure)) return *factor;
-  if (const auto factor = unit_factor(parse_label(units, measure).unit, measure); factor && units.ends_with(']')) {
-    return *factor;  // As in GMT's "easting [km]".
-  }
-  fail("{}: {} is in {}, which is not a unit known for positions; convert it to {}", file.name(), quote(positions.name),
-       quote(units), unit_examples(measure));
-}
-
-/// Puts both axes in the unit of x.
-void describe_axes(const Netcdf& file, const NetcdfVariable& x, const NetcdfVariable& y, RasterHeader& header) {
-  const auto is_angle = [&](const NetcdfVariable& positions) {
-    return direction_of(file, positions).angle || unit_factor(file.text(positions.id, "units"), Measure::angle);
-  };
-  const bool angle = header.lattice.geographic = is_angle(x);
-  header.coordinate_unit = unit_of(file, x, angle);
-  if (const double own = unit_of(file, y, angle); own != 0 && header.coordinate_unit != 0) {
-    header.lattice.y.first *= own / header.coordinate_unit;
-    header.lattice.y.step *= own / header.coordinate_unit;
-  }
-}
-
-/// The variable that holds the coordinate system: the one that `grid_mapping` names, or any, as xarray drops that link.
-const NetcdfVariable* find_mapping(const Netcdf& file, const NetcdfVariable& variable) {
-  const std::string names = file.text(variable.id, "grid_mapping");
-  if (!names.empty()) return file.find(names.substr(0, names.find(':')));
-  const auto found = std::ranges::find_if(file.variables(), [&](const NetcdfVariable& other) {
-    return !file.text(other.id, "grid_mapping_name").empty() || !file.text(other.id, "spatial_ref").empty();
-  });
-  return found == file.variables().end() ? nullptr : &*found;
-}
-
-Crs read_crs(const Netcdf& file, const NetcdfVariable& variable) {
-  const NetcdfVariable* mapping = find_mapping(file, variable);
-  if (!mapping) return {};
-  const std::string name = file.text(mapping->id, "grid_mapping_name");
-  if (name == "rotated_latitude_longitude") return {.kind = Crs::Kind::rotated, .name = name};
-  for (const char* attribute : {"crs_wkt", "spatial_ref"}) {
-    const std::string wkt = file.text(mapping->id, attribute);
-    if (wkt.find('[') != std::string::npos)
-      return parse_crs(wkt, fmt::format("{}, {}:{}", file.name(), mapping->name, attribute));
-  }
-  if (name == "latitude_longitude") {
-    const double meridian = file.number(mapping->id, "longitude_of_prime_meridian").value_or(0);
-    return {.kind = Crs::Kind::geographic, .name = name, .prime_meridian = meridian};
-  }
-  if (name.empty()) return {};
-  Crs crs = read_grid_mapping(file.name(), variable.name);
-  if (crs.kind != Crs::Kind::unstated) return crs;
-  fail("{}: GDAL can't make out the grid mapping {} of {}; give {} a crs_wkt", file.name(), quote(name),
-       quote(variable.name), quote(mapping->name));
-}
-
-/// Whether longitudes vary along both axes, which then are not themselves longitude and latitude.
-bool has_2d_longitudes(const Netcdf& file, int x, int y) {
-  return std::ranges::any_of(file.variables(), [&](const NetcdfVariable& other) {
-    const Direction direction = direction_of(file, other);
-    return direction.axis == 'X' && direction.angle && std::ranges::is_permutation(other.dimensions, std::array{x, y});
-  });
 }
 
 struct StoredAxis {
@@ -200,19 +102,6 @@ StoredAxis read_axis(const Netcdf& file, const NetcdfVariable& variable, std::si
   return {axis, descending, dimension};
 }
 
-void describe_values(const Netcdf& file, const NetcdfVariable& variable, RasterHeader& header) {
-  header.variable = variable.name;
-  header.units = file.text(variable.id, "units");
-  if (header.units == "user_z_unit" || header.units == "z") header.units.clear();  // GMT's words for "unknown".
-  const std::string long_name = file.text(variable.id, "long_name");
-  if (const Label label = parse_label(long_name, Measure::none); header.units.empty() && is_unit(label.unit)) {
-    header.units = label.unit;
-  }
-  header.positive = positive_of(file.text(variable.id, "positive"), file.text(variable.id, "standard_name"),
-                                {variable.name, long_name, header.units});
-  header.adopt(read_crs(file, variable));
-}
-
 /// Rows are read a band at a time, so a row of compressed chunks must stay in memory between bands.
 void widen_chunk_cache(const Netcdf& file, const NetcdfVariable& variable) {
   const auto lock = lock_netcdf();
@@ -227,23 +116,13 @@ class GriddedRaster : public Raster {
     const auto [x, y] = *find_plane(*file_, variable_);
     x_ = read_axis(*file_, variable_, x);
     y_ = read_axis(*file_, variable_, y);
-    const NetcdfVariable& along_x = *positions_along(*file_, variable_.dimensions[x]);
     Lattice& lattice = header_.lattice = {x_.axis, y_.axis};
-    describe_axes(*file_, along_x, *positions_along(*file_, variable_.dimensions[y]), header_);
+    describe_axes(*file_, *positions_along(*file_, variable_.dimensions[x]),
+                  *positions_along(*file_, variable_.dimensions[y]), header_);
     if (lattice.y.count == 1) lattice.y.step = lattice.x.step;
     if (lattice.x.count == 1) lattice.x.step = lattice.y.step;
     header_.format = "NetCDF";
     describe_values(*file_, variable_, header_);
-
-    const bool is_longitude =
-        meanings::longitude.fits(along_x.name) || file_->text(along_x.id, "units").ends_with("east");
-    const bool placed_otherwise =
-        !is_longitude && has_2d_longitudes(*file_, variable_.dimensions[x], variable_.dimensions[y]);
-    if (placed_otherwise && header_.coordinate_unit == 0) refuse_curvilinear(*file_);  // The axes only count points.
-    if (file_->text(along_x.id, "standard_name") == "grid_longitude" || along_x.name == "rlon" ||
-        (placed_otherwise && lattice.geographic)) {
-      header_.crs = {.kind = Crs::Kind::rotated, .name = "rotated_latitude_longitude"};
-    }
     widen_chunk_cache(*file_, variable_);
   }
 

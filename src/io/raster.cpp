@@ -57,7 +57,8 @@ void RasterHeader::adopt(Crs system) {
   const bool angles = system.kind == Crs::Kind::geographic || system.kind == Crs::Kind::rotated;
   if (system.kind == Crs::Kind::unstated || (coordinate_unit != 0 && angles != lattice.geographic)) return;
   lattice.geographic = angles;
-  if (coordinate_unit == 0) coordinate_unit = system.unit;
+  // GDAL labels the axes of a system in grads as degrees.
+  if (coordinate_unit == 0 || (angles && system.unit != 1)) coordinate_unit = system.unit;
   crs = std::move(system);
 }
 
@@ -73,13 +74,16 @@ MemoryRaster::MemoryRaster(RasterHeader header, std::vector<double> values) : va
   header_ = std::move(header);
 }
 
-void MemoryRaster::read_sidecars(const std::filesystem::path& file) {
-  if (std::filesystem::exists(file.string() + ".aux.xml")) {
-    const BandMetadata band = read_band_metadata(file);
-    for (double& value : values_) value = value * band.scale + band.offset;
-    if (header_.units.empty()) header_.units = band.units;
-    if (band.positive != Positive::up) header_.positive = band.positive;
-  }
+void MemoryRaster::read_aux(const std::filesystem::path& file) {
+  if (!std::filesystem::exists(file.string() + ".aux.xml")) return;
+  const BandMetadata band = read_band_metadata(file);
+  for (double& value : values_) value = value * band.scale + band.offset;
+  if (header_.units.empty()) header_.units = band.units;
+  if (band.positive != Positive::up) header_.positive = band.positive;
+}
+
+void Raster::read_prj(const std::filesystem::path& file) {
+  if (header_.crs.kind != Crs::Kind::unstated) return;
   for (const char* suffix : {".prj", ".PRJ"}) {
     const std::filesystem::path prj = std::filesystem::path(file).replace_extension(suffix);
     if (!std::filesystem::exists(prj)) continue;
@@ -104,13 +108,18 @@ std::unique_ptr<Raster> open_raster(const std::filesystem::path& file, const std
   const std::string start = read_start(file, 4096);
   if (const auto what = explain_foreign(start)) fail("{}: {}", file.string(), *what);
   if (is_netcdf(start)) return open_netcdf_raster(file, variable);
-  if ((encoding.empty() && !is_text(start)) || is_gdal_text(start)) return open_gdal_raster(file, variable);
+  if ((encoding.empty() && !is_text(start)) || is_gdal_text(start)) {
+    auto raster = open_gdal_raster(file, variable);
+    raster->read_prj(file);
+    return raster;
+  }
   if (trim(start).starts_with('<')) {
     fail("{}: this is XML, which at most points to rasters; name those, or merge them with gdal_translate",
          file.string());
   }
   auto raster = parse_text_raster(read_file(file, max_text_grid_bytes, "a raster in text"), {file, encoding}, variable);
-  raster->read_sidecars(file);
+  raster->read_aux(file);
+  raster->read_prj(file);
   return raster;
 }
 

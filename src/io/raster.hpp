@@ -50,6 +50,9 @@ class Raster {
   /// South row first, with scale and offset applied, units unconverted and NaN where a value is missing.
   virtual std::vector<double> read(const Window& window) const = 0;
 
+  /// Takes the coordinate system, if it has none, from a .prj beside `file`.
+  void read_prj(const std::filesystem::path& file);
+
  protected:
   RasterHeader header_;
 };
@@ -58,8 +61,8 @@ class Raster {
 class MemoryRaster : public Raster {
  public:
   MemoryRaster(RasterHeader header, std::vector<double> values);
-  /// Takes in what the files beside `file` say of it: a .prj, and GDAL's .aux.xml.
-  void read_sidecars(const std::filesystem::path& file);
+  /// Applies the scale, unit and sign in an .aux.xml that GDAL has left beside `file`.
+  void read_aux(const std::filesystem::path& file);
   std::vector<double> read(const Window& window) const override;
 
  private:

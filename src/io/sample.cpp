@@ -279,7 +279,7 @@ std::vector<double> sample_rasters(std::span<const RasterSource> sources, const 
     std::vector<double> layer = samplers.emplace_back(*open.raster, open.lattice, cells, open.source->fill).run();
     if (const double extreme = samplers.back().extreme(); std::abs(factor * extreme) > most_value) {
       fail(
-          "{}: it has the value {:g} within the grid; if that marks a gap, declare it as the file's no-data value, "
+          "{}: it has the value {:g} within the grid; if that marks a gap, make it NaN or the file's no-data value, "
           "and otherwise give the `units`",
           open.name(), extreme);
     }

@@ -28,8 +28,21 @@ const char* marked_encoding(std::string_view bytes) {
   return bytes.starts_with("\xEF\xBB\xBF") ? "UTF-8" : nullptr;
 }
 
-/// As UTF-8, with a NUL in place of all from the first bytes that the encoding doesn't have.
-std::string to_utf8(std::string bytes, const std::string& encoding, const std::string& name) {
+std::int64_t line_at(std::string_view text, std::size_t position) {
+  return std::ranges::count(text.substr(0, position), '\n') + 1;
+}
+
+void unify_line_ends(std::string& text) {
+  if (text.find('\r') == std::string::npos) return;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && i + 1 < text.size() && text[i + 1] == '\n') continue;
+    text[kept++] = text[i] == '\r' ? '\n' : text[i];
+  }
+  text.resize(kept);
+}
+
+std::string to_utf8(std::string bytes, const std::string& encoding, const std::string& name, std::string_view advice) {
   iconv_t descriptor = iconv_open("UTF-8", encoding.c_str());
   if (reinterpret_cast<std::intptr_t>(descriptor) == -1) {
     fail("{}: the encoding {} is unknown; `iconv -l` lists the names, such as \"windows-1252\"", name, quote(encoding));
@@ -44,7 +57,9 @@ std::string to_utf8(std::string bytes, const std::string& encoding, const std::s
     std::size_t room = piece.size();
     const bool invalid = iconv(descriptor, &in, &left, &out, &room) == SIZE_MAX && errno != E2BIG;
     text.append(piece.data(), out);
-    if (invalid) return text + '\0';
+    if (!invalid) continue;
+    unify_line_ends(text);
+    fail("{}, line {}: it has bytes that are not {}; {}", name, line_at(text, text.size()), encoding, advice);
   }
   return text;
 }
@@ -60,16 +75,6 @@ void flatten_typography(std::string& text) {
     const auto [from, to] = found == std::end(plain) ? std::pair(rest.substr(0, 1), rest.substr(0, 1)) : *found;
     for (const char c : to) text[kept++] = c;
     rest.remove_prefix(from.size());
-  }
-  text.resize(kept);
-}
-
-void unify_line_ends(std::string& text) {
-  if (text.find('\r') == std::string::npos) return;
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\r' && i + 1 < text.size() && text[i + 1] == '\n') continue;
-    text[kept++] = text[i] == '\r' ? '\n' : text[i];
   }
   text.resize(kept);
 }
@@ -109,15 +114,15 @@ std::string decode_text(std::string bytes, const TextFile& file, std::string_vie
   if (const auto what = explain_foreign(bytes)) fail("{}: {}", name, *what);
   const char* const marked = marked_encoding(bytes);
   const std::string encoding = marked ? marked : file.encoding.empty() ? "UTF-8" : file.encoding;
-  std::string text = to_utf8(std::move(bytes), encoding, name);
+  if (marked) advice = "save it again as UTF-8";
+  std::string text = to_utf8(std::move(bytes), encoding, name, advice);
   flatten_typography(text);
   unify_line_ends(text);
   if (text.ends_with('\x1A')) text.pop_back();  // The end-of-file mark of DOS.
   // UTF-16 without its mark and ISO 2022 are valid as UTF-8, but hold NUL and escape.
   if (const std::size_t bad = std::min(text.find('\0'), text.find('\x1B')); bad != std::string::npos) {
-    fail("{}, line {}: it has bytes that are not {} text; {}", name,
-         std::ranges::count(std::string_view(text).substr(0, bad), '\n') + 1, encoding,
-         marked ? "save it again as UTF-8" : advice);
+    fail("{}, line {}: it has a NUL or escape character, so it is damaged or not {}; {}", name, line_at(text, bad),
+         encoding, advice);
   }
   if (trim(text).empty()) fail("{}: the file is empty; export or download it again", name);
   return text;
@@ -174,9 +179,10 @@ bool is_among(std::string_view word, std::string_view list) {
 std::string quote(std::string_view text) {
   std::string result = "\"";
   for (int count = 0; !text.empty() && count < 40; ++count) {
-    const char* const start = text.data();
+    const std::string_view before = text;
     const char32_t c = take_character(text);
-    result += c == replacement ? "\uFFFD" : c < ' ' || (c >= 0x7F && c < 0xA0) ? " " : std::string(start, text.data());
+    const bool control = c < ' ' || (c >= 0x7F && c < 0xA0);
+    result += c == replacement ? "\uFFFD" : control ? " " : before.substr(0, before.size() - text.size());
   }
   return result + (text.empty() ? "\"" : "...\"");
 }

@@ -68,26 +68,29 @@ std::optional<Columns> geoclaw_columns(std::string_view text, const Table& table
        table.width());
 }
 
-/// Refuses to take the first column for the time if it is headed as an index, or counts up beside a rising one.
+/// Refuses to take the first column for the time if it seems to number the rows, or another is more like a time.
 void check_first_column(Table table, std::size_t level) {
-  bool counts = true;
+  bool counts = true, falls = false;
   std::vector<double> previous;
   std::vector<bool> rises(table.width(), true);
   std::int64_t rows = 0;
-  for (; counts && table.next(); ++rows) {
+  for (; table.next(); ++rows) {
     std::vector<double> row(table.width());
     for (std::size_t i = 0; i < row.size(); ++i) {
       row[i] = parse_number(table.text(i)).value_or(NAN);
       const bool is_clock = table.text(i).find(':') != std::string_view::npos;
-      rises[i] = rises[i] && i != 0 && i != level && (rows == 0 || is_clock || row[i] > previous[i]);
+      rises[i] = rises[i] && i != 0 && (rows == 0 || is_clock || row[i] > previous[i]);
     }
-    counts = rows == 0 || row[0] == previous[0] + 1;
+    counts = counts && (rows == 0 || row[0] == previous[0] + 1);
+    falls = falls || (rows > 0 && row[0] < previous[0]);
     previous = std::move(row);
   }
+  const auto rising = std::ranges::count(rises, true);
   const bool labelled = !table.names().empty() && row_label.fits(table.names()[0]);
-  if (labelled ? counts || table.width() > 2 : counts && rows > 1 && std::ranges::count(rises, true) > 0) {
-    fail("{}: its first column seems to number the rows; head the column of times with \"time\"", table.name());
-  }
+  const bool numbers = labelled ? counts || table.width() > 2 : counts && rows > 1 && rising > (rises[level] ? 1 : 0);
+  if (!numbers && !(falls && rows > 3 && rising > 0)) return;
+  fail("{}: its first column {}; head the column of times with \"time\"", table.name(),
+       numbers ? "seems to number the rows" : "is out of order, so seems not to be the time");
 }
 
 Columns find_columns(const Table& table, const SeriesSource& source) {

@@ -89,6 +89,11 @@ void join_across_seam(std::vector<double>& x) {
   for (double& value : x) value += value <= middle ? 360 : 0;
 }
 
+/// For no value. The format has no place to declare one.
+bool is_usual_mark(double value) {
+  return value == -9999 || value == -99999 || value == -32767 || value == -32768 || std::abs(value) >= 1e9;
+}
+
 std::size_t value_column(const Table& table, const std::string& variable, std::size_t x, std::size_t y) {
   if (!variable.empty()) {
     if (const auto found = table.find_named(variable)) return *found;
@@ -172,7 +177,7 @@ std::unique_ptr<MemoryRaster> parse_xyz(std::string_view text, const std::string
     points.x.push_back(table.number(along_x));
     points.y.push_back(table.number(along_y));
     const double value = table.number_or_missing({z});
-    points.z.push_back(value == -9999 ? NAN : value);  // The usual mark, which this format has no place to declare.
+    points.z.push_back(is_usual_mark(value) ? NAN : value);
   }
   if (measure != Measure::length) join_across_seam(points.x);
   header.lattice = find_lattice(points, name);

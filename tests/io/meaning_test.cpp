@@ -136,6 +136,8 @@ TEST_F(Meanings, TheFilesBesideATextGridAreRead) {
               FieldsAre(DoubleEq(304.8), DoubleEq(3.048), 2));
   EXPECT_THAT(placed(ascii("degrees", 4, 53, 0.5, wgs84)),
               FieldsAre(FieldsAre(4, 0.5, 2), FieldsAre(53, 0.5, 2), true, 0, 0, 0, 0));
+  std::filesystem::copy_file(fixtures / "masked.tif", path("feet.tif"));
+  EXPECT_THAT(placed(path("feet.tif")).x.step, DoubleEq(3.048));
   const std::string paris = R"(GEOGCS["NTF",DATUM["NTF",SPHEROID["Clarke",6378249.2,293.466021293627]],)"
                             R"(PRIMEM["Paris",2.33722917],UNIT["grad",0.0157079632679489]])";
   EXPECT_THAT(placed(ascii("grads", 10, 50, 1, paris)).x,

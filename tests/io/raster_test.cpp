@@ -94,7 +94,8 @@ TEST_F(RasterFiles, WhatIsNoRasterIsNamed) {
 
 TEST(Dtopo, ListedAndKeyedFormsAgree) {
   for (const char* text : {"2 mx\n2 my\n2 mt\n0 xlower\n0 ylower\n1 t0\n1 dx\n1 dy\n5 dt\n0 0\n0 0\n3 4\n1 2\n",
-                           "1 0 1 0\n1 1 1 0\n1 0 0 0\n1 1 0 0\n6 0 1 3\n6 1 1 4\n6 0 0 1\n6 1 0 2\n"}) {
+                           "1 0 1 0\n1 1 1 0\n1 0 0 0\n1 1 0 0\n6 0 1 3\n6 1 1 4\n6 0 0 1\n6 1 0 2\n",
+                           "t dz y x\n1 0 1 0\n1 0 1 1\n1 0 0 0\n1 0 0 1\n6 3 1 0\n6 4 1 1\n6 1 0 0\n6 2 0 1\n"}) {
     const Dtopo dtopo = parse_dtopo(text, {"d.tt"});
     EXPECT_THAT(dtopo.times, ElementsAre(1, 6));
     EXPECT_THAT(dtopo.frames, ElementsAre(ElementsAre(0, 0, 0, 0), ElementsAre(1, 2, 3, 4)));

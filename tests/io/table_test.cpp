@@ -102,7 +102,7 @@ TEST(Tables, MistakesNameTheirPlace) {
   EXPECT_REFUSAL(sites("name,x,y\n"), "no rows");
   EXPECT_REFUSAL(sites(" \n"), "empty");
   EXPECT_REFUSAL(sites("PK\3\4...."), "save the sheet as CSV");
-  EXPECT_REFUSAL(sites(std::string("name,x\na\0,1\n", 12)), "line 2: it has bytes that are not UTF-8");
+  EXPECT_REFUSAL(sites(std::string("name,x\na\0,1\n", 12)), "line 2: it has a NUL");
 }
 
 TEST(Tables, FaultsTakeUnitsFromTheHeader) {
@@ -147,6 +147,7 @@ TEST(Series, RowNumbersAndDatesAreNoTimes) {
         << header;
   }
   EXPECT_REFUSAL(series("1 0 0.5\n2 60 1.5\n", "3"), "seems to number the rows");
+  EXPECT_REFUSAL(series("Pegel,Zeit\n0,0\n1,5\n-1,10\n0,15\n"), "seems not to be the time");
   EXPECT_REFUSAL(series(",eta\n0,0.5\n1,1.5\n"), "seems to number the rows");
   for (const char* text : {",time,eta\n0,0,0.5\n1,60,1.5\n", ",Zeit (min),eta\n0,0,0.5\n1,1,1.5\n",
                            "eta,Zeit\n0.5,0\n1.5,60\n", ",eta\n0,0.5\n60,1.5\n"}) {
@@ -179,7 +180,7 @@ TEST(Series, ColumnsAreChosenOrAskedFor) {
   EXPECT_THAT(parse_series(text, {.hint = "ch5"}).values, ElementsAre(1));
   EXPECT_THAT(parse_series(text, {.column = "ch5", .units = "mm"}).values, ElementsAre(DoubleEq(0.1)));
   EXPECT_THAT(series("time,quality,Water level (cm),remarks\n0,1,300,calm\n").values, ElementsAre(3));
-  EXPECT_THAT(series("time,Ft Point\n0,2\n").values, ElementsAre(2));
+  EXPECT_THAT(series("time,cm\n0,200\n").values, ElementsAre(2));
   EXPECT_REFUSAL(series("time,height,eta\n0,1,2\n"), "choose one with `column`");
   EXPECT_REFUSAL(series(text), "choose one with `column`");
   EXPECT_REFUSAL(series(text, "ch9"), "its columns are \"time(s)\", \"ch5(cm)\"");

@@ -13,7 +13,7 @@ using testing::HasSubstr;
 
 const std::string channel = R"(model = "shallow_water"
 grid = { x = [0, 1000], cells = [50], bathymetry = -10 }
-gauge = { name = "mouth", x = 10 }
+gauge = { name = "Ft Point", x = 10 }
 time.end = 100
 compute.tune = false
 )";
@@ -79,13 +79,13 @@ compute.tune = false)case";
 
 TEST_F(Inputs, TheTideOfOneRunDoesNotCountTwiceInTheNext) {
   run(write("calm.toml", channel), {"sea_level=0.6"}, "first");
-  const std::string side = "boundary.west.elevation={file='first/gauges.csv', column='mouth'";
+  const std::string side = "boundary.west.elevation={file='first/gauges.csv', column='Ft Point'";
   for (const char* level : {"sea_level=0.6", "sea_level=2", "sea_level=0"}) {
     EXPECT_THAT(refusal(channel, {level, side + "}"}), HasSubstr("sea_level = 0.6 }")) << level;
   }
   EXPECT_THAT(surface_at(*open(channel, {"sea_level=0.6", side + ", sea_level=0.6}"}), 50),
               Each(DoubleNear(0.6, 1e-6)));
-  std::filesystem::copy_file(folder / "first/gauges.csv", folder / "copy.csv");
+  write("copy.csv", "time,mouth\n0,0.6\n100,0.6\n");
   EXPECT_THAT(refusal(channel, {"sea_level=0.6", "boundary.west.elevation=copy.csv"}),
               HasSubstr("on top of the sea_level"));
 }

@@ -60,11 +60,14 @@ ShallowWater::Edge tabulated_wave(const io::Series& series, const Device& device
   return {.wave = wave, .wave_height = std::ranges::max(series.values)};
 }
 
+bool is_from_a_run(const std::filesystem::path& file) {
+  return file.filename() == "gauges.csv" && exists(file.parent_path() / "fields.nc");
+}
+
 /// What a table reads in still water. That is 0, unless the table seems to hold the tide as well as the wave.
 double still_level(const Entry& entry, const io::Series& series, double sea_level) {
   if (const auto given = entry.find("sea_level")) return given->number(io::Measure::length);
-  const std::filesystem::path file = entry.find("file").value_or(entry).path();
-  const bool from_a_run = file.filename() == "gauges.csv" && exists(file.parent_path() / "fields.nc");
+  const bool from_a_run = is_from_a_run(entry.find("file").value_or(entry).path());
   const double start = series.values.front();
   if (std::abs(start - sea_level) < std::abs(start) || (from_a_run && std::abs(start) > 0.01)) {
     entry.refuse(fmt::format(
@@ -120,6 +123,7 @@ io::Series read_series(const Entry& entry, const std::string& hint, Words other_
   other_keys.insert(other_keys.begin(), {"column", "units"});
   io::SeriesSource source{.file = entry.text_file(other_keys), .hint = hint};
   if (const auto column = entry.find("column")) source.column = column->text();
+  if (is_from_a_run(source.file.path)) source.units = "m";  // Even for a gauge called "Ft Point".
   if (const auto units = entry.find("units")) source.units = units->text();
   return entry.blame([&] { return io::read_series(source); });
 }

@@ -86,7 +86,8 @@ class FaultList {
   void add(const io::FaultRecord& record, const std::string& place, std::string_view fix) {
     if (record.reference.empty()) {
       fail(
-          R"({}: say which point of the fault its position and depth give: add {} "top center", "centroid" or "bottom center")",
+          "{}: say which point of the fault its position and depth give: add {} "
+          R"("top center", "centroid" or "bottom center")",
           place, fix);
     }
     try {
@@ -122,7 +123,8 @@ class FaultList {
     if (!longest.bare.size || longest.length >= 1500 || (geometry_.radius == 0 && grid_width < 100 * longest.length))
       return;
     fail(
-        R"({}: the longest fault is {:g} by {:g} m; if that means kilometres, say so, as in length = "450 km" or the heading length_km, and otherwise give the unit m)",
+        "{}: the longest fault is {:g} by {:g} m; if that means kilometres, say so, as in length = \"450 km\" or "
+        "the heading length_km, and otherwise give the unit m",
         longest.place, longest.length, longest.width);
   }
 
@@ -130,7 +132,8 @@ class FaultList {
     const Placed& deepest = *std::ranges::max_element(records_, {}, &Placed::depth);
     if (!deepest.bare.depth || deepest.depth <= 1 || deepest.depth >= 100 || deepest.width <= 5000) return;
     fail(
-        R"({}: the deepest fault lies at {:g} m; if that means kilometres, say so, as in depth = "35 km" or the heading depth_km, and otherwise give the unit m)",
+        "{}: the deepest fault lies at {:g} m; if that means kilometres, say so, as in depth = \"35 km\" or the "
+        "heading depth_km, and otherwise give the unit m",
         deepest.place, deepest.depth);
   }
 
@@ -145,7 +148,8 @@ class FaultList {
     const bool doubtful = slip > 100 || (slip > 10 && (magnitude > 10 || slip > 2e-3 * std::sqrt(area)));
     if (!impossible && !(doubtful && most.bare.slip)) return;
     fail(
-        R"({}: a slip of {:g} m makes an earthquake of Mw {:.1f} on {:.3g} km²; if that means centimetres, say so, as in slip = "150 cm" or the heading slip_cm{})",
+        "{}: a slip of {:g} m makes an earthquake of Mw {:.1f} on {:.0f} km²; if that means centimetres, say so, "
+        "as in slip = \"150 cm\" or the heading slip_cm{}",
         most.place, most.slip, magnitude, area / 1e6, impossible ? "" : ", and otherwise give the unit m");
   }
 
