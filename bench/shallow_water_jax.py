@@ -19,6 +19,7 @@ import shoal_command
 from jax import Array
 
 GRAVITY, MANNING, DRY, CFL, THRESHOLD, SIDE = 9.81, 0.025, 1e-3, 0.9, 0.01, 81920.0
+SCALE, LEAST_LEVEL = 2.0**80, 2.0**-40  # Until a wave arrives, its time holds the level at the start, scaled.
 X, Y = 1, 0
 
 
@@ -85,8 +86,11 @@ def hll_flux(mid: Profile, slope: Profile, rises: Array, axis: int) -> Flux:
     left = Profile(*(jnp.concatenate([sign * cut(a, axis, None, 1), b], axis) for a, b, sign in sides))
     right = Profile(*(jnp.concatenate([a, sign * cut(b, axis, -1, None)], axis) for a, b, sign in sides))
 
-    jump = rises + (right.surface - left.surface)
-    hl, hr = jnp.clip(2 * (right.depth - jump), 0, left.depth), jnp.clip(2 * (left.depth + jump), 0, right.depth)
+    slopes, thinner = right.surface - left.surface, jnp.minimum(left.depth, right.depth)
+    sheet = (thinner > DRY) & (abs(slopes) > 2 * (abs(rises + slopes) + thinner))
+    jump = jnp.where(sheet, right.depth - left.depth, rises + slopes)
+    hl = jnp.clip(2 * right.depth - jnp.where(left.normal > 0, 2 * jump, jump), 0, left.depth)
+    hr = jnp.clip(2 * left.depth + jnp.where(right.normal < 0, 2 * jump, jump), 0, right.depth)
     rise = jnp.clip(jump, -left.depth, right.depth)
     ql, qr = hl * left.normal, hr * right.normal
     celerity = jnp.sqrt(GRAVITY * jnp.maximum(hl, hr))
@@ -113,11 +117,12 @@ def friction_power(h: Array) -> Array:
 
 def observed(state: State, surface: Array, h: Array, speed_squared: Array) -> tuple[Array, Array, Array, Array]:
     highest, deepest, fastest, arrival = state.maxima
+    waiting = abs(arrival) >= SCALE * LEAST_LEVEL
     return (
         jnp.where((h > DRY) & (surface > highest), surface, highest),
         jnp.maximum(deepest, h),
         jnp.maximum(fastest, speed_squared),
-        jnp.where((h > DRY) & (abs(state.w) > THRESHOLD) & (arrival > state.time), state.time, arrival),
+        jnp.where((h > DRY) & (abs(state.w - arrival / SCALE) > THRESHOLD) & waiting, state.time, arrival),
     )
 
 
@@ -165,7 +170,8 @@ def run_jax(size: int, steps: int, device: str) -> tuple[float, np.ndarray]:
         bed = jnp.asarray(-50 + 10 * np.sin(x / 3000) * np.cos(y / 2000), jnp.float32)
         w = jnp.asarray(np.cos(x / 1500) * np.cos(y / 2500), jnp.float32)
         zero = jnp.zeros_like(w)
-        state = State(w, (zero, zero), jnp.float32(0), (zero - jnp.inf, zero, zero, zero + jnp.inf))
+        arrival = SCALE * jnp.where(abs(w) > LEAST_LEVEL, w, LEAST_LEVEL)
+        state = State(w, (zero, zero), jnp.float32(0), (zero - jnp.inf, zero, zero, arrival))
         loop = jax.jit(lambda s, b: jax.lax.fori_loop(0, steps, lambda _, now: step(now, b), s))
         compiled = loop.lower(state, bed).compile()
         jax.block_until_ready((state, bed))

@@ -26,12 +26,15 @@ class ShallowWater {
   /// On a distributed device, a rank whose share() has two cells or more may give just those.
   using Cells = std::vector<double>;
 
-  /// A side of a bounded axis.
+  /// A side of a bounded axis. By default waves leave through it, but a reservoir that touches it is not refilled;
+  /// and if an incoming wave runs along it, it is a wall.
   struct Edge {
-    bool wall = false;  ///< Else waves leave.
+    bool wall = false;
     /// The height of an incoming wave at a time, if any. It is recorded into the step, and must work on arrays.
     std::function<Expr(const Expr& time)> wave;
-    double wave_height = 0;  ///< The most that `wave` gives, which limits the step where the side is dry.
+    /// The most that `wave` gives, which limits the step where the side is dry. By default it is found by sampling.
+    double wave_height = 0;
+    bool open = false;  ///< Waves leave in any case, and all water at the side goes on beyond it without end.
   };
 
   /// In the units of the grid: metres, or degrees of longitude and latitude.
@@ -52,10 +55,10 @@ class ShallowWater {
     double gravity = 9.81;
     double sea_level = 0;
     double dry_depth = 1e-3;          ///< Water no deeper than this stands still, and counts as dry.
-    double arrival_threshold = 0.01;  ///< The change of height that marks a wave's arrival.
+    double arrival_threshold = 0.01;  ///< How far the water must move for a wave to have arrived.
 
-    double cfl = 0.9;  ///< The share of the stable step to take.
-    double dt = 0;     ///< If above zero, the step to take instead.
+    double cfl = 0.9;  ///< The share of the stable step to take, at most 1.
+    double dt = 0;     ///< If above zero, the step to take instead. It must be stable.
     double max_dt = std::numeric_limits<double>::infinity();
   };
 
@@ -75,7 +78,7 @@ class ShallowWater {
     arrival_time,
     max_depth,  ///< This and the rest are for the nonlinear equations only.
     max_speed,
-    runup,  ///< One value: the highest ground that has been wet.
+    runup,  ///< One value: the highest ground that has been under more than a film of water.
   };
 
   /// The grid has even cells along x, or x and y. It gives the precision and the device.
@@ -87,8 +90,9 @@ class ShallowWater {
   /// Steps exactly to `until`, or stops after `max_steps`; a later call then goes on as if there had been no stop.
   /// Returns the gauges after each step. Throws Diverged.
   Readings advance(double until, std::int64_t max_steps = std::numeric_limits<std::int64_t>::max());
-  /// Lifts the ground, and the water on it, at once.
-  void move_bed(const Cells& rise);
+  /// Lifts the ground, and the water on it, at once. An uneven rise must die away before the sea's open sides, as the
+  /// wave from beyond them would be missing, unless it is `partial`: one of several that make up the motion.
+  void move_bed(const Cells& rise, bool partial = false);
 
   [[nodiscard]] double time() const;
   /// The length of the last step; before the first, of a stable one.

@@ -76,6 +76,7 @@ ShallowWater make_shallow_water(const Grid& grid, const nb::dict& given, const O
   const std::array edges{&setup.west, &setup.east, &setup.south, &setup.north};
   for (std::size_t side = 0; side < edges.size(); ++side) {
     edges[side]->wall = nb::cast<bool>(given["walls"][side]);
+    edges[side]->open = nb::cast<bool>(given["open"][side]);
     edges[side]->wave = callback<Expr, const Expr&>(given["waves"][side]);
     if (edges[side]->wave) take(edges[side]->wave_height, given, "wave_height");
   }
@@ -126,9 +127,9 @@ void bind_shallow_water(nb::module_& module) {
            })
       .def("gauges", [](const Model& model) { return pair_of(without_gil([&] { return model.gauges(); })); })
       .def("move_bed",
-           [](Model& model, nb::handle rise) {
+           [](Model& model, nb::handle rise, bool partial) {
              const Model::Cells cells = doubles_of(rise);
-             without_gil([&] { model.move_bed(cells); });
+             without_gil([&] { model.move_bed(cells, partial); });
            })
       .def("read", [](const Model& model, Model::Quantity quantity, DType type) {
         if (type == DType::float32) return bytes_of(without_gil([&] { return model.read<float>(quantity); }));

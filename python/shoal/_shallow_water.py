@@ -33,10 +33,11 @@ class ShallowWater(Model):
     """Water over ground, on a plane or a sphere. Heights are in metres above one datum, positive up.
 
     `bathymetry`, `elevation`, `u`, `v` and `manning` are numbers, or arrays that broadcast to `grid.shape`.
-    `boundary` says of "west", "east", "south" and "north" that it is a "wall", is "open" (the default), or lets in a
-    wave: a function from the time, an Expr, to the wave's height. `wave_height` is the most that any gives; it limits
-    the step where such a side is dry. `gauges` maps names to points. `coriolis` is f, or a function of y or latitude.
-    `cfl` is the share of the stable step to take, unless `dt` is given, which is taken stable or not.
+    `boundary` says of "west", "east", "south" and "north" that it is a "wall", is "open", or lets in a wave: a function
+    from the time, an Expr, to the wave's height. A side that is left out lets waves leave but refills no reservoir, and
+    is a wall if an incoming wave runs along it. `wave_height` is the most that any wave gives, by default found by
+    sampling; it limits the step where such a side is dry. `gauges` maps names to points. `coriolis` is f, or a function
+    of y or latitude. `cfl` is the share of the stable step to take, unless a stable `dt` is given.
     """
 
     def __init__(
@@ -73,6 +74,7 @@ class ShallowWater(Model):
         setup = {
             "nonlinear": nonlinear,
             "walls": [side == "wall" for side in sides],
+            "open": [side == "open" for side in sides],
             "waves": [_recorded(side) if callable(side) else None for side in sides],
             "wave_height": float(wave_height),
             "gauges": [_point(grid, name, point) for name, point in (gauges or {}).items()],
@@ -90,10 +92,14 @@ class ShallowWater(Model):
             native = _native.ShallowWater.make(grid._handle, setup | values, native_options(options))
         super().__init__(grid, native, setup, fewest_steps=16 if nonlinear else 64)
 
-    def move_bed(self, rise: ArrayLike) -> None:
-        """Lift the ground, and the water on it, at once."""
+    def move_bed(self, rise: ArrayLike, *, partial: bool = False) -> None:
+        """Lift the ground, and the water on it, at once.
+
+        An uneven rise must die away before the sea's open sides, as the wave from beyond them would be missing, unless
+        it is `partial`: one of several that make up the motion.
+        """
         with self._lock:
-            self._handle.move_bed(_on_cells(self.grid, "rise", rise))
+            self._handle.move_bed(_on_cells(self.grid, "rise", rise), bool(partial))
 
     def run(self, until: float, every: float | None = None) -> xarray.Dataset:
         """`advance`, with a record of the fields now, at each multiple of `every`, and at `until`.

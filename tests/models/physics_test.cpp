@@ -73,7 +73,9 @@ class RoughBasin : public testing::Test {
 TEST_F(RoughBasin, ALakeStaysAtRest) {
   // At sea level the balance is exact; above it, rounding stirs the water and must not grow.
   for (const double level : {0.0, 0.3}) {
-    ShallowWater model(grid, walled({.equations = nonlinear, .bathymetry = bed, .elevation = {level}}), untuned);
+    ShallowWater model(
+        grid, walled({.equations = nonlinear, .bathymetry = bed, .elevation = {level}, .manning = {level / 10}}),
+        untuned);
     model.advance(1e9, 10'000);
     EXPECT_EQ(model.steps(), 10'000);
     EXPECT_LT(noted("surface", gap(model.read(elevation), {level}).most), 1e-14);
@@ -285,6 +287,66 @@ TEST(Forces, ASheetOnASlopeSettlesOnManningsSpeed) {
       untuned);
   model.advance(200);
   EXPECT_NEAR(model.read(u)[50], std::pow(0.02, 2.0 / 3) * 0.1 / 0.03, 1e-4);
+}
+
+TEST(Forces, ASheetKeepsItsDischargeThroughOpenEnds) {
+  const Grid grid = grid_of({{0, 1000, 50}});
+  const double speed = std::pow(0.02, 2.0 / 3) * std::sqrt(0.05) / 0.05;
+  struct Hillside {
+    double top, slope, bends, first_speed;
+  };
+  for (const Hillside& hill : {Hillside{100, -0.05, 0, speed}, {-70, 0.05, 0, 0}, {100, -0.05, 2, speed}}) {
+    const auto above_bed = [&](double height) {
+      return cells_of(grid, [=](double x, double) {
+        return hill.top + hill.slope * x + hill.bends * std::sin(x / 100) * square(std::sin(pi * x / 1000)) + height;
+      });
+    };
+    ShallowWater model(grid,
+                       {.equations = nonlinear,
+                        .bathymetry = above_bed(0),
+                        .elevation = above_bed(0.02),
+                        .u = {hill.first_speed},
+                        .manning = {0.05}},
+                       untuned);
+    model.advance(6000);
+    Cells discharge = model.read(depth);
+    std::ranges::transform(discharge, model.read(u), discharge.begin(),
+                           [&](double h, double velocity) { return h * std::abs(velocity) / (0.02 * speed); });
+    EXPECT_LT(noted("discharge", gap(discharge, {1}).most), 0.05);
+    EXPECT_NEAR(total(discharge), 50, 1);
+  }
+}
+
+TEST(Films, ADamBreakOverRoughGroundKeepsToItsEnergy) {
+  const Grid grid = grid_of({{0, 1000, 100}, {0, 400, 40}});
+  std::mt19937 random{3};
+  const Cells bed = cells_of(grid, [&](double x, double) { return x / 25 + 20 * std::ldexp(random(), -32); });
+  const Cells lake = cells_of(grid, [](double x, double) { return x < 200 ? 44 : 0; });
+  ShallowWater model(grid, walled({.equations = nonlinear, .bathymetry = bed, .elevation = lake}), untuned);
+  model.advance(300);
+  // No front from 30 m of water is faster than Ritter's.
+  EXPECT_LT(noted("speed", gap(model.read(max_speed), {0}).most), 2 * std::sqrt(g * 30));
+  const Cells deepest = model.read(max_depth);
+  const auto top = static_cast<std::size_t>(std::ranges::find(bed, model.read(runup)[0]) - bed.begin());
+  EXPECT_GT(deepest.at(top), 0.1);
+  for (std::size_t k = 0; k < bed.size(); ++k) EXPECT_FALSE(deepest[k] > 0.2 && bed[k] > bed[top]) << k;
+}
+
+TEST(Films, SetNoRunUp) {
+  const Grid grid({{0, 4, 4}}, DType::float64, "reference");
+  const ShallowWater model(grid,
+                           {.equations = nonlinear, .bathymetry = {0, 20, 45, 50}, .elevation = {30, 30, 45.003, 0}});
+  EXPECT_EQ(model.read(runup), Cells{20});
+}
+
+TEST(Films, SlideNoFasterThanTheyFall) {
+  const Grid grid = grid_of({{0, 1000, 100}});
+  const auto ground = [](double x, double) { return std::max(11 - x / 20, 1.0); };
+  const Cells film = cells_of(grid, [&](double x, double) { return ground(x, 0) + (x > 30 && x < 90 ? 0.005 : 0); });
+  ShallowWater model(grid, {.equations = nonlinear, .bathymetry = cells_of(grid, ground), .elevation = film}, untuned);
+  model.advance(600);
+  EXPECT_THAT(gap(model.read(max_speed), {0}).most,
+              testing::AllOf(testing::Gt(5), testing::Lt(std::sqrt(2 * g * 8.5))));
 }
 
 TEST(Forces, FrictionPowerIsClose) {

@@ -15,7 +15,6 @@ using testing::ThrowsMessage;
 using Earlier = RunRequest::Earlier;
 
 const std::string bay = R"toml(model = "shallow_water"
-manning = "where(z > 0, 0.03, 0.02)"
 grid = { x = [0, 40], y = [0, 20], cells = [40, 20], bathymetry = "x / 20 - 1.6 + 0.1 * noise()" }
 boundary = { west = { elevation = "0.1 * sin(t)" }, north = "wall" }
 initial.elevation = "0.2 * exp(-((x - 15)^2 + (y - 8)^2) / 9)"
@@ -29,8 +28,11 @@ class Running : public CaseTest, public testing::WithParamInterface<const char*>
  protected:
   RunSummary go(const std::string& output, Settings settings = {}, const RunRequest& request = {}) {
     settings.push_back(std::string("equations=") + GetParam());
+    if (!is_linear()) settings.emplace_back("manning=where(z > 0, 0.03, 0.02)");
     return run(file, settings, output, request);
   }
+
+  static bool is_linear() { return GetParam() == std::string_view("linear"); }
 
   void expect_same(const std::string& a, const std::string& b) {
     EXPECT_EQ(contents(a + "/gauges.csv"), contents(b + "/gauges.csv"));
@@ -115,7 +117,7 @@ time.end = 2
 TEST_P(Running, ABlowUpSaysWhenAndWhereAndKeepsTheOutput) {
   EXPECT_THAT(
       [&] {
-        go("out", {"time.dt=0.5", "time.end=100"});
+        go("out", {is_linear() ? "boundary.west.elevation=1e38 * min(t, 3)" : "time.dt=0.5", "time.end=100"});
       },
       ThrowsMessage<Diverged>(AllOf(HasSubstr("t = "), HasSubstr("near x = "))));
   EXPECT_EQ(variable("time").at(0), 0);

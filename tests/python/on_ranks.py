@@ -58,7 +58,7 @@ def models(device: shoal.Device) -> None:
         x, y = grid.centers
         setup: Any = {"boundary": {"south": lambda t: t / 100}, "gauges": {"far": (400, 1100)}}
         model = shoal.ShallowWater(grid, bathymetry=y / 100 - 12, elevation=x / 900, equations="nonlinear", **setup)
-        model.move_bed(y / 2000)
+        model.move_bed(y / 2000, partial=True)
         return model.run(40, every=20)
 
     def ocean(device: shoal.Device) -> Any:

@@ -47,6 +47,22 @@ def test_arrays_are_ordered_latitude_then_longitude() -> None:
     assert results.elevation[0, 0].values.tolist() == [0] * 4 + [0.5] * 4
 
 
+def test_a_reservoir_is_refilled_only_through_a_side_said_to_be_open() -> None:
+    def volume(**boundary: Any) -> float:
+        lake = np.where(np.arange(400) < 10, 15, 0)
+        results = channel("reference", equations="nonlinear", bathymetry=5, elevation=lake, boundary=boundary).run(30)
+        return float((results.elevation[-1] - 5).sum())
+
+    assert volume() == pytest.approx(100, rel=1e-4)
+    assert volume(west="open") > 120
+
+
+def test_a_partial_rise_may_reach_a_side() -> None:
+    model = channel("reference")
+    model.move_bed(np.arange(400) / 400, partial=True)
+    assert float(model.run(0).elevation.max()) == pytest.approx(399 / 400)
+
+
 def test_an_xarray_is_laid_out_by_the_names_of_its_axes() -> None:
     """Square, so that the shape gives no hint, and from north to south, as many data sets are."""
     grid = shoal.Grid(lon=(280, 284, 4), lat=(-4, 0, 4))
@@ -130,6 +146,9 @@ BOX: Any = {"x": (0, 1, 4), "z": (0, 1, 4), "periodic": "x", "device": "cpu"}
         ("channel(boundary={'west': 'shut'})", ValueError, "wall, open"),
         ("channel(gauges={'far': 5000})", ValueError, "'far' is at 5000"),
         ("channel(manning=0.03)", ValueError, "nonlinear"),
+        ("channel(dt=1.08)", shoal.Error, "unstable: .* at most 1.009 s"),
+        ("channel(bathymetry=np.arange(400) - 300, elevation=99)", shoal.Error, "water on land"),
+        ("channel().move_bed(np.arange(400) / 400)", shoal.Error, "cuts through .* east side"),
         ("channel().run(-1)", ValueError, "can't step to -1"),
         ("channel().run(1, every=0)", ValueError, "above zero"),
         ("channel(boundary={'west': lambda t: 1 / 0}).advance(1)", ZeroDivisionError, "division"),

@@ -1,6 +1,6 @@
 #include "models/shallow_water/case.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -63,6 +63,7 @@ void read_sides(const Entry& root, const Grid& grid, double end, ShallowWater::S
   const auto read = [&](std::string_view key, Axis axis, ShallowWater::Edge& edge) {
     const auto side = boundary ? boundary->find(key) : std::nullopt;
     if (side) edge = read_edge(*side, end, setup.sea_level, grid.device());
+    edge.open = side && !edge.wall;
     if (side && edge.wave && grid[axis].topology() == Topology::flat)
       side->refuse("a grid of x alone has no such side");
   };
@@ -72,7 +73,7 @@ void read_sides(const Entry& root, const Grid& grid, double end, ShallowWater::S
   read("north", Axis::y, setup.north);
 }
 
-void read_fields(const Entry& root, ShallowWaterCase& into, const Warn& warn) {
+void read_fields(const Entry& root, ShallowWaterCase& into) {
   ShallowWater::Setup& setup = into.setup;
   const Entry initial = root.section("initial", {"elevation", "u", "v"});
   CellContext context{.cells = into.cells};
@@ -89,26 +90,20 @@ void read_fields(const Entry& root, ShallowWaterCase& into, const Warn& warn) {
   if (!manning) return;
   setup.manning = read_cell_values(*manning, context, {Measure::none});
   if (std::ranges::min(setup.manning) < 0) manning->refuse("can't be negative");
-  if (setup.equations == Equations::linear) {
-    if (on_any_rank(into.grid.device(), std::ranges::max(setup.manning) > 0))
-      warn("the linear equations have no friction, so manning is not used");
-    setup.manning = ShallowWater::Cells();
+  if (setup.equations == Equations::linear && on_any_rank(into.grid.device(), std::ranges::max(setup.manning) > 0)) {
+    manning->refuse(
+        R"(the linear equations, which are the default, have no friction; say equations = "nonlinear", or leave this out)");
   }
 }
 
-/// Sides are open by default, which is not what a wave that runs along one needs.
-void warn_of_leaks(const Entry& root, const ShallowWaterCase& model, const Warn& warn) {
-  if (model.grid.axes().size() < 2) return;
-  const auto boundary = root.find("boundary");
-  const auto check = [&](bool driven, std::string_view lower, std::string_view upper) {
-    if (!driven || (boundary->find(lower) && boundary->find(upper))) return;
-    warn(
-        fmt::format("the incoming wave drains through the {} and {} sides if they are open, as by default; "
-                    "for a channel or a tank set them to \"wall\"",
-                    lower, upper));
-  };
-  check(model.setup.west.wave || model.setup.east.wave, "south", "north");
-  check(model.setup.south.wave || model.setup.north.wave, "west", "east");
+void warn_of_walls(const ShallowWaterCase& model, const Warn& warn) {
+  std::vector<const char*> names;
+  for (const GridSide& side : sides_of(model.grid)) {
+    if (guides_a_wave(model.setup, side)) names.push_back(side.name());
+  }
+  if (names.empty()) return;
+  warn(fmt::format(R"(the incoming wave would drain to the {}, so a wall is put there; say "wall" or "open" to choose)",
+                   fmt::join(names, " and ")));
 }
 
 }  // namespace
@@ -143,7 +138,7 @@ ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, 
   model.title = root.find("title") ? root.at("title").text() : file.path().filename().string();
   if (const auto entry = root.find("coriolis")) model.setup.coriolis = read_coriolis(*entry, geometry);
   read_sides(root, model.grid, time.end, model.setup);
-  warn_of_leaks(root, model, warn);
+  warn_of_walls(model, warn);
   model.faults = read_faults(root, geometry);
   if (const auto entry = root.find("dtopo")) {
     const io::TextFile dtopo = entry->text_file();
@@ -151,7 +146,8 @@ ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, 
     entry->blame(
         [&] { return io::sample_dtopo(*model.dtopo, 0, model.cells); });  // One that misses the grid fails now.
   }
-  read_fields(root, model, warn);
+  read_fields(root, model);
+  require_whole_source(root, model);
   read_gauges(root, model, warn);
   return model;
 }

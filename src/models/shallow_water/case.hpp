@@ -42,6 +42,8 @@ io::Series read_series(const Entry& entry, const std::string& hint, Words other_
 
 /// From [[fault]] and `faults`.
 std::vector<Fault> read_faults(const Entry& root, const Geometry& geometry);
+/// Refuses a grid that cuts through the uplift, or through a raster of the first surface.
+void require_whole_source(const Entry& root, const ShallowWaterCase& model);
 /// From [[gauge]] and `gauges`. It needs the grid and the bathymetry.
 void read_gauges(const Entry& root, ShallowWaterCase& into, const Warn& warn);
 

@@ -70,6 +70,17 @@ double Fault::uplift(double x, double y) const {
   return okada(source_, point.along, point.across).z;
 }
 
+io::Lattice Fault::surroundings() const {
+  const auto around = [](double middle, double reach) {
+    constexpr std::int64_t points = 16;
+    return io::Axis{middle - reach, 2 * reach / (points - 1), points};
+  };
+  const double reach = std::hypot(source_.length / 2, source_.width) + source_.depth;
+  if (metres_per_degree_ == 0) return {around(x_, reach), around(y_, reach)};
+  const double degrees = reach / metres_per_degree_;
+  return {around(x_, degrees / std::cos(radians(y_))), around(y_, degrees), true};
+}
+
 double Fault::potency() const {
   return std::hypot(source_.strike_slip, source_.dip_slip) * source_.length * source_.width;
 }

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "io/lattice.hpp"
 #include "io/records.hpp"
 #include "models/shallow_water/okada.hpp"
 
@@ -19,6 +20,8 @@ class Fault {
   /// From a point on the ground to the plane, in degrees of latitude or in metres, like positions.
   [[nodiscard]] double distance(double x, double y) const;
 
+  /// A few points over the ground that moves most.
+  [[nodiscard]] io::Lattice surroundings() const;
   /// Slip times area, in cubic metres.
   [[nodiscard]] double potency() const;
 

@@ -15,6 +15,9 @@ std::size_t across(Axis axis) { return 1 - along(axis); }
 
 Field lower(const Field& f, Axis axis) { return neighbor(f, axis, Side::lower); }
 Field upper(const Field& f, Axis axis) { return neighbor(f, axis, Side::upper); }
+Expr outwards(const Expr& amount, Side side) { return side == Side::lower ? -amount : amount; }
+/// min(), without its care for NaN, which takes a CPU several instructions.
+Field lesser(const Field& a, const Field& b) { return where(a < b, a, b); }
 Field smaller(const Field& a, const Field& b) { return where(abs(a) < abs(b), a, b); }
 
 /// The cells as a step finds them.
@@ -45,7 +48,15 @@ struct Differences {
     };
     return difference(f.with(axis, end(0), end(1)), axis);
   }
-  [[nodiscard]] Field surface(const Water& water) const { return even(water.w) + even(max(basin.bed, 0)); }
+  [[nodiscard]] Field surface(const Water& water) const {
+    const Field land = max(basin.bed, 0);
+    const auto end = [&](Side side) {
+      const auto& sea = basin.beyond[along(axis)][index_of(side)];
+      if (!sea || !sea->climb) return Boundary::gradient();
+      return Boundary::outside(edge(land, axis, side) + outwards(*sea->climb, side));
+    };
+    return even(water.w) + difference(land.with(axis, end(Side::lower), end(Side::upper)), axis);
+  }
 
   const Basin& basin;
   Axis axis;
@@ -121,8 +132,14 @@ Profile beside_faces(const std::array<Profile, 2>& held, const Field& w, const B
   const Profile& inside = held[end];
   std::array<Expr, 4> beyond = {own(inside.depth), own(inside.surface), -own(inside.normal), own(inside.tangent)};
   if (const auto& sea = basin.beyond[along(axis)][end]) {
-    beyond = {sea->w - min(own(basin.bed), 0), sea->w - own(w), sea->velocity[along(axis)],
-              sea->velocity[across(axis)]};
+    std::array<Expr, 4> open = {sea->w - min(own(basin.bed), 0), sea->w - own(w), sea->velocity[along(axis)],
+                                sea->velocity[across(axis)]};
+    if (sea->climb) open[1] -= 0.5 * outwards(*sea->climb, side);
+    if (sea->reservoir) {
+      const Expr shut = *sea->reservoir && (own(inside.surface) < open[1] || outwards(own(inside.normal), side) < 0);
+      for (std::size_t k = 0; k < open.size(); ++k) open[k] = where(shut, beyond[k], open[k]);
+    }
+    beyond = open;
   }
   const auto spread = [&](const Field& f, const Expr& outside) {
     return neighbor(f.with(axis, Boundary::outside(outside), Boundary::outside(outside)), axis, side);
@@ -139,8 +156,10 @@ struct Flux {
 };
 
 Flux hll_flux(const Profile& l, const Profile& r, const Field& jump, const Field& surface_slope, double g, Axis axis) {
-  // A step of less than half the depth hinders nothing; one that reaches the surface closes the face.
-  const Field hl = min(l.depth, max(2 * (r.depth - jump), 0)), hr = min(r.depth, max(2 * (l.depth + jump), 0));
+  // A step of less than half the depth hinders nothing; one that reaches the surface closes the face. Water that draws
+  // back from dry ground gets no such allowance: it would hand over momentum without volume, and fling films off.
+  const Field hl = lesser(l.depth, max(2 * r.depth - where(l.normal > 0, 2 * jump, jump), 0));
+  const Field hr = lesser(r.depth, max(2 * l.depth + where(r.normal < 0, 2 * jump, jump), 0));
   const Field rise = min(max(jump, -l.depth), r.depth);
   const Field ql = hl * l.normal, qr = hr * r.normal;
 
@@ -168,7 +187,14 @@ Flux flux_along(const Water& water, const Cells& cells, const Midpoint& mid, con
       Profile{max(depth + slope.depth, 0), mid.rise + slope.surface, normal + slope.normal, tangent + slope.tangent}};
   const Profile l = beside_faces(held, water.w, d.basin, d.axis, Side::lower);
   const Profile r = beside_faces(held, water.w, d.basin, d.axis, Side::upper);
-  return hll_flux(l, r, d.surface(water) + (r.surface - l.surface), slope.surface, d.basin.gravity, d.axis);
+  const Field slopes = r.surface - l.surface;
+  Field jump = d.surface(water) + slopes;
+  // Where a hillside bends, the limiter leaves a small step. A thinner sheet would fall over it, free of friction.
+  if (d.basin.friction) {
+    const Field thinner = lesser(l.depth, r.depth);
+    jump = where(thinner > d.basin.dry_depth && abs(slopes) > 2 * (abs(jump) + thinner), r.depth - l.depth, jump);
+  }
+  return hll_flux(l, r, jump, slope.surface, d.basin.gravity, d.axis);
 }
 
 /// The share of its outflow that each cell has the water for.

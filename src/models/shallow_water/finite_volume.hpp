@@ -17,6 +17,10 @@ struct Water {
 struct OpenSea {
   Expr w;
   std::array<Expr, 2> velocity;
+  /// Under a sheet of water, how much the ground goes on rising from cell to cell along the axis. Else it is level.
+  std::optional<Expr> climb;
+  /// Where the water ends at the side. Waves may leave there, but nothing comes in.
+  std::optional<Expr> reservoir;
 };
 
 struct Sphere {

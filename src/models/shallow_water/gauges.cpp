@@ -71,9 +71,11 @@ std::vector<double> Gauges::gather(const Expr& field) const {
 
 void Gauges::set_ground(const Expr& ground) { ground_ = gather(ground); }
 
+void Gauges::set_sea(const Expr& sea) { sea_ = gather(sea); }
+
 void Gauges::interpolate(const double* w, std::vector<double>& heights) const {
   const auto is_wet = [&](std::size_t k) {
-    return shore_moves_ ? w[k] - std::min(ground_[k], 0.0) > dry_depth_ : ground_[k] < 0;
+    return shore_moves_ ? w[k] - std::min(ground_[k], 0.0) > dry_depth_ : sea_[k] > 0;
   };
   for (std::size_t first = 0; first < weights_.size(); first += corners) {
     double height = 0, weight = 0;

@@ -22,6 +22,8 @@ class Gauges {
   void record(const Expr& w);
   /// Notes the height of the ground above sea level. Call it again when that has moved.
   void set_ground(const Expr& ground);
+  /// Notes where the sea is, if its coast is fixed.
+  void set_sea(const Expr& sea);
 
   /// Adds the first `rows` rows that were recorded.
   void collect(std::size_t rows, std::vector<double>& heights) const;
@@ -38,7 +40,7 @@ class Gauges {
   Grid grid_;
   double sea_level_, dry_depth_;
   bool shore_moves_;
-  std::vector<double> weights_, ground_;  // For each probe.
+  std::vector<double> weights_, ground_, sea_;  // For each probe.
   Array<std::int32_t> rows_, columns_;
   detail::RealArray trace_;
 };

@@ -5,6 +5,7 @@
 
 #include "models/run/clock.hpp"
 #include "models/run/ranks.hpp"
+#include "models/shallow_water/fixed_coast.hpp"
 #include "models/shallow_water/solver.hpp"
 #include "support/fail.hpp"
 
@@ -14,9 +15,6 @@ namespace {
 using Setup = ShallowWater::Setup;
 using Quantity = ShallowWater::Quantity;
 using detail::RealArray;
-
-/// The depth given to land: so far below zero that its mean with any sea is negative too.
-constexpr double land = -1e30;
 
 /// The longest stable step, from the deepest water in and beside each row.
 double stable_step(const Grid& grid, const Setup& setup) {
@@ -35,8 +33,18 @@ double stable_step(const Grid& grid, const Setup& setup) {
     }
   }
   fastest = largest_on_any_rank(grid.device(), fastest);
-  if (fastest == 0) fail("no cell lies below sea level; if the bathymetry holds depths, say positive = \"down\"");
+  if (fastest == 0) {
+    fail(
+        "no cell lies below sea level, and the linear equations keep land dry. For a flood choose equations = "
+        "\"nonlinear\"; if the bathymetry holds depths, say positive = \"down\"");
+  }
   return 1 / fastest;
+}
+
+double longest_step(const Grid& grid, const Setup& setup) {
+  const double stable = stable_step(grid, setup);
+  check_step(setup.dt, stable, "the deepest water needs");
+  return setup.dt > 0 ? setup.dt : std::min(setup.max_dt, setup.cfl * stable);
 }
 
 /// A side through which waves leave, and may come in.
@@ -54,26 +62,25 @@ class LinearSolver final : public Solver {
   LinearSolver(const Grid& on, Setup& setup, const Options& options)
       : Solver(on, setup),
         gravity_(setup.gravity),
-        threshold_(setup.arrival_threshold),
-        longest_(setup.dt > 0 ? setup.dt : std::min(setup.max_dt, setup.cfl * stable_step(on, setup))),
+        longest_(longest_step(on, setup)),
         bed_(take(setup.bathymetry, "bed", sea_level)),
         depth_(grid, centers, "depth"),
         flow_{GridArray(grid, faces(Axis::x), "flow_x"), GridArray(grid, faces(Axis::y), "flow_y")},
         peak_(grid, centers, "max_elevation"),
-        arrival_(grid, centers, "arrival_time"),
         times_({batch_steps}, grid.precision(), grid.device(), "times") {
-    depth_ = where(bed_ < -setup.dry_depth, -bed_, land);
-    w = where(depth_ > 0, take(setup.elevation, "elevation", sea_level), 0);
+    w = take(setup.elevation, "elevation", sea_level);
+    const FixedCoast coast = find_coast(bed_, w, setup.dry_depth);
+    depth_ = coast.depth;
+    w = where(depth_ > 0, max(w, bed_), 0);
     peak_ = w;
-    arrival_ = never;
-    observe(0.0);
+    arrivals.start(w);
+    gauges.set_sea(depth_.values());
     for (const Axis axis : {Axis::x, Axis::y}) {
       const GridArray velocity = take(axis == Axis::x ? setup.u : setup.v, "velocity");
       flow_[index_of(axis)] = max(interpolate(depth_, axis), 0) * interpolate(velocity, axis);
     }
-    for (const Axis axis : grid.axes()) {
-      if (grid[axis].topology() == Topology::bounded) bound(axis, setup);
-    }
+    for (const GridSide& side : sides_of(grid)) bound(side, side.of(setup), coast);
+    close_faces();
     if (setup.coriolis) rotate(setup.coriolis);
 
     dt_ = clock.dt = longest_;
@@ -105,7 +112,8 @@ class LinearSolver final : public Solver {
     set_lead(0);
     bed_ += rise;
     w += where(depth_ > 0, rise, 0);
-    observe(clock.time);
+    arrivals.shift(where(depth_ > 0, rise, 0));
+    peak_ = max(peak_, w);
   }
 
   Expr quantity(Quantity which) override {
@@ -117,28 +125,47 @@ class LinearSolver final : public Solver {
       case Quantity::v: return at_sea(velocity(Axis::y));
       case Quantity::bathymetry: return bed_.values();
       case Quantity::max_elevation: return at_sea(peak_);
-      case Quantity::arrival_time: return where(arrival_ < never, arrival_, missing).values();
+      case Quantity::arrival_time: return arrivals.times();
       default: fail("only the nonlinear equations keep max_depth, max_speed and runup");
     }
   }
 
   NamedArrays state() override {
     return {{"surface", &w}, {"flow_x", &flow_[0]},     {"flow_y", &flow_[1]},
-            {"bed", &bed_},  {"max_elevation", &peak_}, {"arrival_time", &arrival_}};
+            {"bed", &bed_},  {"max_elevation", &peak_}, {"arrival_time", &arrivals.state()}};
   }
 
   void refresh() override {
-    gauges.set_ground(where(depth_ > 0, -depth_, max(bed_, 0)).values());
+    gauges.set_ground(where(depth_ > 0, -depth_, bed_).values());
     fit_sides();
   }
 
+  void migrate() override {
+    Solver::migrate();
+    close_faces();
+  }
+
  private:
+  /// No step changes the flow through a wall or a coast, so it must start at zero.
+  void close_faces() {
+    for (const Axis axis : grid.axes()) {
+      GridArray& flow = flow_[index_of(axis)];
+      flow = where(interpolate(depth_, axis) > 0, flow, 0);
+    }
+    for (const auto& [axis, side] : walls_) flow_[index_of(axis)].set_edge(axis, side, 0);
+    for (const OpenSide& open : open_sides_) {
+      GridArray& flow = flow_[index_of(open.axis)];
+      flow.set_edge(open.axis, open.side, where(open.speed.values() != 0, edge(flow, open.axis, open.side), 0));
+    }
+  }
+
   void record_step() {
     std::vector<Field> flux(flow_.begin(), flow_.begin() + std::ssize(grid.axes()));
     w -= real(dt_) * divergence(flux);
     kick(dt_);
     for (const OpenSide& open : open_sides_) radiate(open);
-    observe(times_.values()(batch_row()));
+    peak_ = max(peak_, w);
+    arrivals.observe(w, times_.values()(batch_row()));
     gauges.record(w.values());
   }
 
@@ -172,11 +199,6 @@ class LinearSolver final : public Solver {
     flow.set_edge(open.axis, open.side, now + open.relaxation.values() * (open.speed.values() * outgoing - now));
   }
 
-  void observe(const Expr& time) {
-    peak_ = max(peak_, w);
-    arrival_ = where(abs(w) > threshold_ && arrival_ > time, time, arrival_);
-  }
-
   [[nodiscard]] Field velocity(Axis axis) const {
     const Field depth = interpolate(depth_, axis);
     return interpolate(where(depth > 0, kicked(axis, -clock.lead) / depth, 0), axis);
@@ -196,18 +218,20 @@ class LinearSolver final : public Solver {
     }
   }
 
-  void bound(Axis axis, const Setup& setup) {
-    for (const Side side : both_sides) {
-      const ShallowWater::Edge& kind = edge_of(setup, axis, side);
-      if (kind.wall) {
-        flow_[index_of(axis)].set_edge(axis, side, 0);
-        continue;
-      }
-      const Expr speed = sqrt(gravity_ * max(edge(depth_, axis, side), 0));
-      const auto array = [&](const Shape& shape) { return RealArray(shape, grid.precision(), grid.device()); };
-      open_sides_.push_back({axis, side, array(speed.shape()), array(speed.shape()), kind.wave, array({batch_steps})});
-      open_sides_.back().speed.assign(side == Side::lower ? -speed : speed);
+  void bound(const GridSide& at, const ShallowWater::Edge& kind, const FixedCoast& coast) {
+    const auto [axis, side] = at;
+    if (kind.wall) return walls_.push_back(at);
+    const Field sea = coast.diked ? where(*coast.diked, 0, depth_) : max(depth_, 0);
+    const Expr speed = sqrt(gravity_ * edge(sea, axis, side));
+    if (kind.wave && amax(speed).item() == 0) {
+      fail(
+          "a wave comes in at the {} side, which is all land, but the linear equations keep land dry; choose "
+          "equations = \"nonlinear\"",
+          at.name());
     }
+    const auto array = [&](const Shape& shape) { return RealArray(shape, grid.precision(), grid.device()); };
+    open_sides_.push_back({axis, side, array(speed.shape()), array(speed.shape()), kind.wave, array({batch_steps})});
+    open_sides_.back().speed.assign(side == Side::lower ? -speed : speed);
   }
 
   void rotate(const std::function<double(double)>& coriolis) {
@@ -220,11 +244,12 @@ class LinearSolver final : public Solver {
 
   [[nodiscard]] Expr real(const Param<double>& number) const { return cast(number, grid.precision()); }
 
-  double gravity_, threshold_, longest_;
+  double gravity_, longest_;
   GridArray bed_, depth_;
   std::array<GridArray, 2> flow_;
-  GridArray peak_, arrival_;
+  GridArray peak_;
   std::optional<GridArray> vorticity_;
+  std::vector<GridSide> walls_;
   std::vector<OpenSide> open_sides_;
   RealArray times_;  // After each step of a batch.
   Param<double> dt_, shift_;

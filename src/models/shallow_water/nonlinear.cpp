@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "models/run/clock.hpp"
-#include "models/shallow_water/finite_volume.hpp"
+#include "models/shallow_water/open_sides.hpp"
 #include "models/shallow_water/solver.hpp"
 #include "support/fail.hpp"
 
@@ -13,16 +13,6 @@ namespace {
 
 using Setup = ShallowWater::Setup;
 using Quantity = ShallowWater::Quantity;
-using detail::RealArray;
-
-/// A side beyond which the sea stays as it was at the start, but for an incoming wave.
-struct OpenSide {
-  Axis axis;
-  Side side;
-  RealArray surface, u, v;
-  std::function<Expr(const Expr&)> wave;
-  RealArray wave_height;  ///< In the middle of the step.
-};
 
 Sphere sphere_of(const Grid& grid) {
   const auto face_length = [&](double cells_north) {
@@ -37,16 +27,23 @@ Sphere sphere_of(const Grid& grid) {
 }
 
 /// No cell's own water limits the step when a wave breaks in over dry ground, at up to three times its celerity.
-double inflow_limit(const Grid& grid, const Setup& setup) {
-  double limit = never;
+double inflow_limit(const Grid& grid, Axis axis, double height, double gravity, double cfl) {
+  const double size = std::min(cell_size(grid, axis, 0), cell_size(grid, axis, grid[Axis::y].cells() - 1));
+  return height > 0 ? cfl * size / (3 * std::sqrt(gravity * height)) : never;
+}
+
+/// A film is too slow to limit the step, but without friction it would gain more speed in a long one than its fall
+/// allows. This is the time in which it slides down the steepest such cell.
+double slide_limit(const Basin& basin) {
+  const Grid& grid = basin.bed.grid();
+  Expr steepest = 0;
   for (const Axis axis : grid.axes()) {
-    const double size = std::min(cell_size(grid, axis, 0), cell_size(grid, axis, grid[Axis::y].cells() - 1));
-    for (const Side side : both_sides) {
-      const double height = edge_of(setup, axis, side).wave_height;
-      if (height > 0) limit = std::min(limit, setup.cfl * size / (3 * std::sqrt(setup.gravity * height)));
-    }
+    const Field drop = abs(difference(basin.bed, axis));
+    const Field slope = min(neighbor(drop, axis, Side::lower), neighbor(drop, axis, Side::upper));
+    steepest = max(steepest, slope.values() * square(grid.inverse_spacing(axis)));
   }
-  return limit;
+  if (basin.friction) steepest = where(*basin.friction > 0, 0, steepest);
+  return std::sqrt(2 / (basin.gravity * amax(steepest).item()));
 }
 
 /// Turns heights above the datum into w, while they are still doubles.
@@ -62,28 +59,25 @@ class NonlinearSolver final : public Solver {
  public:
   NonlinearSolver(const Grid& on, Setup& setup, const Options& options)
       : Solver(on, setup),
-        threshold_(setup.arrival_threshold),
         cfl_(setup.cfl),
         fixed_dt_(setup.dt),
-        max_dt_(std::min(setup.max_dt, inflow_limit(on, setup))),
+        max_dt_(setup.max_dt),
         bed_(start_surface(setup)),
         flow_{take(setup.u, "flow_x"), take(setup.v, "flow_y")},
         max_elevation_(grid, centers, "max_elevation"),
         max_depth_(grid, centers, "max_depth"),
         max_speed_squared_(grid, centers, "max_speed_squared"),
-        arrival_(grid, centers, "arrival_time"),
         time_(zeros<double>({}, grid.device()).named("time")),
         dt_(zeros<double>({}, grid.device()).named("dt")),
         times_(zeros<double>({batch_steps}, grid.device()).named("times")) {
     constants_ = {.gravity = setup.gravity, .dry_depth = setup.dry_depth};
     set_forces(setup);
     w = max(w, min(bed_, 0));
-    for (const Axis axis : grid.axes()) {
-      if (grid[axis].topology() == Topology::bounded) open_sides(axis, setup);
-    }
+    open_sides_ = open_sides(w, {flow_[0], flow_[1]}, basin(), setup);
     for (GridArray& flow : flow_) flow = where(wet(), flow * depth(), 0);
     max_elevation_ = -never;
-    arrival_ = never;
+    arrivals.start(w);
+    limit_steps(setup);
 
     clock.dt = fixed_dt_ > 0 ? fixed_dt_ : std::min(max_dt_, cfl_ / amax(rate()).item());
     until_ = 1e9 * std::min(clock.dt, 1.0);  // So that the step does its usual work when it is timed.
@@ -96,6 +90,7 @@ class NonlinearSolver final : public Solver {
     const double guess = std::ceil((until - clock.time) / clock.dt - time_slack);
     const auto steps =
         static_cast<std::int64_t>(std::clamp(guess > 16 ? 0.9 * guess : guess, 1.0, static_cast<double>(most)));
+    if (std::exchange(sampled_until_, until) != until) follow_waves(until);
     until_ = until;
     step.run(steps);
     observed_ = false;
@@ -117,7 +112,9 @@ class NonlinearSolver final : public Solver {
     const Field moved = bed_ + rise;
     // The depth stays. Under the sea that is a rise of the surface, which a deep bed would round away.
     const Field kept = where(max(bed_, moved) < 0 && wet(), w + rise, depth() + min(moved, 0));
-    w = max(kept, min(moved, 0));
+    const Field lifted = max(kept, min(moved, 0));
+    arrivals.shift(lifted - w);
+    w = lifted;
     bed_ = moved;
   }
 
@@ -132,12 +129,16 @@ class NonlinearSolver final : public Solver {
       case Quantity::v: return when_wet(velocity_of(water(), basin())[1]);
       case Quantity::bathymetry: return bed_.values();
       case Quantity::max_elevation: return once_wet(max_elevation_);
-      case Quantity::arrival_time: return where(arrival_ < never, arrival_, missing).values();
+      case Quantity::arrival_time: return arrivals.times();
       case Quantity::max_depth: return once_wet(max_depth_);
       case Quantity::max_speed: return once_wet(sqrt(max_speed_squared_));
       case Quantity::runup: break;
     }
-    const Expr highest = amax(where(max_elevation_ > -never, bed_, -never).values());
+    // A cell that only the spray of a flood has reached is not flooded.
+    constexpr double film = 0.003;
+    const Expr deepest_on_land = amax(where(bed_ >= 0, max_depth_, 0).values());
+    const Field flooded = max_elevation_ > -never && max_depth_ >= film * deepest_on_land;
+    const Expr highest = amax(where(flooded, bed_, -never).values());
     return where(highest > -never, highest, missing);
   }
 
@@ -149,7 +150,7 @@ class NonlinearSolver final : public Solver {
             {"max_elevation", &max_elevation_},
             {"max_depth", &max_depth_},
             {"max_speed_squared", &max_speed_squared_},
-            {"arrival_time", &arrival_}};
+            {"arrival_time", &arrivals.state()}};
   }
 
   void refresh() override {
@@ -161,7 +162,7 @@ class NonlinearSolver final : public Solver {
  private:
   void record_step() {
     const Expr fastest = cast<double>(amax(rate())), left = until_ - time_;
-    const Expr longest = fixed_dt_ > 0 ? Expr(fixed_dt_) : min(cfl_ / fastest, max_dt_);
+    const Expr longest = fixed_dt_ > 0 ? Expr(fixed_dt_) : min(cfl_ / fastest, longest_);
     const Expr equal_share = left / max(ceil(left / longest - time_slack), 1);
     // A state that is not finite fails this test too. It stops the clock, which is how the host hears of it.
     dt_ = where(equal_share * fastest <= (fixed_dt_ > 0 ? 1 : 2 * cfl_), equal_share, 0);
@@ -183,11 +184,10 @@ class NonlinearSolver final : public Solver {
   /// A step notes the state that it starts from, whose depth and velocity it needs anyway.
   void observe() {
     const auto [u, v] = velocity_of(water(), basin());
-    const Expr now = cast(time_, grid.precision());
     max_elevation_ = where(wet() && surface() > max_elevation_, surface(), max_elevation_);
     max_depth_ = max(max_depth_, depth());
     max_speed_squared_ = max(max_speed_squared_, square(u) + square(v));
-    arrival_ = where(wet() && abs(w) > threshold_ && arrival_ > now, now, arrival_);
+    arrivals.observe(w, cast(time_, grid.precision()), wet());
   }
 
   void catch_up() {
@@ -222,23 +222,9 @@ class NonlinearSolver final : public Solver {
   [[nodiscard]] Basin open_basin() const {
     Basin current = basin();
     for (const OpenSide& open : open_sides_) {
-      current.beyond[index_of(open.axis)][index_of(open.side)] = sea_beyond(open);
+      current.beyond[index_of(open.at.axis)][index_of(open.at.side)] = open.sea(current);
     }
     return current;
-  }
-
-  [[nodiscard]] OpenSea sea_beyond(const OpenSide& open) const {
-    const Expr bed = edge(bed_, open.axis, open.side), empty = min(bed, 0);
-    const Expr level = open.surface.values() - max(bed, 0);
-    OpenSea sea{max(level, empty), {open.u.values(), open.v.values()}};
-    if (!open.wave) return sea;
-    // A simple wave: the water moves at twice the gain in celerity, written so that nothing cancels.
-    const Expr raised = max(level + open.wave_height.values(), empty);
-    const double g = constants_.gravity;
-    const Expr speed = 2 * g * (raised - sea.w) / (sqrt(g * (raised - empty)) + sqrt(g * (sea.w - empty)) + 1e-30);
-    sea.velocity[index_of(open.axis)] += open.side == Side::lower ? speed : -speed;
-    sea.w = raised;
-    return sea;
   }
 
   /// Sets w, and returns the bed.
@@ -258,30 +244,50 @@ class NonlinearSolver final : public Solver {
     if (grid.geometry().radius > 0) constants_.sphere = sphere_of(grid);
   }
 
-  /// Call it while flow_ still holds velocities.
-  void open_sides(Axis axis, const Setup& setup) {
-    for (const Side side : both_sides) {
-      if (edge_of(setup, axis, side).wall) continue;
-      const auto kept = [&](const Field& field) {
-        const Expr values = edge(field, axis, side);
-        RealArray array(values.shape(), grid.precision(), grid.device());
-        array.assign(values);
-        return array;
-      };
-      open_sides_.push_back({axis, side, kept(where(depth() > 0, surface(), min(bed_, 0))),
-                             kept(where(wet(), flow_[0], 0)), kept(where(wet(), flow_[1], 0)),
-                             edge_of(setup, axis, side).wave, RealArray({}, grid.precision(), grid.device(), "wave")});
+  void limit_steps(const Setup& setup) {
+    max_dt_ = std::min(max_dt_, cfl_ * slide_limit(basin()));
+    for (const GridSide& side : sides_of(grid)) {
+      const ShallowWater::Edge& kind = side.of(setup);
+      max_dt_ = std::min(max_dt_, inflow_limit(grid, side.axis, kind.wave_height, constants_.gravity, cfl_));
+      if (kind.wave && kind.wave_height == 0)
+        unknown_waves_.push_back({side.axis, kind.wave, amax(edge(depth(), side.axis, side.side)).item()});
     }
+    longest_ = max_dt_;
   }
 
-  double threshold_, cfl_, fixed_dt_, max_dt_;
+  /// It samples from time zero, so that where a run stops changes no step.
+  void follow_waves(double until) {
+    constexpr std::int64_t samples = 1 << 14;
+    double longest = max_dt_;
+    for (const UnknownWave& unknown : unknown_waves_) {
+      std::vector<double> times(samples);
+      for (std::size_t k = 0; k < times.size(); ++k) times[k] = until * static_cast<double>(k) / (samples - 1);
+      auto heights = zeros<double>({samples}, grid.device());
+      heights = unknown.wave(from_vector(times, {samples}, grid.device()));
+      const double height = amax(heights).item();
+      if (height > unknown.depth)
+        longest = std::min(longest, inflow_limit(grid, unknown.axis, height, constants_.gravity, cfl_));
+    }
+    longest_ = longest;
+  }
+
+  /// An incoming wave whose height was not given. It limits the step if it is more than the depth at its side.
+  struct UnknownWave {
+    Axis axis;
+    std::function<Expr(const Expr&)> wave;
+    double depth;
+  };
+
+  double cfl_, fixed_dt_, max_dt_;
   GridArray bed_;
   std::array<GridArray, 2> flow_;
-  GridArray max_elevation_, max_depth_, max_speed_squared_, arrival_;
+  GridArray max_elevation_, max_depth_, max_speed_squared_;
   Basin constants_;  // All but the bed and the open sides, which change.
   std::vector<OpenSide> open_sides_;
+  std::vector<UnknownWave> unknown_waves_;
+  double sampled_until_ = missing;
   Array<double> time_, dt_, times_;
-  Param<double> until_;
+  Param<double> until_, longest_;
   Program observe_;
   bool observed_ = false;  // Whether the maxima include the present state.
 };

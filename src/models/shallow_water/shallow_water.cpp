@@ -3,6 +3,7 @@
 #include <shoal/shallow_water.hpp>
 
 #include "grid/slabs.hpp"
+#include "models/run/ranks.hpp"
 #include "models/shallow_water/solver.hpp"
 #include "support/fail.hpp"
 
@@ -19,18 +20,6 @@ void check_cells(const Grid& grid, const ShallowWater::Cells& values, const char
   if (bad != values.end()) fail("{} is {} in cell {}, but must be finite", name, *bad, bad - values.begin());
 }
 
-void check_sides(const Grid& grid, const ShallowWater::Setup& setup) {
-  constexpr const char* names[2][2] = {{"west", "east"}, {"south", "north"}};
-  for (const Axis axis : {Axis::x, Axis::y}) {
-    for (const Side side : both_sides) {
-      const ShallowWater::Edge& edge = models::edge_of(setup, axis, side);
-      if (!edge.wave || (!edge.wall && grid[axis].topology() == Topology::bounded)) continue;
-      fail("a wave comes in only through an open side of a bounded axis, and the {} side {}",
-           names[index_of(axis)][index_of(side)], edge.wall ? "is a wall" : "is on an axis that is periodic or flat");
-    }
-  }
-}
-
 void check(const Grid& grid, const ShallowWater::Setup& setup) {
   if (grid.axes()[0] != Axis::x || grid.axes().back() == Axis::z || grid[Axis::x].is_stretched() ||
       grid[Axis::y].is_stretched()) {
@@ -43,32 +32,32 @@ void check(const Grid& grid, const ShallowWater::Setup& setup) {
   check_cells(grid, setup.v, "v");
   check_cells(grid, setup.manning, "manning");
   if (std::ranges::any_of(setup.manning, [](double n) { return n < 0; })) fail("manning can't be negative");
-  check_sides(grid, setup);
   if (!std::isfinite(setup.sea_level) || !(setup.arrival_threshold >= 0)) {
     fail("sea_level must be finite, and arrival_threshold can't be negative");
   }
   if (!(setup.gravity > 0 && setup.dry_depth > 0 && setup.cfl > 0 && setup.max_dt > 0 && setup.dt >= 0)) {
     fail("gravity, dry_depth, cfl and max_dt must be above zero, and dt can't be negative");
   }
+  if (setup.cfl > 1) fail("cfl = {:g} is unstable: it is a share of the longest stable step, so at most 1", setup.cfl);
 }
 
-/// Nothing lies beyond a pole. Were it open, a flow would arise there that carries no water, but turns what does.
-void close_poles(const Grid& grid, ShallowWater::Setup& setup) {
-  const GridAxis& latitudes = grid[Axis::y];
-  if (grid.geometry().radius == 0 || latitudes.topology() != Topology::bounded) return;
-  const double pole = 90 - 1e-6 * latitudes.width(0);
-  setup.south.wall |= latitudes.face(0) <= -pole;
-  setup.north.wall |= latitudes.face(latitudes.cells()) >= pole;
-}
-
-/// A step must also resolve the turning of the flow.
-double rotation_limit(const Grid& grid, const ShallowWater::Setup& setup) {
-  constexpr double radians_per_step = 0.1;
+/// A step must also resolve the turning of the flow. The nonlinear scheme gains energy where it does not.
+void limit_rotation(const Grid& grid, ShallowWater::Setup& setup) {
   double fastest = 0;
   for (std::int64_t j = 0; setup.coriolis && j < grid[Axis::y].cells(); ++j) {
     fastest = std::max(fastest, std::abs(setup.coriolis(grid[Axis::y].center(j))));
   }
-  return fastest > 0 ? radians_per_step / fastest : models::never;
+  if (fastest == 0) return;
+  constexpr double radians_per_step = 0.1;
+  const double most_radians = setup.equations == ShallowWater::Equations::linear ? 1 : 0.3;
+  setup.max_dt = std::min(setup.max_dt, radians_per_step / fastest);
+  models::check_step(setup.dt, most_radians / fastest, "the Coriolis force needs");
+}
+
+bool is_even(const Device& device, const ShallowWater::Cells& values) {
+  const auto [least, most] = values.empty() ? std::ranges::minmax_result<double>{} : std::ranges::minmax(values);
+  const double highest = models::largest_on_any_rank(device, most);
+  return highest == -models::largest_on_any_rank(device, -least);
 }
 
 bool is_height(ShallowWater::Quantity quantity) {
@@ -79,9 +68,9 @@ bool is_height(ShallowWater::Quantity quantity) {
 }  // namespace
 
 ShallowWater::ShallowWater(const Grid& grid, Setup setup, const Options& options) {
-  close_poles(grid, setup);
   check(grid, setup);
-  setup.max_dt = std::min(setup.max_dt, rotation_limit(grid, setup));
+  models::settle_sides(grid, setup);
+  limit_rotation(grid, setup);
   solver_ = setup.equations == Equations::linear ? models::make_linear_solver(grid, setup, options)
                                                  : models::make_nonlinear_solver(grid, setup, options);
   solver_->refresh();
@@ -109,8 +98,15 @@ ShallowWater::Readings ShallowWater::advance(double until, std::int64_t max_step
   return readings;
 }
 
-void ShallowWater::move_bed(const Cells& rise) {
+void ShallowWater::move_bed(const Cells& rise, bool partial) {
   check_cells(solver_->grid, rise, "the rise of the bed");
+  const auto cut = partial || is_even(solver_->grid.device(), rise) ? std::nullopt : solver_->sea_edges.cut(rise);
+  if (cut) {
+    fail(
+        "the grid cuts through the rise of the bed, which {}, so part of the wave would be missing; widen the grid, "
+        "or make that side a wall, or say that the rise is partial",
+        *cut);
+  }
   GridArray heights(solver_->grid, centers, "rise");
   models::set_cells(heights, rise);
   solver_->move_bed(heights);
@@ -145,6 +141,7 @@ void ShallowWater::restore(const std::function<void(const std::string&, std::spa
   for (const auto& part : solver_->state()) {
     detail::visit_view(*part.second, [&](const auto& array) { detail::restore_slabs(part.first, array, read); });
   }
+  solver_->migrate();
   solver_->refresh();
 }
 

@@ -169,7 +169,7 @@ class ShallowWaterSimulation final : public Simulation {
   bool move_floor() {
     const std::uint64_t before = moves_;
     while (moves_ < floor_.times().size() && floor_.times()[moves_] <= time() * (1 + same_moment)) {
-      model_.move_bed(floor_.rise(moves_++));
+      model_.move_bed(floor_.rise(moves_++), true);
     }
     return moves_ > before;
   }

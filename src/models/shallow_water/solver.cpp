@@ -9,7 +9,12 @@
 namespace shoal {
 
 detail::ShallowWaterSolver::ShallowWaterSolver(const Grid& on, const Setup& setup)
-    : grid(on), sea_level(setup.sea_level), gauges(on, setup), w(on, centers, "surface") {}
+    : grid(on),
+      sea_level(setup.sea_level),
+      sea_edges(on, setup),
+      gauges(on, setup),
+      arrivals(on, setup.arrival_threshold),
+      w(on, centers, "surface") {}
 
 GridArray detail::ShallowWaterSolver::take(Cells& values, const std::string& name, double datum) const {
   GridArray array(grid, centers, name);
@@ -51,16 +56,18 @@ void set_cells(GridArray& array, const ShallowWater::Cells& values) {
   upload(block_of(array.view<float>()), std::vector<float>(values.begin(), values.end()));
 }
 
-const ShallowWater::Edge& edge_of(const ShallowWater::Setup& setup, Axis axis, Side side) {
-  if (axis == Axis::x) return side == Side::lower ? setup.west : setup.east;
-  return side == Side::lower ? setup.south : setup.north;
-}
-
 double cell_size(const Grid& grid, Axis axis, std::int64_t row) {
   const double radius = grid.geometry().radius, width = grid[axis].width(0);
   if (radius == 0) return width;
   return width * radians_per_degree * radius *
          (axis == Axis::x ? std::cos(grid[Axis::y].center(row) * radians_per_degree) : 1);
+}
+
+void check_step(double dt, double longest, const char* reason) {
+  if (dt <= longest * (1 + 1e-9)) return;
+  const double digit = std::pow(10, std::floor(std::log10(longest)) - 3);
+  fail("dt = {:g} s is unstable: {} steps of at most {:.4g} s; shorten it, or leave it out", dt, reason,
+       std::floor(longest / digit) * digit);
 }
 
 }  // namespace models

@@ -3,7 +3,9 @@
 #include <shoal/shallow_water.hpp>
 
 #include "grid/places.hpp"
+#include "models/shallow_water/arrivals.hpp"
 #include "models/shallow_water/gauges.hpp"
+#include "models/shallow_water/sides.hpp"
 
 namespace shoal {
 
@@ -35,6 +37,8 @@ class detail::ShallowWaterSolver {
   virtual NamedArrays state() = 0;
   /// Brings what follows from the state and the clock up to date with them.
   virtual void refresh() = 0;
+  /// Makes a restored state fit, as one from the first checkpoints may not.
+  virtual void migrate() { arrivals.migrate(); }
 
   /// Throws Diverged if the surface is not finite.
   void check_finite(double since) const;
@@ -45,7 +49,9 @@ class detail::ShallowWaterSolver {
   Grid grid;
   double sea_level;
   Clock clock;
+  models::SeaEdges sea_edges;
   models::Gauges gauges;
+  models::Arrivals arrivals;
   GridArray w;  ///< The height of the surface above sea level or, where that is higher, above the ground.
   Program step;
 };
@@ -62,6 +68,10 @@ struct CellBlock {
   std::int64_t south = 0, north = 0, west = 0, east = 0;
 
   [[nodiscard]] std::int64_t size() const { return (north - south) * (east - west); }
+  /// The place in the block of a row and column of the grid.
+  [[nodiscard]] std::size_t index(std::int64_t row, std::int64_t column) const {
+    return static_cast<std::size_t>((row - south) * (east - west) + column - west);
+  }
 };
 
 CellBlock all_cells(const Grid& grid);
@@ -70,9 +80,10 @@ CellBlock own_cells(const Grid& grid);
 /// Sets an array from one value for all cells, or one for each cell of the grid or of own_cells().
 void set_cells(GridArray& array, const ShallowWater::Cells& values);
 
-const ShallowWater::Edge& edge_of(const ShallowWater::Setup& setup, Axis axis, Side side);
 /// The size of the cells of one row along an axis, in metres.
 double cell_size(const Grid& grid, Axis axis, std::int64_t row);
+/// Refuses a step that was asked for, if it is over `longest`.
+void check_step(double dt, double longest, const char* reason);
 
 std::unique_ptr<Solver> make_linear_solver(const Grid& grid, ShallowWater::Setup& setup, const Options& options);
 std::unique_ptr<Solver> make_nonlinear_solver(const Grid& grid, ShallowWater::Setup& setup, const Options& options);
