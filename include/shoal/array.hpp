@@ -28,13 +28,10 @@ class Array : public View<T> {
     View<T>::operator=(source);
     return *this;
   }
-  /// Copies the elements like any assignment, unless this array holds nothing yet.
+  /// Copies the elements like any assignment. But it takes `source` over if it holds nothing yet, or if a Program uses
+  /// `source`: so a struct of arrays and their programs can be moved.
   Array& operator=(Array&& source) noexcept(false) {  // NOLINT(performance-noexcept-move-constructor,bugprone-*)
-    if (this->holds_array()) {
-      View<T>::operator=(source);
-    } else {
-      detail::AnyView::operator=(std::move(source));
-    }
+    if (!this->take_over(source)) View<T>::operator=(source);
     return *this;
   }
   void operator+=(const detail::Source& source) { View<T>::operator+=(source); }

@@ -38,7 +38,8 @@ class Program {
   std::unique_ptr<detail::Recorded> recorded_;
 };
 
-/// Calls `step` once and records its statements; it runs none of them. Plain numbers are fixed now.
+/// Records the statements of `step`, and runs none of them. Plain numbers are fixed now. It calls `step` twice, and
+/// refuses one that makes other statements the second time.
 Program compile(const std::function<void()>& step, const Options& options = {});
 
 }  // namespace shoal

@@ -60,7 +60,8 @@ class AnyView {
   static AnyView allocate(DType type, const Shape& shape, const Device& device);
   static AnyView borrow(void* address, DType type, const Shape& shape, const Shape* strides, const Device& device);
 
-  [[nodiscard]] bool holds_array() const { return buffer_ != nullptr; }
+  /// False if the elements are to be copied instead.
+  bool take_over(AnyView& source);
   [[nodiscard]] AnyView select(std::initializer_list<Subscript> subscripts) const;
   [[nodiscard]] AnyView inner(std::int64_t width) const;
   [[nodiscard]] AnyView transposed() const;

@@ -1,4 +1,5 @@
 // Element-wise operations: promotion, broadcasting, and which product fuses with which sum.
+#include <functional>
 #include <limits>
 #include <shoal/math.hpp>
 
@@ -45,7 +46,9 @@ Type common_type(std::initializer_list<const Node*> nodes) {
 Type floating(Type type) { return ir::is_float(type.type) ? type : Type{DType::float64, type.weak}; }
 
 NodePtr converted(const NodePtr& node, Type type) {
-  return node->type == type.type ? node : make_cast(node, type.type, type.weak);
+  // A whole number that meets an array is data, which a cached kernel takes as an argument.
+  const bool is_data = node->kind == Node::Kind::number && !type.weak;
+  return node->type == type.type && !is_data ? node : make_cast(node, type.type, type.weak);
 }
 
 std::shared_ptr<Node> apply(Op op, Type result, std::array<NodePtr, 3> operands) {
@@ -112,11 +115,33 @@ Expr truth(const Expr& a) { return cast(a, DType::boolean); }
 
 Expr library_call(Op op, const Expr& a) { return unary(op, floating(type_of(a)), a); }
 
-Expr integer_power(const Expr& base, std::int64_t exponent) {
+Expr power_by_count(const Expr& base, std::int64_t exponent) {
   if (exponent == 0) return base * 0 + 1;
   if (exponent == 1) return base;
-  const Expr even = square(integer_power(base, exponent / 2));
+  const Expr even = square(power_by_count(base, exponent / 2));
   return exponent % 2 == 0 ? even : even * base;
+}
+
+/// By squaring, over the lowest `bits` of the exponent.
+Expr power_by_bits(Expr base, const Expr& exponent, int bits) {
+  Expr result = where((exponent & 1) != 0, base, 1);
+  for (int bit = 1; bit < bits; ++bit) {
+    base *= base;
+    result *= where((exponent & (std::int64_t{1} << bit)) != 0, base, 1);
+  }
+  return result;
+}
+
+/// pow() of integers is a double, as in C++, and loses its last digits past 2^53. `use` gets them while 64 bits hold
+/// it.
+template <class Use>
+Expr with_all_digits(const Expr& power, const Use& use, const Expr& otherwise) {
+  const Node& node = *Access::node(power);
+  const Expr base = Access::expr(node.operands[0]->operands[0]), exponent = Access::expr(node.operands[1]->operands[0]);
+  const Expr exact = use(power_by_bits(cast<std::int64_t>(base), exponent, 6));
+  const bool weak = Access::node(otherwise)->weak;
+  const Expr chosen = where(exponent >= 0 && abs(power) < 0x1p63, cast(exact, otherwise.dtype()), otherwise);
+  return Access::expr(make_cast(Access::node(chosen), otherwise.dtype(), weak));
 }
 
 }  // namespace
@@ -132,7 +157,12 @@ Expr operator+(const Expr& a, const Expr& b) { return sum_or_difference(Op::add,
 Expr operator-(const Expr& a, const Expr& b) { return sum_or_difference(Op::sub, a, b); }
 Expr operator*(const Expr& a, const Expr& b) { return binary_or_logical(Op::mul, Op::bit_and, a, b); }
 Expr operator/(const Expr& a, const Expr& b) { return binary(Op::div, floating(common_type(a, b)), a, b); }
-Expr operator%(const Expr& a, const Expr& b) { return rounding_division(Op::mod, a, b); }
+Expr operator%(const Expr& a, const Expr& b) {
+  Expr remainder = rounding_division(Op::mod, a, b);
+  if (!Access::node(a)->of_integers || !ir::is_integer(b.dtype())) return remainder;
+  return with_all_digits(
+      a, [&](const Expr& whole) { return whole % b; }, remainder);
+}
 Expr floor_div(const Expr& a, const Expr& b) { return rounding_division(Op::floor_div, a, b); }
 
 Expr operator==(const Expr& a, const Expr& b) { return binary(Op::equal, common_type(a, b), a, b); }
@@ -187,8 +217,20 @@ Expr isfinite(const Expr& a) { return abs(a) < std::numeric_limits<double>::infi
 Expr pow(const Expr& base, const Expr& exponent) {
   const Node& power = *Access::node(exponent);
   const bool is_count = power.kind == Node::Kind::number && ir::is_integer(power.type) && power.bits.integer() >= 0;
-  if (is_count && ir::is_integer(base.dtype())) return integer_power(base, power.bits.integer());
-  return binary(Op::pow, floating(common_type(base, exponent)), base, exponent);
+  if (is_count && ir::is_integer(base.dtype())) return power_by_count(base, power.bits.integer());
+  const Type type = floating(common_type(base, exponent));
+  if (!ir::is_integer(base.dtype()) || !ir::is_integer(power.type)) return binary(Op::pow, type, base, exponent);
+  auto node = apply(Op::pow, type,
+                    {apply(Op::cast, type, {Access::node(base)}), apply(Op::cast, type, {Access::node(exponent)})});
+  node->of_integers = true;
+  return Access::expr(node);
+}
+
+Expr detail::integer_power(const Expr& base, const Expr& exponent) {
+  const DType type = std::max(common_type(base, exponent).type, DType::int32);
+  const Expr count = cast<std::int64_t>(exponent);
+  const Expr zero = unary(Op::checked, {DType::int64, false}, min(count, 0));
+  return power_by_bits(cast(base, type), cast(count + zero, type), 8 * ir::size_of(type) - 1);
 }
 
 Expr atan2(const Expr& y, const Expr& x) { return binary(Op::atan2, floating(common_type(y, x)), y, x); }
@@ -206,6 +248,8 @@ Expr tanh(const Expr& a) { return library_call(Op::tanh, a); }
 
 Expr cast(const Expr& a, DType type) {
   const NodePtr& source = Access::node(a);
+  if (source->of_integers && type == DType::int64)
+    return with_all_digits(a, std::identity(), Access::expr(make_cast(source, type)));
   // A cast rounds, even to the type that a product already has.
   if (source->kind == Node::Kind::apply && source->op == Op::mul) {
     return Access::expr(apply(Op::cast, {type, false}, {source}));

@@ -4,13 +4,14 @@
 #include <memory>
 #include <string>
 
+#include "array/identity.hpp"
 #include "ir/program.hpp"
 #include "runtime/backend.hpp"
 
 namespace shoal::detail {
 
 /// The identity of an array. Views and programs hold this, so its memory can be traded without their knowing.
-struct Buffer {
+struct Buffer : Identity {
   Buffer(runtime::Backend& owner, const ir::Layout& placement, const runtime::Memory& block);
   /// Takes new memory, with any contents. On a distributed device that is this rank's part.
   Buffer(runtime::Backend& owner, const ir::Layout& placement);
@@ -23,6 +24,7 @@ struct Buffer {
   [[nodiscard]] bool pinned() const { return end_ != 0; }
   /// Whether the two may share memory, as two wraps can.
   [[nodiscard]] bool overlaps(const Buffer& other) const { return begin_ < other.end_ && other.begin_ < end_; }
+  [[nodiscard]] bool has_address_of(const Buffer& other) const { return pinned() && begin_ == other.begin_; }
 
   /// Expressions built before this call no longer have their values.
   void mark_written();
@@ -35,6 +37,7 @@ struct Buffer {
   const ir::Layout layout;
   runtime::Memory memory;
   std::string name;
+  std::size_t upload_hash = 0;  ///< Of the values, if it is a constant that a step has uploaded.
 
  private:
   void advance_version();

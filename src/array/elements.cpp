@@ -1,5 +1,6 @@
 #include "array/elements.hpp"
 
+#include "execute/faults.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 
@@ -48,6 +49,12 @@ std::string describe(const Node& node) {
       "index {} is outside axis {} of {}, where indices run from 0 to {}. An Index never counts from the end: narrow "
       "the range, or say what lies outside with periodic, clamped, mirrored or padded",
       index, axis, describe(indexed), length - 1);
+}
+
+std::int64_t number_of_site(ir::Program& program, const std::string& site) {
+  auto place = std::ranges::find(program.sites, site);
+  if (place == program.sites.end()) place = program.sites.insert(place, site);
+  return place - program.sites.begin();
 }
 
 }  // namespace
@@ -118,6 +125,8 @@ Value ElementLowering::attempt(const Node& node, const Place& place) {
 
 // The host converts what it passes, so that a float kernel holds no double.
 Value ElementLowering::scalar(const Node& node, DType type) {
+  if (const auto entry = survey_.table_entry(node))
+    return graph_.load(entry->first, type, std::array{graph_.integer(entry->second)});
   const std::optional<int> number = survey_.scalar_of(node);
   if (!number) return graph_.constant(ir::convert(node.bits, node.type, type), type);
   const ir::Argument argument{*number, Survey::type_of(node), type};
@@ -133,7 +142,9 @@ Value ElementLowering::apply(const Node& node, const Place& place) {
   for_each_child(node, [&](const NodePtr& operand) {
     result.in[result.arity++] = need(*operand, broadcast_place(place, node.shape, operand->shape));
   });
-  return std::ranges::count(result.operands(), no_value) > 0 ? no_value : graph_.make(result);
+  if (std::ranges::count(result.operands(), no_value) > 0) return no_value;
+  if (node.op != Op::checked) return graph_.make(result);
+  return graph_.bound(Op::checked, result.in[0], 1, number_of_site(program_, std::string(execute::exponent_site)));
 }
 
 Value ElementLowering::fused(const Node& node, const Place& place) {
@@ -201,9 +212,7 @@ Value ElementLowering::check(Value index, std::int64_t length, const Node& index
     refuse_index(containment.witness, length, indexed, axis);
   }
   const std::string site = fmt::format("axis {} of {}", axis, describe(indexed));
-  auto place = std::ranges::find(program_.sites, site);
-  if (place == program_.sites.end()) place = program_.sites.insert(place, site);
-  return graph_.bound(Op::checked, index, length, place - program_.sites.begin());
+  return graph_.bound(Op::checked, index, length, number_of_site(program_, site));
 }
 
 Value ElementLowering::shift(const Node& node, Place place) {

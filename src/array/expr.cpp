@@ -66,9 +66,4 @@ Index::Index(const Expr& position) : Expr(position) {
   }
 }
 
-void detail::AnyParam::set_bits(std::uint64_t bits) {
-  refuse_while_recording("setting a Param");
-  *cell_ = bits;
-}
-
 }  // namespace shoal

@@ -50,6 +50,7 @@ void run_now(std::uint64_t recording, std::span<const Event> events) {
   for (const Node* scalar : survey.scalars()) scalars.push_back(Survey::value_of(*scalar));
 
   if (distribute::Backend* const distributed = distribute::Backend::of(*survey.backend())) {
+    survey.compare_among_ranks();
     distribute::run_once(lower(events, survey, true), *distributed, {arrays, scalars});
     for (Buffer* buffer : survey.written()) buffer->mark_written();
     return;

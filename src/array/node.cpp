@@ -127,9 +127,4 @@ const NodePtr& Access::node(const Expr& expr) {
   return expr.node_;
 }
 
-const std::shared_ptr<Buffer>& Access::buffer(const AnyView& view) {
-  if (!view.buffer_) fail("an array is used that holds nothing, or was moved from; give it one, such as zeros()");
-  return view.buffer_;
-}
-
 }  // namespace shoal::detail

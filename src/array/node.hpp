@@ -46,6 +46,7 @@ struct Node {
   Kind kind = Kind::number;
   DType type = DType::float64;
   bool weak = false;  ///< Made of plain numbers and indices alone, so it takes the type of the array that it meets.
+  bool of_integers = false;  ///< Of a power: its operands are casts of integers.
   ir::Op op = ir::Op::constant;
   Outside outside = Outside::nothing;
   std::uint8_t open_axes = 0;  ///< A bit for each axis along which it may be read outside its shape.
@@ -59,7 +60,7 @@ struct Node {
   Shape shape;
   Moment made;
   runtime::Backend* backend = nullptr;  ///< Of its arrays, if it has any.
-  std::shared_ptr<const std::uint64_t> cell;
+  std::shared_ptr<Cell> cell;
   mutable std::array<NodePtr, 3> operands;
 
   [[nodiscard]] bool selects() const { return kind == Kind::read || kind == Kind::select; }
@@ -97,12 +98,18 @@ NodePtr make_select(const NodePtr& source, const Selection& selection);
 /// The same values in another type.
 NodePtr make_cast(const NodePtr& source, DType type, bool weak = false);
 
+/// A power of integers in their own type, which wraps. A negative exponent is an error at the next wait.
+Expr integer_power(const Expr& base, const Expr& exponent);
+
 /// NumPy's common type of two arrays.
 DType promote(DType a, DType b);
 /// NumPy's common shape of two; `what` names the operation in the error.
 Shape broadcast(const Shape& a, const Shape& b, std::string_view what);
 /// The device of two operands, either of which may have none.
 runtime::Backend* common_backend(runtime::Backend* a, runtime::Backend* b);
+
+void require_unreplaced(const Buffer& buffer);
+void require_unreplaced(const Cell& cell);
 
 /// The library's way in to the private parts of the public classes.
 struct Access {
@@ -123,7 +130,7 @@ struct Access {
   static void read(const AnyView& view, void* to, std::size_t count) { view.read(to, count); }
   static void write(const AnyView& view, const void* from, std::size_t count) { view.write(from, count); }
   static DType type(const AnyParam& param) { return param.type_; }
-  static const std::shared_ptr<std::uint64_t>& cell(const AnyParam& param) { return param.cell_; }
+  static const std::shared_ptr<Cell>& cell(const AnyParam& param);
   static runtime::Backend& backend(const Device& device) { return static_cast<runtime::Backend&>(*device.backend_); }
   static Device device(runtime::Backend& backend) { return Device(backend); }
   static Recorded& recorded(const Program& program);

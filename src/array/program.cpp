@@ -1,5 +1,6 @@
 #include "array/lower.hpp"
 #include "array/recorded.hpp"
+#include "array/repetition.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -24,6 +25,12 @@ Recorded::Recorded(Recording events, const Options& chosen) : recording(std::mov
   } else {
     runner();
   }
+  count_as_user(1);
+}
+
+void Recorded::count_as_user(int change) const {
+  for (Buffer* buffer : survey.buffers()) buffer->programs += change;
+  for (const Node* scalar : survey.scalars()) scalar->cell->programs += change;
 }
 
 std::size_t Recorded::count_pinned() const {
@@ -42,7 +49,15 @@ execute::Runner* Recorded::runner() {
 
 execute::Bindings Recorded::bindings() {
   for (const SelectNode* read : survey.carried()) Survey::require_current(*read);
+  for (const Buffer* buffer : survey.buffers()) require_unreplaced(*buffer);
+  for (const auto& [cell, bits] : recording.fixed) {
+    if (cell->bits == bits) continue;
+    fail(
+        "the step read the value of a Param on the host, which fixed that number, and the Param has changed since; use "
+        "the Param itself in the statements");
+  }
   for (std::size_t at = 0; at < scalars_.size(); ++at) scalars_[at] = Survey::value_of(*survey.scalars()[at]);
+  if (distributed) survey.compare_among_ranks();
   return {arrays_, scalars_, steps_run};
 }
 
@@ -116,7 +131,7 @@ Program compile(const std::function<void()>& step, const Options& options) {
   if (options.depth < 0 || options.tile_width < 0 || options.tile_height < 0) {
     fail("compile: the depth and the tile's sides must be positive, or 0 to let Shoal choose");
   }
-  return Access::program(std::make_unique<detail::Recorded>(detail::record(step), options));
+  return Access::program(std::make_unique<detail::Recorded>(detail::record_repeatable(step), options));
 }
 
 }  // namespace shoal

@@ -9,6 +9,9 @@ namespace shoal::detail {
 /// What a Program is: a recording, the arrays and Params that it names, and its plan.
 struct Recorded {
   Recorded(Recording events, const Options& chosen);
+  Recorded(const Recorded&) = delete;
+  Recorded& operator=(const Recorded&) = delete;
+  ~Recorded() { count_as_user(-1); }
 
   /// The runner, made anew if an array's address has been handed out since. Null if there are no statements.
   /// A distributed program has none, and throws.
@@ -24,6 +27,7 @@ struct Recorded {
 
  private:
   std::size_t count_pinned() const;
+  void count_as_user(int change) const;
 
   std::unique_ptr<execute::Runner> runner_;
   std::size_t pinned_ = 0;

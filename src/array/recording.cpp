@@ -22,6 +22,7 @@ struct Recorder {
   Recording recording;
   std::vector<std::size_t> open_loops;  ///< Where the opening events are.
   bool held = false;                    ///< By compile() or submit_together(), beyond the end of any loop.
+  std::uint64_t rehearsal = 0;
 
   void start() {
     if (recording.id == 0) recording.id = fresh_id();
@@ -83,10 +84,19 @@ void submit(Event event) {
   if (!is_in_loop()) recorder.settle(recorder.recording.events.size() - 1);
 }
 
-Recording record(const std::function<void()>& body) {
+bool was_made_in_rehearsal(const Identity& identity) {
+  return recorder.rehearsal != 0 && identity.made_in == recorder.rehearsal;
+}
+
+void note_fixed(const std::shared_ptr<Cell>& cell) {
+  if (recorder.held) recorder.recording.fixed.emplace_back(cell, cell->bits);
+}
+
+Recording record(const std::function<void()>& body, std::uint64_t rehearsal) {
   refuse_while_recording("compile()");
   recorder.start();
   recorder.held = true;
+  recorder.rehearsal = rehearsal;
   try {
     body();
   } catch (...) {

@@ -26,6 +26,8 @@ struct Event {
 struct Recording {
   std::uint64_t id = 0;
   std::vector<Event> events;
+  /// The Params whose values the host read meanwhile, with those values.
+  std::vector<std::pair<std::shared_ptr<const Cell>, std::uint64_t>> fixed;
 };
 
 /// Where this thread's recording stands; all zero if it is not recording.
@@ -41,8 +43,11 @@ void refuse_while_recording(std::string_view what);
 void submit(Event event);
 /// Makes the statements of `body` one unit, in which expressions keep their old values.
 void submit_together(const std::function<void()>& body);
-/// The statements that `body` makes, of which none runs.
-Recording record(const std::function<void()>& body);
+/// The statements that `body` makes, of which none runs. `rehearsal` is the recording of its call before, if any.
+Recording record(const std::function<void()>& body, std::uint64_t rehearsal = 0);
+bool was_made_in_rehearsal(const Identity& identity);
+/// The host has read a Param, which thus may have become a plain number of the step being recorded.
+void note_fixed(const std::shared_ptr<Cell>& cell);
 
 /// Starts the body of a loop over one axis, and returns its identity.
 std::uint64_t open_loop(bool is_serial, std::int64_t count);

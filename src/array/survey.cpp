@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "array/transfer.hpp"
+#include "distribute/backend.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::detail {
 namespace {
 
-/// Devices limit a kernel's arguments, so numbers past this many are written into its code.
+/// Devices limit a kernel's arguments, so numbers past this many go in a table.
 constexpr std::size_t most_passed_numbers = 40;
 
 template <class... Small>
@@ -24,7 +26,8 @@ void Survey::take(std::uint64_t recording, std::span<const Event> events, std::s
   first_position_ = first_position;
   purpose_ = purpose;
   backend_ = nullptr;
-  [](auto&... lists) { (lists.clear(), ...); }(key_, buffers_, written_, carried_, scalars_, open_loops_, pending_);
+  [](auto&... lists) { (lists.clear(), ...); }(key_, key_ends_, buffers_, first_reads_, written_, carried_, scalars_,
+                                               tables_, open_loops_, pending_);
   if (!seen_.empty()) seen_ = {};
 
   for (const Event& event : events) {
@@ -37,7 +40,7 @@ void Survey::take(std::uint64_t recording, std::span<const Event> events, std::s
       // What was sound inside the loop must be judged again outside it.
       if (!seen_.empty()) seen_ = {};
     } else if (event.kind == Event::Kind::opaque) {
-      key_.push_back(reinterpret_cast<std::uintptr_t>(event.work.get()));
+      key_.push_back(std::hash<std::string_view>{}(event.work->name()));  // Such work never has a cached plan.
       for (const NodePtr& operand : event.operands) {
         backend_ = common_backend(backend_, operand->backend);
         visit(operand, true);
@@ -48,7 +51,9 @@ void Survey::take(std::uint64_t recording, std::span<const Event> events, std::s
       visit(event.target, true);
       visit(event.value, is_swap);
     }
+    key_ends_.push_back(key_.size());
   }
+  upload_tables();
   group_aliases();
   key_.push_back(reinterpret_cast<std::uintptr_t>(backend_));
 }
@@ -110,16 +115,55 @@ void Survey::describe_selection(const SelectNode& select) {
 
 void Survey::describe_scalar(const Node& node) {
   // Whole numbers beside indices decide what is read, so they belong to the plan.
-  const bool is_fixed =
-      node.kind == Node::Kind::number && (purpose_ == Purpose::program || scalars_.size() >= most_passed_numbers ||
-                                          (node.weak && ir::is_integer(node.type)));
-  if (!is_fixed && !scalar_of(node)) scalars_.push_back(&node);
-  put(is_fixed ? -1 : *scalar_of(node));
-  if (is_fixed) put(node.bits.integer());
+  if (!node.cell && (purpose_ == Purpose::program || (node.weak && ir::is_integer(node.type)))) {
+    put(-1);
+    return put(node.bits.integer());
+  }
+  if (!scalar_of(node) && (node.cell || scalars_.size() < most_passed_numbers)) scalars_.push_back(&node);
+  if (const std::optional<int> scalar = scalar_of(node)) return put(*scalar);
+  put(-2);
+  tables_[node.type].numbers.push_back(&node);
+}
+
+void Survey::upload_tables() {
+  for (auto& [type, table] : tables_) {
+    const auto size = static_cast<std::size_t>(ir::size_of(type));
+    std::vector<std::byte> bytes(table.numbers.size() * size);
+    for (std::size_t at = 0; at < table.numbers.size(); ++at)
+      ir::write_scalar(&bytes[at * size], type, table.numbers[at]->bits);
+    table.buffer = Access::buffer(uploaded(bytes.data(), type, {table.numbers.size()}, Access::device(*backend_)));
+    describe_buffer(*table.buffer);
+  }
+}
+
+std::optional<std::pair<int, std::int64_t>> Survey::table_entry(const Node& number) const {
+  const auto table = tables_.find(number.type);
+  if (table == tables_.end()) return {};
+  const auto& [numbers, buffer] = table->second;
+  const auto place = std::ranges::find(numbers, &number);
+  if (place == numbers.end()) return {};
+  return std::pair(number_of(*buffer), place - numbers.begin());
+}
+
+ir::Scalar Survey::value_of(const Node& scalar) {
+  if (!scalar.cell) return scalar.bits;
+  require_unreplaced(*scalar.cell);
+  return {scalar.cell->bits};
+}
+
+void Survey::compare_among_ranks() const {
+  distribute::Digest digest;
+  for (const std::uint64_t word : std::span(key_).first(key_ends_.back())) digest.add(static_cast<std::int64_t>(word));
+  for (const Node* scalar : scalars_) digest.add(value_of(*scalar).integer());
+  for (const auto& [type, table] : tables_) {
+    for (const Node* number : table.numbers) digest.add(number->bits.integer());
+  }
+  distribute::begin_joint_call(digest);
 }
 
 void Survey::describe_read(const SelectNode& node, bool is_target) {
   describe_buffer(*node.buffer);
+  if (first_reads_.size() < buffers_.size()) first_reads_.push_back(&node);
   if (is_target) {
     if (std::ranges::find(written_, node.buffer.get()) == written_.end()) written_.push_back(node.buffer.get());
     return;
@@ -147,6 +191,7 @@ void Survey::describe_buffer(Buffer& buffer) {
   put(buffer.layout.shape);
   for (const std::int64_t stride : buffer.layout.strides) put(stride);
   put(buffer.layout.origin);
+  if (purpose_ == Purpose::program) return;  // Two calls of a step may differ in the rest.
   put(packed(buffer.layout.alignment, buffer.pinned()));
   if (!buffer.name.empty()) key_.push_back(std::hash<std::string>{}(buffer.name));
   put(packed(buffer.name.empty()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -21,8 +22,12 @@ class Survey {
   void take(std::uint64_t recording, std::span<const Event> events, std::size_t first_position, Purpose purpose);
 
   [[nodiscard]] const std::vector<std::uint64_t>& key() const { return key_; }
+  /// For each event, where its part of the key ends.
+  [[nodiscard]] const std::vector<std::size_t>& key_ends() const { return key_ends_; }
   [[nodiscard]] runtime::Backend* backend() const { return backend_; }
   [[nodiscard]] const std::vector<Buffer*>& buffers() const { return buffers_; }
+  /// For each buffer of a program, the first node that names it.
+  [[nodiscard]] const std::vector<const SelectNode*>& first_reads() const { return first_reads_; }
   [[nodiscard]] int number_of(const Buffer& buffer) const;
   /// The lowest number of a buffer that this one may overlap, or -1.
   [[nodiscard]] int alias_group(std::size_t buffer) const { return alias_groups_[buffer]; }
@@ -34,13 +39,17 @@ class Survey {
   /// The nodes whose values are passed at each launch.
   [[nodiscard]] const std::vector<const Node*>& scalars() const { return scalars_; }
   [[nodiscard]] std::optional<int> scalar_of(const Node& node) const;
-  static ir::Scalar value_of(const Node& scalar) { return scalar.cell ? ir::Scalar{*scalar.cell} : scalar.bits; }
+  /// Of a number for which the kernel's arguments had no room: the buffer that holds it, and its place there.
+  [[nodiscard]] std::optional<std::pair<int, std::int64_t>> table_entry(const Node& number) const;
+  static ir::Scalar value_of(const Node& scalar);
   static DType type_of(const Node& scalar) {
     return scalar.cell && scalar.type == DType::float32 ? DType::float64 : scalar.type;
   }
 
   /// Where among the events a node was made.
   [[nodiscard]] std::size_t position_of(const Node& node) const;
+  /// On a distributed device, the next wait fails unless all ranks have had these statements, with these numbers.
+  void compare_among_ranks() const;
 
  private:
   void visit(const NodePtr& root, bool is_target);
@@ -51,6 +60,7 @@ class Survey {
   void describe_selection(const SelectNode& select);
   /// When a node was made, which must not be in a loop that has ended.
   void describe_moment(const Node& node);
+  void upload_tables();
   void group_aliases();
   void put(std::int64_t word) { key_.push_back(static_cast<std::uint64_t>(word)); }
   void put(const Shape& shape);
@@ -60,11 +70,18 @@ class Survey {
   Purpose purpose_ = Purpose::run_now;
   runtime::Backend* backend_ = nullptr;
   std::vector<std::uint64_t> key_;
+  std::vector<std::size_t> key_ends_;
   std::vector<Buffer*> buffers_;
+  std::vector<const SelectNode*> first_reads_;
   std::vector<Buffer*> written_;
   std::vector<int> alias_groups_;
   std::vector<const SelectNode*> carried_;
   std::vector<const Node*> scalars_;
+  struct Table {
+    std::vector<const Node*> numbers;
+    std::shared_ptr<Buffer> buffer;
+  };
+  std::map<DType, Table> tables_;
   std::vector<std::uint64_t> open_loops_;
   std::vector<const NodePtr*> pending_;
   std::unordered_map<const Node*, std::size_t> seen_;  // Only nodes with several owners can be met twice.

@@ -104,7 +104,11 @@ AnyView allocate_dense(DType type, const Shape& shape, const Device& device) {
 
 AnyView uploaded(const void* from, DType type, const Shape& shape, const Device& device) {
   AnyView result = allocate_dense(type, shape, device);
-  if (result.size() > 0) write_directly(*Access::buffer(result), Access::selection(result), from);
+  if (result.size() == 0) return result;
+  Buffer& buffer = *Access::buffer(result);
+  write_directly(buffer, Access::selection(result), from);
+  const std::string_view bytes(static_cast<const char*>(from), result.size() * ir::size_of(type));
+  if (is_recording()) buffer.upload_hash = std::hash<std::string_view>{}(bytes);
   return result;
 }
 

@@ -41,7 +41,7 @@ Event store(Event::Kind kind, const AnyView& view, const Expr& source, ir::Origi
               .value = Access::node(source),
               .origin = origin};
   common_backend(event.target->backend, event.value->backend);
-  if (event.value->type != buffer->layout.type) event.value = make_cast(event.value, buffer->layout.type);
+  if (event.value->type != buffer->layout.type) event.value = Access::node(cast(source, buffer->layout.type));
   return event;
 }
 

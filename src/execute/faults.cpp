@@ -104,11 +104,16 @@ void raise_faults(runtime::Backend& backend) {
     backend.download(fault.data(), table.memory, place);
     if (fault[0] == 0) continue;
     backend.upload(table.memory, place, Row{}.data());
+    const std::string& site = registry().sites[static_cast<std::size_t>(fault[0] - 1)];
+    if (site == exponent_site) {
+      fail("an integer was raised to the power {}, so that statement's results are not valid; make the base a float",
+           fault[1]);
+    }
     fail(
         "index {} is outside {}, where indices run from 0 to {}. It came from data or from step_index(), so it was "
         "found only as the statement ran: nothing outside the array was touched, but that statement's results are not "
         "valid. Clamp the index, or use periodic, clamped, mirrored or padded",
-        fault[1], registry().sites[static_cast<std::size_t>(fault[0] - 1)], fault[2] - 1);
+        fault[1], site, fault[2] - 1);
   }
 }
 

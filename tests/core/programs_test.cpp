@@ -45,7 +45,7 @@ TEST_P(Programs, RecordingPreparingAndTimingChangeNothing) {
   EXPECT_EQ(program.steps_run(), 0);
   program.run(3);
   EXPECT_EQ(a.to_vector(), (Floats{6, 7, 8}));
-  EXPECT_EQ(calls, 1);
+  EXPECT_EQ(calls, 2);
 }
 
 TEST_P(Programs, TuningChangesNeitherArraysNorResults) {
@@ -180,6 +180,24 @@ TEST_P(Programs, StatementsOverChangingNumbersAndOffsetsCompileOnce) {
   EXPECT_EQ(a.at(30, 30), -30);
 }
 
+TEST_P(Programs, AStatementWithManyChangingNumbersCompilesOnce) {
+  const auto check = [&]<class T>(T unit) {
+    auto a = zeros<T>({5}, device);
+    const auto x = full<T>({5}, 2, device);
+    std::int64_t compilations = 0;
+    for (int call = 0; call < 3; ++call) {
+      Expr total = x;
+      for (int term = 0; term < 150; ++term) total += x * (unit * static_cast<T>(term + call));
+      a = total;
+      EXPECT_EQ(a.at(4), 2 + 2 * unit * static_cast<T>(150 * 149 / 2 + 150 * call));
+      if (call == 0) compilations = stats().compilations;
+    }
+    EXPECT_EQ(stats().compilations, compilations);
+  };
+  check(0.5F);
+  check(std::int64_t{3});
+}
+
 TEST_P(Programs, ThreadsWorkSideBySide) {
   const auto simulate = [](const Device& where, int seed) {
     auto u = uniform<float>({130, 270}, seed, where);
@@ -208,7 +226,7 @@ TEST_P(Programs, RecordingOnOneThreadLeavesOthersAlone) {
   EXPECT_EQ(recorded.at(0), 0);
   std::jthread([&] { program.run(2); }).join();
   EXPECT_EQ(recorded.at(0), 2);
-  EXPECT_EQ(immediate.at(0), 1);
+  EXPECT_EQ(immediate.at(0), 2);
 }
 
 SHOAL_TEST_ON_EVERY_DEVICE(Programs);
