@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(shoal_python STABLE_ABI NB_SUPPRESS_WARNINGS native/module.cpp native/errors.cpp
+nanobind_add_module(shoal_python STABLE_ABI NB_SUPPRESS_WARNINGS native/module.cpp native/errors.cpp native/gil.cpp
                     native/devices.cpp native/arrays.cpp native/programs.cpp native/dlpack.cpp)
 # The project's warnings are not for nanobind's own sources.
 get_target_property(nanobind_library shoal_python LINK_LIBRARIES)

@@ -41,11 +41,12 @@ void bind_operations(nb::module_& module) {
       {"negative", operator- }, {"invert", operator~}, {"logical_not", operator!}, {"abs", abs}, {"square", square},
       {"sqrt", sqrt}, {"floor", floor}, {"ceil", ceil}, {"isnan", isnan}, {"isfinite", isfinite}, {"exp", exp},
       {"log", log}, {"sin", sin}, {"cos", cos}, {"tan", tan}, {"asin", asin}, {"acos", acos}, {"atan", atan},
-      {"sinh", sinh}, {"cosh", cosh}, {"tanh", tanh}, {"transpose", transpose},
+      {"sinh", sinh}, {"cosh", cosh}, {"tanh", tanh}, 
       {"sum", sum}, {"mean", mean}, {"amin", amin}, {"amax", amax}});
   define_each<Expr(const Expr&, const Expr&)>(module, {
       {"add", operator+}, {"subtract", operator- }, {"multiply", operator*}, {"divide", operator/},
-      {"remainder", operator%}, {"floor_divide", floor_div}, {"pow", pow}, {"atan2", atan2},
+      {"remainder", operator%}, {"floor_divide", floor_div}, {"pow", pow},
+      {"integer_power", detail::integer_power}, {"atan2", atan2},
       {"equal", operator==}, {"not_equal", operator!=}, {"less", operator<}, {"less_equal", operator<=},
       {"greater", operator>}, {"greater_equal", operator>=}, {"logical_and", operator&&}, {"logical_or", operator||},
       {"bitwise_and", operator&}, {"bitwise_or", operator|}, {"bitwise_xor", operator^},
@@ -78,9 +79,25 @@ Selection subscripted(Selection base, const std::vector<int>& new_axes, const nb
   return detail::subscripted(base, subscripts, buffer);
 }
 
+/// Axis i of the result is `axes[i]`.
+Selection permuted(const Selection& base, const std::vector<int>& axes) {
+  if (base.gather_rank > 0) return detail::transposed(base);  // Which refuses it.
+  Selection result = base;
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) result.shape[axis] = base.shape[axes[axis]];
+  for (detail::Pick& pick : result.picks) {
+    if (pick.axis >= 0) pick.axis = static_cast<int>(std::ranges::find(axes, pick.axis) - axes.begin());
+  }
+  return result;
+}
+
+/// Each element's number in row-major order.
+Expr numbering(const Lengths& shape) {
+  return Access::expr(detail::make_node(detail::Node::Kind::position, DType::int64, shape));
+}
+
 /// A gather of the elements in row-major order. `shape` has as many as `a`, and more than one.
 Expr reshaped(const Expr& a, const Lengths& shape) {
-  Expr number = Access::expr(detail::make_node(detail::Node::Kind::position, DType::int64, shape));
+  Expr number = numbering(shape);
   std::vector<Expr> positions(a.shape().size());
   for (std::size_t axis = positions.size(); axis-- > 0;) {
     positions[axis] = number % a.shape()[axis];
@@ -89,6 +106,16 @@ Expr reshaped(const Expr& a, const Lengths& shape) {
   const std::vector<detail::Subscript> subscripts(positions.begin(), positions.end());
   return Access::expr(
       detail::make_select(Access::node(a), detail::subscripted(detail::select_all(a.shape()), subscripts, nullptr)));
+}
+
+std::size_t count_nodes(const Expr& a) {
+  std::set<const detail::Node*> seen;
+  for (std::vector pending{Access::node(a).get()}; !pending.empty();) {
+    const detail::Node* const node = pending.back();
+    pending.pop_back();
+    if (seen.insert(node).second) for_each_child(*node, [&](const auto& child) { pending.push_back(child.get()); });
+  }
+  return seen.size();
 }
 
 template <class T>
@@ -108,8 +135,15 @@ void bind_expressions(nb::module_& module) {
       .def_prop_ro("dtype", &Expr::dtype)
       .def_prop_ro("device", [](const Expr& a) { return device_of(Access::node(a)->backend); })
       .def_prop_ro("open_axes", [](const Expr& a) { return Access::node(a)->open_axes; })
+      .def_prop_ro("is_weak", [](const Expr& a) { return Access::node(a)->weak; })
+      .def_prop_ro("is_number", [](const Expr& a) { return Access::node(a)->kind == detail::Node::Kind::number; })
       .def("cast", [](const Expr& a, DType type) { return cast(a, type); })
+      .def("count_nodes", count_nodes)
       .def("reshape", reshaped)
+      .def("permuted",
+           [](const Expr& a, const std::vector<int>& axes) {
+             return Access::expr(detail::make_select(Access::node(a), permuted(detail::select_all(a.shape()), axes)));
+           })
       .def("select", [](const Expr& a, const std::vector<int>& new_axes, const nb::list& key) {
         const Selection selection = subscripted(detail::select_all(a.shape()), new_axes, key, nullptr);
         return Access::expr(detail::make_select(Access::node(a), selection));
@@ -128,7 +162,7 @@ const char* lasting(const std::string& file) {
 void store(const RuntimeView& target, const Expr& value, bool adds, const std::string& file, int line) {
   raise_if_loop_was_left();
   const detail::Source source(value, lasting(file), line);
-  const nb::gil_scoped_release released;
+  const Stoppable stoppable;
   adds ? target.accumulate(source) : target.assign(source.value, source.file, source.line);
 }
 
@@ -138,6 +172,18 @@ bool is_same(const RuntimeView& a, const RuntimeView& b) {
   };
   return Access::buffer(a) == Access::buffer(b) && a.shape() == b.shape() &&
          std::ranges::equal(Access::selection(a).picks, Access::selection(b).picks, same_pick);
+}
+
+/// The address and the strides, in bytes, and whether they are true. Unless `is_true`, an array that Shoal owns counts
+/// as dense and as at 0.
+nb::tuple placement_of(const detail::Buffer& buffer, const Selection& selection, bool is_true) {
+  is_true = is_true || buffer.memory.borrowed;
+  const ir::Layout layout = is_true ? buffer.layout : ir::Layout::dense(buffer.layout.type, buffer.layout.shape);
+  auto [first, strides] = detail::place(selection, layout);
+  const std::int64_t size = ir::size_of(layout.type);
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) strides[axis] *= size;
+  const auto start = is_true ? static_cast<std::int64_t>(buffer.address() - buffer.memory.offset) : 0;
+  return nb::make_tuple(start + first * size, tuple_of(strides), is_true);
 }
 
 RuntimeView allocate_dense(DType type, const Lengths& shape, const Device& device) {
@@ -155,13 +201,13 @@ std::size_t count_in(const HostBytes& bytes, const RuntimeView& view) {
 void read(const RuntimeView& view, nb::handle into) {
   raise_if_loop_was_left();
   const HostBytes bytes(into, true);
-  const nb::gil_scoped_release released;
+  const Stoppable stoppable;
   view.read(bytes.data(), count_in(bytes, view));
 }
 
 void write(const RuntimeView& view, nb::handle from) {
   const HostBytes bytes(from, false);
-  const nb::gil_scoped_release released;
+  const Stoppable stoppable;
   view.write(bytes.data(), count_in(bytes, view));
 }
 
@@ -183,17 +229,28 @@ void bind_views(nb::module_& module) {
              const auto& buffer = Access::buffer(view);
              return View(Access::view(buffer, subscripted(Access::selection(view), new_axes, key, buffer.get())));
            })
-      .def("transposed", [](const View& view) { return View(view.transposed()); })
+      .def("permuted",
+           [](const View& view, const std::vector<int>& axes) {
+             return View(Access::view(Access::buffer(view), permuted(Access::selection(view), axes)));
+           })
+      .def_prop_ro("is_shared", [](const View& view) { return Access::buffer(view)->pinned(); })
+      .def_prop_ro("version", [](const View& view) { return Access::buffer(view)->version(); })
+      .def_prop_ro("owner",
+                   [](const View& view) { return reinterpret_cast<std::uintptr_t>(Access::buffer(view).get()); })
+      .def("placement",
+           [](const View& view, bool is_true) {
+             return placement_of(*Access::buffer(view), Access::selection(view), is_true);
+           })
       .def("is_same", is_same)
       .def("store", store)
       .def("read", read)
       .def("write", write)
-      .def("fill_zero", &View::fill_zero, ReleaseGil())
-      .def("fill_uniform", &View::fill_uniform, ReleaseGil())
+      .def("fill_zero", &View::fill_zero, StopOnCtrlC())
+      .def("fill_uniform", &View::fill_uniform, StopOnCtrlC())
       .def(
-          "exchange", [](const View& a, const View& b) { a.exchange(b); }, ReleaseGil())
+          "exchange", [](const View& a, const View& b) { a.exchange(b); }, StopOnCtrlC())
       .def(
-          "copy_to", [](const View& view, const Device& device) { return View(view.copy_to(device)); }, ReleaseGil());
+          "copy_to", [](const View& view, const Device& device) { return View(view.copy_to(device)); }, StopOnCtrlC());
 }
 
 }  // namespace
@@ -208,6 +265,7 @@ void bind_arrays(nb::module_& module) {
   bind_expressions(module);
   bind_operations(module);
   bind_views(module);
+  module.def("numbering", numbering);
   module.def("is_recording", detail::is_recording);
 }
 

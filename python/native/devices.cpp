@@ -16,6 +16,11 @@ std::int64_t as_on_first_rank(const Device& device, std::int64_t value) {
   return value;
 }
 
+/// Every rank must call it.
+bool is_same_on_all_ranks(const Device& device, std::int64_t value) {
+  return device.ranks() == 1 || mpi::first_rank_where(as_on_first_rank(device, value) != value) == device.ranks();
+}
+
 }  // namespace
 
 std::optional<Device> device_of(runtime::Backend* backend) {
@@ -34,6 +39,7 @@ void bind_devices(nb::module_& module) {
       .def_prop_ro("ranks", &Device::ranks)
       .def("is_same", [](const Device& a, const Device& b) { return a == b; })
       .def("as_on_first_rank", as_on_first_rank, ReleaseGil())
+      .def("is_same_on_all_ranks", is_same_on_all_ranks, ReleaseGil())
       .def("synchronize", &Device::synchronize, ReleaseGil());
   module.def("synchronize", &synchronize, ReleaseGil());
   module.def("all_ranks_have_failed", mpi::all_have_failed);

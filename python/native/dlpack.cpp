@@ -121,6 +121,8 @@ nb::object lend(const RuntimeView& view, int device_kind, int device_number, Man
 nb::object to_capsule(const RuntimeView& view, int device_kind, int device_number, bool versioned, bool read_only,
                       bool copied) {
   raise_if_loop_was_left();
+  // From now on it may be written unseen, so the expressions that are built on it can't be trusted.
+  if (!Access::buffer(view)->pinned()) Access::buffer(view)->mark_written();
   if (!versioned) return lend(view, device_kind, device_number, Unversioned{});
   const std::uint64_t flags = (read_only ? Versioned::read_only : 0) | (copied ? Versioned::copied : 0);
   return lend(view, device_kind, device_number, Versioned{.flags = flags});

@@ -6,6 +6,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   module.attr("version") = SHOAL_VERSION;
   bind_errors(module);
+  bind_interruptions();
   bind_devices(module);
   bind_arrays(module);
   bind_programs(module);

@@ -7,6 +7,7 @@
 
 #include <shoal/shoal.hpp>
 
+#include "gil.hpp"
 #include "runtime/backend.hpp"
 
 /// shoal._native: the library with its types erased. The typed, documented package is written on it in Python.
@@ -14,7 +15,6 @@ namespace shoal::python {
 
 namespace nb = nanobind;
 using Lengths = std::vector<std::int64_t>;
-using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
 
 /// A view whose element type is known only at run time.
 struct RuntimeView : detail::AnyView {
@@ -30,7 +30,6 @@ struct RuntimeView : detail::AnyView {
   using AnyView::hand_out;
   using AnyView::read;
   using AnyView::rename;
-  using AnyView::transposed;
   using AnyView::write;
 };
 

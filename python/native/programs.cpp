@@ -1,9 +1,11 @@
 // Loops, programs and measurements.
 #include <algorithm>
+#include <set>
 #include <sstream>
 #include <utility>
 
 #include "array/recorded.hpp"
+#include "array/selection.hpp"
 #include "native.hpp"
 #include "support/fail.hpp"
 
@@ -60,7 +62,7 @@ class Loop {
     }
     const std::unique_ptr<detail::LoopScope> scope(open_loops.back().scope);
     open_loops.pop_back();
-    const nb::gil_scoped_release released;
+    const Stoppable stoppable;
     scope->close();
   }
 
@@ -77,7 +79,7 @@ Program record(const nb::callable& step, const Options& options) {
   raise_if_loop_was_left();
   const auto body = [&] {
     try {
-      step();
+      into_python(step);
     } catch (...) {
       abandon_loops(0);
       loop_was_left = false;
@@ -87,7 +89,22 @@ Program record(const nb::callable& step, const Options& options) {
     abandon_loops(0);
     raise_if_loop_was_left();
   };
+  const Interruptible interruptible(wants_stop);
   return compile(body, options);
+}
+
+/// The arrays that the statements recorded so far write, in memory that another library can see.
+std::vector<RuntimeView> shared_targets() {
+  std::set<std::shared_ptr<detail::Buffer>> buffers;
+  for (const detail::Event& event : detail::recorded_events()) {
+    if (event.target) buffers.insert(detail::as_select(*event.target).buffer);
+    if (event.kind == detail::Event::Kind::swap) buffers.insert(detail::as_select(*event.value).buffer);
+  }
+  std::vector<RuntimeView> views;
+  for (const auto& buffer : buffers) {
+    if (buffer->pinned()) views.emplace_back(detail::Access::view(buffer, detail::select_all(buffer->layout.shape)));
+  }
+  return views;
 }
 
 void bind_options(nb::module_& module) {
@@ -139,10 +156,10 @@ void bind_measurements(nb::module_& module) {
       .def("text", &Explanation::text)
       .def("json", &Explanation::json)
       .def("roofline_svg", &Explanation::roofline_svg);
-  module.def("benchmark", nb::overload_cast<const Program&, std::int64_t>(benchmark), ReleaseGil());
-  module.def("explain", nb::overload_cast<const Program&, std::int64_t>(explain), ReleaseGil());
-  module.def("benchmark_calls", [](const nb::callable& work) { return benchmark([&] { work(); }); });
-  module.def("explain_calls", [](const nb::callable& work) { return explain([&] { work(); }); });
+  module.def("benchmark", nb::overload_cast<const Program&, std::int64_t>(benchmark), StopOnCtrlC());
+  module.def("explain", nb::overload_cast<const Program&, std::int64_t>(explain), StopOnCtrlC());
+  module.def("benchmark_calls", [](const nb::callable& work) { return benchmark([&] { into_python(work); }); });
+  module.def("explain_calls", [](const nb::callable& work) { return explain([&] { into_python(work); }); });
 }
 
 }  // namespace
@@ -165,15 +182,16 @@ void bind_programs(nb::module_& module) {
       .def("run",
            [](Program& program, std::int64_t steps) {
              raise_if_loop_was_left();
-             const nb::gil_scoped_release released;
+             const Stoppable stoppable;
              program.run(steps);
            })
-      .def("prepare", &Program::prepare, ReleaseGil())
-      .def("source", &Program::source, ReleaseGil())
+      .def("prepare", &Program::prepare, StopOnCtrlC())
+      .def("source", &Program::source, StopOnCtrlC())
       .def_prop_ro("device",
                    [](const Program& program) { return device_of(detail::Access::recorded(program).survey.backend()); })
       .def_prop_rw("steps_run", &Program::steps_run, &Program::set_steps_run);
   module.def("compile", record);
+  module.def("shared_targets", shared_targets);
   bind_measurements(module);
 }
 

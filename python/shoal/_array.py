@@ -6,6 +6,7 @@ import math
 import os
 import sys
 import weakref
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias, TypeVar
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _dlpack, _masks, _native, _subscripts
+from . import _dlpack, _masks, _memory, _native, _subscripts
 from ._device import Device, DeviceLike, native_device, stream_order
 from ._dtypes import NATIVE_TYPES, NUMPY_TYPES, native_type
 from ._native import Error
@@ -21,15 +22,19 @@ from ._native import Error
 Operand: TypeAlias = "Expr | ArrayLike"
 Axes: TypeAlias = int | tuple[int, ...] | None
 Updated = TypeVar("Updated", bound="Expr")
+Viewing = TypeVar("Viewing")
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _MOST_PRINTED = 1000
+_WHOLE = (_native.add, _native.subtract, _native.multiply, _native.floor_divide, _native.remainder)
 
 
 def _operator(operation: Callable[..., _native.Expr], reflected: bool = False) -> Callable[[Expr, Operand], Expr]:
     def method(self: Expr, other: Operand) -> Expr:
         if not (isinstance(other, (Expr, int, float, np.generic, list, tuple, range)) or hasattr(other, "__dlpack__")):
             return NotImplemented
+        if type(other) is int and other.bit_length() > 63 and self.dtype.kind != "f" and operation in _WHOLE:
+            np.int64(other)  # It must fit, or the result would lose digits as a float.
         return apply(operation, other, self) if reflected else apply(operation, self, other)
 
     return method
@@ -37,10 +42,21 @@ def _operator(operation: Callable[..., _native.Expr], reflected: bool = False) -
 
 def _in_place(operation: Callable[[Any, Any], Expr]) -> Callable[[Updated, Operand], Updated]:
     def method(self: Updated, other: Operand) -> Updated:
-        result = operation(self, other)
+        if type(other) is int and self.dtype.kind == "i":
+            self.dtype.type(other)  # It must fit.
+        result = operation(_at_once(self), _at_once(other)) if isinstance(self, Array) else operation(self, other)
         return NotImplemented if result is NotImplemented else self._update(result)
 
     return method
+
+
+def power(base: _native.Expr, exponent: _native.Expr) -> _native.Expr:
+    """NumPy keeps the powers of integer arrays whole. Plain numbers and indices, as Python's, may give fractions."""
+    are_whole = all(NUMPY_TYPES[each.dtype].kind in "bi" for each in (base, exponent))
+    is_constant = exponent.is_number and _native.DType.bool not in (base.dtype, exponent.dtype)
+    if are_whole and not is_constant and not (base.is_weak and exponent.is_weak):
+        return _native.integer_power(base, exponent)
+    return _native.pow(base, exponent)
 
 
 class Expr:
@@ -52,7 +68,7 @@ class Expr:
 
     __slots__ = ("__weakref__", "_aliases", "_handle")
     _handle: Any
-    _aliases: weakref.WeakValueDictionary[int, Expr] | None  # Those that would share memory in NumPy.
+    _aliases: weakref.WeakValueDictionary[int, Any] | None  # Those that would share memory in NumPy.
 
     def __init__(self) -> None:
         raise TypeError("make an array with shoal.zeros or shoal.asarray, and an expression by arithmetic on it")
@@ -94,7 +110,10 @@ class Expr:
     @property
     def T(self) -> Expr:
         """The axes in reverse order."""
-        return self._rearranged(lambda values: apply(_native.transpose, values))
+        return self._permuted(range(self.ndim)[::-1])
+
+    def _permuted(self, axes: Sequence[int]) -> Expr:
+        return self._rearranged(lambda values: Expr._of(values._now().permuted(axes)), lambda x: x.transpose(axes))
 
     def astype(self, dtype: DTypeLike) -> Expr:
         """The values in another type. From floating point to an integer it truncates and saturates."""
@@ -103,25 +122,32 @@ class Expr:
     def reshape(self, *shape: Any) -> Expr:
         """The same elements, in row-major order, in another shape. One length may be -1.
 
-        It can be written through only if it just adds or drops axes of length 1.
+        It is a copy where NumPy's is. A view can be written through only if it just adds or drops axes of length 1.
         """
         lengths = np.broadcast_to(False, self.shape).reshape(*shape).shape
         if [n for n in lengths if n != 1] != [n for n in self.shape if n != 1]:
-            return self._rearranged(lambda values: Expr._of(values._now().reshape(lengths)))
+            try:
+                return self._rearranged(
+                    lambda values: _reshaped(values, lengths), lambda x: x.reshape(lengths, copy=False)
+                )
+            except ValueError:
+                return _detached(_reshaped(_at_once(self), lengths))
         squeezed = self[*(0 if n == 1 else slice(None) for n in self.shape), ...]
         return squeezed[*(None if n == 1 else slice(None) for n in lengths), ...]
 
     def ravel(self) -> Expr:
-        """reshape(-1)."""
+        """reshape(-1), but a copy unless the elements lie side by side."""
         return self.reshape(-1)
 
-    def _rearranged(self, rearrange: Callable[[Expr], Expr]) -> Expr:
-        """What NumPy would give as a view."""
+    def _rearranged(self, rearrange: Callable[[Expr], Expr], in_numpy: Callable[[Any], Any]) -> Expr:
+        """What NumPy would give as a view, by `in_numpy`."""
         return self._aliased_by(rearrange(self))
 
-    def _aliased_by(self, view: Expr) -> Expr:
-        view._aliases = self._aliases = self._aliases or weakref.WeakValueDictionary({id(self): self})
-        view._aliases[id(view)] = view
+    def _aliased_by(self, view: Viewing) -> Viewing:
+        self._aliases = self._aliases or weakref.WeakValueDictionary({id(self): self})
+        self._aliases[id(view)] = view
+        if isinstance(view, Expr):
+            view._aliases = self._aliases
         return view
 
     def sum(self, axis: Axes = None, *, keepdims: bool = False) -> Expr:
@@ -162,7 +188,7 @@ class Expr:
     def copy(self) -> Array:
         """A new array of these values."""
         result = Array._of(_native.View.allocate(self._handle.dtype, self.shape, self.device._handle))
-        result._store(self._now())
+        result._store(_at_once(self)._now())
         return result
 
     def item(self) -> Any:
@@ -179,7 +205,7 @@ class Expr:
         _refuse_while_recording("reading values on the host")
         if copy is False:
             raise ValueError("the values of an Expr are in no memory yet, so they can't be had without a copy")
-        return self.copy().__array__(dtype)
+        return self.copy().__array__(dtype, copy if isinstance(self, Stored) else True)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         from ._numpy import call_ufunc
@@ -242,7 +268,7 @@ class Expr:
         return map(self.__getitem__, range(len(self)))
 
     def _parse(self, key: Any, open_axes: int = 0) -> _subscripts.Subscripts:
-        return _subscripts.parse(key, self.shape, open_axes, lambda item: lower(item, self)[0])
+        return _subscripts.parse(key, self.shape, open_axes, lambda item: lower_beside(item, self))
 
     def __getitem__(self, key: Any) -> Expr:
         value = self._now()
@@ -269,9 +295,9 @@ class Expr:
         # As in NumPy, these two are exact and quick.
         if type(exponent) in (int, float) and exponent in (2, 0.5) and self.dtype.kind == "f":
             return apply(_native.square if exponent == 2 else _native.sqrt, self)
-        return apply(_native.pow, self, exponent)
+        return apply(power, self, exponent)
 
-    __rpow__ = _operator(_native.pow, reflected=True)
+    __rpow__ = _operator(power, reflected=True)
     __add__, __radd__ = _operator(_native.add), _operator(_native.add, reflected=True)
     __sub__, __rsub__ = _operator(_native.subtract), _operator(_native.subtract, reflected=True)
     __mul__, __rmul__ = _operator(_native.multiply), _operator(_native.multiply, reflected=True)
@@ -287,8 +313,9 @@ class Expr:
 
     def _update(self, result: Expr) -> Any:
         """Every name for this expression sees the change, as for a NumPy array. A scalar, as in NumPy, is replaced."""
-        if not self.shape or result.shape != self.shape or not np.can_cast(result.dtype, self.dtype, "same_kind"):
+        if not self.shape:
             return result
+        _require_storable(result, self)
         if self._aliases and len(self._aliases) > 1:
             raise TypeError(
                 "an Expr is in no memory, so it can't be updated in place while a slice of it, or the whole of which "
@@ -303,10 +330,40 @@ class Expr:
     __iand__, __ior__, __ixor__ = _in_place(__and__), _in_place(__or__), _in_place(__xor__)
 
 
-class Array(Expr):
+class Stored(Expr):
+    """Elements in the memory of an array, which it shows as they are at present."""
+
+    __slots__ = ()
+
+    @property
+    def _whole(self) -> Array:
+        raise NotImplementedError
+
+    def _ghost(self) -> NDArray[Any]:
+        raise NotImplementedError
+
+    def _live(self) -> _native.Expr:
+        raise NotImplementedError
+
+    def _now(self) -> _native.Expr:
+        # Another library may write the memory before the expression is used, and nobody would know.
+        if self._whole._handle.is_shared and not _native.is_recording():
+            return self.copy()._live()
+        return self._live()
+
+    def _rearranged(self, rearrange: Callable[[Expr], Expr], in_numpy: Callable[[Any], Any]) -> Expr:
+        return _ReadOnlyView(self, rearrange, in_numpy(self._ghost()))
+
+    def ravel(self) -> Expr:
+        """reshape(-1), but a copy unless the elements lie side by side."""
+        return self.reshape(-1) if self._ghost().flags.c_contiguous else _detached(_at_once(self).reshape(-1))
+
+
+class Array(Stored):
     """Elements in the memory of one device, or a live view of some of them. It indexes and assigns as NumPy's do.
 
-    `numpy.asarray(a)` copies the values to the host. `from_dlpack(a)` of NumPy, PyTorch, CuPy or JAX shares the memory.
+    `numpy.array(a)` copies the values to the host, and `numpy.asarray(a)` gives a copy that can't be written.
+    `from_dlpack(a)` of NumPy, PyTorch, CuPy or JAX shares the memory.
     """
 
     __slots__ = ("_writable",)
@@ -319,7 +376,14 @@ class Array(Expr):
         made._writable = writable
         return made
 
-    def _now(self) -> _native.Expr:
+    @property
+    def _whole(self) -> Array:
+        return self
+
+    def _ghost(self) -> NDArray[Any]:
+        return _memory.ghost_of(self._handle)
+
+    def _live(self) -> _native.Expr:
         return self._handle.expr()
 
     @property
@@ -330,7 +394,10 @@ class Array(Expr):
     @property
     def T(self) -> Array:
         """A view with the axes in reverse order."""
-        return Array._of(self._handle.transposed(), self._writable)
+        return self._permuted(range(self.ndim)[::-1])
+
+    def _permuted(self, axes: Sequence[int]) -> Array:
+        return Array._of(self._handle.permuted(axes), self._writable)
 
     def named(self, name: str) -> Self:
         """Set what messages and reports call the array, and return it."""
@@ -356,9 +423,11 @@ class Array(Expr):
         """An Array where NumPy gives a view, and an Expr where it gives a copy or a scalar."""
         new_axes, items, gives_view = self._parse(key)
         view = self._handle.select(new_axes, items)
-        return Array._of(view, self._writable) if gives_view else Expr._of(view.expr())
+        part = Array._of(view, self._writable)
+        return part if gives_view else Expr._of(part._now())
 
     def __setitem__(self, key: Any, value: Operand) -> None:
+        value = as_element(value, self.dtype)
         fill = _masks.as_fill(key, self.shape)
         if fill is not None and np.ndim(value) == 0:
             return self._fill(fill, value)
@@ -367,16 +436,13 @@ class Array(Expr):
         target = self._target(key)
         # `a[key] += b` ends by assigning the view to itself.
         if not (isinstance(value, Array) and self._writable and target._handle.is_same(value._handle)):
-            target._store(lower(value, self)[0])
+            target._store(lower_beside(_at_once(value), self))
 
     def _fill(self, fill: _masks.Fill, value: Operand) -> None:
         view = self._target(fill.view_key)
-        mask, number, old = lower(fill.mask, value, view)
+        mask, number, old = lower(*map(_at_once, (fill.mask, value, view)))
         spread = Expr._of(mask)[..., *[None] * fill.axes_after]
         view._store(_native.where(spread._now(), number.cast(old.dtype), old))
-
-    def _rearranged(self, rearrange: Callable[[Expr], Expr]) -> Expr:
-        return _ReadOnlyView(self, rearrange)
 
     def _target(self, key: Any) -> Array:
         new_axes, items, _ = self._parse(key)
@@ -384,10 +450,7 @@ class Array(Expr):
 
     def _require_writable(self) -> None:
         if not self._writable:
-            in_step = ", or the step itself wraps memory that may be new in each step" if _native.is_recording() else ""
-            raise Error(
-                f"the {self.dtype} array of shape {self.shape} was lent as read-only{in_step}; write to a copy() of it"
-            )
+            raise Error(f"the {self.dtype} array of shape {self.shape} is read-only; write to a copy() of it")
 
     def _store(self, value: _native.Expr, adds: bool = False) -> None:
         self._require_writable()
@@ -396,8 +459,7 @@ class Array(Expr):
             self._handle.store(value, adds, caller.f_code.co_filename, caller.f_lineno or 0)
 
     def _update(self, result: Expr) -> Self:
-        if not np.can_cast(result.dtype, self.dtype, "same_kind"):
-            raise TypeError(f"a result of {result.dtype} can't be stored in place in {self.dtype}; use astype")
+        _require_storable(result, self)
         self._store(result._now())
         return self
 
@@ -414,6 +476,7 @@ class Array(Expr):
         values = np.empty(self.shape, self.dtype)
         with stream_order:
             self._handle.read(values)
+        values.flags.writeable = bool(copy)  # The caller may take it for the array itself, and a write would be lost.
         return np.asarray(values, dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -448,20 +511,24 @@ class Array(Expr):
         return f"Array({described}, dtype={self.dtype}, device={self.device.name!r})"
 
 
-class _ReadOnlyView(Expr):
-    """An array under another shape, which Shoal's own views can't have. Like NumPy's, it shows the present values."""
+class _ReadOnlyView(Stored):
+    """An array under another shape, which Shoal's own views can't have."""
 
-    __slots__ = ("_source", "_rearrange")
+    __slots__ = ("_source", "_rearrange", "_numpys")
 
-    def __init__(self, source: Expr, rearrange: Callable[[Expr], Expr]) -> None:
-        self._source, self._rearrange = source, rearrange
-        self._handle = self._now()
+    def __init__(self, source: Stored, rearrange: Callable[[Expr], Expr], ghost: NDArray[Any]) -> None:
+        self._source, self._rearrange, self._numpys = source, rearrange, ghost
+        self._handle = self._live()
 
-    def _now(self) -> _native.Expr:
-        return self._rearrange(Expr._of(self._source._now()))._now()
+    @property
+    def _whole(self) -> Array:
+        return self._source._whole
 
-    def _rearranged(self, rearrange: Callable[[Expr], Expr]) -> Expr:
-        return _ReadOnlyView(self, rearrange)
+    def _ghost(self) -> NDArray[Any]:
+        return self._numpys
+
+    def _live(self) -> _native.Expr:
+        return self._rearrange(_at_once(self._source))._now()
 
     def __getitem__(self, key: Any) -> Expr:
         new_axes, items, gives_view = self._parse(key)
@@ -469,15 +536,44 @@ class _ReadOnlyView(Expr):
         def select(values: Expr) -> Expr:
             return Expr._of(values._now().select(new_axes, items))
 
-        return self._rearranged(select) if gives_view else select(self)
+        def in_numpy(ghost: NDArray[Any]) -> NDArray[Any]:
+            parts = key if isinstance(key, tuple) else (key,)
+            return ghost[tuple(0 if isinstance(part, Expr) else part for part in parts)]
+
+        if gives_view:
+            return self._rearranged(select, in_numpy)
+        part = select(_at_once(self))
+        return +part.copy() if self._whole._handle.is_shared and not _native.is_recording() else part
 
     def _update(self, result: Expr) -> NoReturn:
         self.__setitem__(..., result)
 
     def __setitem__(self, key: Any, value: Operand) -> NoReturn:
         raise TypeError(
-            "a reshaped array can't be written through; assign to the array itself: a[...] = b.reshape(a.shape)"
+            "a reshaped or broadcast array can't be written through; assign to the array itself, as in "
+            "a[...] = b.reshape(a.shape)"
         )
+
+
+def _at_once(operand: Any) -> Any:
+    """An operand of a statement that runs before anyone else can write its memory."""
+    return Expr._of(operand._live()) if isinstance(operand, Stored) else operand
+
+
+def _reshaped(values: Expr, shape: tuple[int, ...]) -> Expr:
+    return Expr._of(values._now().reshape(shape))
+
+
+def _detached(values: Expr) -> Expr:
+    """What NumPy would give as a copy. While statements are recorded, an expression keeps its values anyway."""
+    return +values if _native.is_recording() else values.copy()
+
+
+def _require_storable(result: Expr, target: Expr) -> None:
+    if not np.can_cast(result.dtype, target.dtype, "same_kind"):
+        raise TypeError(f"a result of {result.dtype} can't be stored in place in {target.dtype}; use astype")
+    if not isinstance(target, Array) and result.shape != target.shape:
+        raise ValueError(f"a result of shape {result.shape} can't be stored in place in the shape {target.shape}")
 
 
 def identity_of(value: object) -> object:
@@ -495,12 +591,14 @@ def _values_or_shape(array: Array | None, shape: tuple[int, ...], prefix: str) -
 
 def dense_copy(array: Array) -> Array:
     result = Array._of(_native.View.allocate_dense(array._handle.dtype, array.shape, array._handle.device))
-    result._store(array._now())
+    result._store(array._live())
     return result
 
 
 def apply(operation: Callable[..., _native.Expr], *operands: Operand) -> Expr:
-    return Expr._of(operation(*lower(*operands)))
+    result = operation(*lower(*operands))
+    # Only plain numbers and indices take the type of what they meet. Once a mask is among them, they are an array.
+    return Expr._of(result.cast(result.dtype) if result.is_weak and result.device is not None else result)
 
 
 def lower(*operands: Operand) -> list[_native.Expr]:
@@ -508,10 +606,19 @@ def lower(*operands: Operand) -> list[_native.Expr]:
     return [each._now() if isinstance(each, Expr) else _lower_foreign(each, operands) for each in operands]
 
 
+def lower_beside(operand: Operand, array: Expr) -> _native.Expr:
+    return operand._now() if isinstance(operand, Expr) else _lower_foreign(operand, (array,))
+
+
 def _lower_foreign(operand: Any, beside: Sequence[Operand]) -> _native.Expr:
     if isinstance(operand, (np.generic, np.ndarray)) and operand.ndim == 0 and operand.dtype.kind in "biuf":
         number = _lower_foreign(operand.item(), ())
-        return number.cast(NATIVE_TYPES[operand.dtype]) if operand.dtype in NATIVE_TYPES else number
+        dtype = (
+            np.result_type(operand.dtype, np.int32)
+            if operand.dtype.kind in "iu" and operand.itemsize > 2
+            else operand.dtype
+        )
+        return number.cast(NATIVE_TYPES[dtype]) if dtype in NATIVE_TYPES else number
     if isinstance(operand, bool):
         return _native.Expr.of_bool(operand)
     if isinstance(operand, int) and -(2**63) <= operand < 2**63:
@@ -532,10 +639,29 @@ def _lower_foreign(operand: Any, beside: Sequence[Operand]) -> _native.Expr:
     device = next(filter(None, homes), None) or _native.Device()
     if hasattr(operand, "__dlpack__") and not isinstance(operand, np.ndarray):
         view, _ = _dlpack.borrow(operand, _dlpack.home_of(operand, device))
-        return Array._of(view).to(Device._of(device))._now()
-    values = np.asarray(unmasked(operand), order="C")
+        return Array._of(view).to(Device._of(device))._live()
+    values = agreed(np.asarray(unmasked(operand), order="C"), device)
     with stream_order:
         return _native.View.constant(values, native_type(values.dtype), values.shape, device).expr()
+
+
+def as_element(value: Any, dtype: np.dtype[Any]) -> Any:
+    """As in NumPy, Python's numbers must fit an array of integers, and NaN never does."""
+    if dtype.kind == "i" and isinstance(value, (int, float, np.number, list, tuple, range)):
+        converted = np.array(value.item() if isinstance(value, np.number) else value, dtype)
+        return converted if converted.ndim == 0 else converted.tolist()
+    if dtype.kind == "i" and isinstance(value, np.ndarray) and value.dtype.kind == "f" and not np.isfinite(value).all():
+        raise ValueError(f"NaN and infinity can't be stored in {dtype}; replace them first, as with numpy.nan_to_num")
+    return value
+
+
+def agreed(values: NDArray[Any], device: _native.Device) -> NDArray[Any]:
+    """Each rank keeps its own block of the values that it is given."""
+    if device.ranks > 1 and not device.is_same_on_all_ranks(zlib.crc32(values.data)):
+        raise ValueError(
+            f"the ranks give different values for one array of shape {values.shape}; seed any random ones alike"
+        )
+    return values
 
 
 def unmasked(values: Any) -> Any:

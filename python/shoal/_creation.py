@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _dlpack, _native
-from ._array import Array, Expr, Operand, dense_copy, unmasked
+from ._array import Array, Expr, Operand, agreed, dense_copy, unmasked
 from ._device import DeviceLike, native_device, stream_order
 from ._dtypes import native_type
-from ._surroundings import predates_step
+from ._host_arrays import note_wrapping, wrapped_anew
 
 ShapeLike = int | Sequence[int]
 
@@ -59,7 +59,7 @@ def asarray(x: Any, device: DeviceLike = None, *, dtype: DTypeLike | None = None
     """
     wanted = None if device is None else native_device(device)
     if isinstance(x, Expr):
-        source = x
+        source = wrapped_anew(x, wanted)
     elif hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
         source = _borrowed(x, _dlpack.home_of(x, wanted))
     else:
@@ -79,8 +79,7 @@ def asarray(x: Any, device: DeviceLike = None, *, dtype: DTypeLike | None = None
 
 def _borrowed(x: Any, home: _native.Device) -> Array:
     view, writable = _dlpack.borrow(x, home)
-    # Memory that a step allocates would be fresh in each step of a plain loop, but is made only once here.
-    return Array._of(view, writable and predates_step(x))
+    return Array._of(view, note_wrapping(x) or writable)
 
 
 def _from_host(x: Any, wanted: _native.Device | None, dtype: DTypeLike | None, copy: bool | None) -> Array:
@@ -95,7 +94,7 @@ def _from_host(x: Any, wanted: _native.Device | None, dtype: DTypeLike | None, c
     _allow_copy(copy)
     result = _allocate(values.shape, dtype, device)
     with stream_order:
-        result._handle.write(np.asarray(values, dtype, order="C"))
+        result._handle.write(agreed(np.asarray(values, dtype, order="C"), device))
     return result
 
 

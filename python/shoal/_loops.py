@@ -7,12 +7,14 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from types import CodeType, FrameType
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 from . import _native
 from ._array import Expr, identity_of
 from ._device import stream_order
 from ._native import Error
+from ._snapshot import Snapshot
+from ._surroundings import first_lasting_change
 
 
 @overload
@@ -57,6 +59,7 @@ class _Pass:
         self._loop = loop
         self._handle: _native.Loop | None = _native.Loop()
         self._before: dict[str, object] | None = None
+        self._reach: Snapshot | None = None
 
     def __iter__(self) -> Iterator[Any]:
         return self
@@ -67,33 +70,50 @@ class _Pass:
         variables = _reassigned_variables(sys._getframe(1))
         if self._before is None:
             self._before = variables
+            self._reach = None if _native.is_recording() else _reach_of_body(sys._getframe(1))
             indices = tuple(map(Expr._of, self._handle.open(self._loop.is_serial, self._loop.ranges)))
             return indices if len(indices) > 1 else indices[0]
 
         native, self._handle = self._handle, None
-        for name, value in variables.items():
-            if value is not self._before.get(name, value):
-                native.abandon()
-                raise Error(
-                    f"`{name}` carries a value from one iteration to the next, but the body of this loop runs once, "
-                    "on symbols. To add up use sum(), and for a recurrence use serial() on an array"
-                )
+        carried = [name for name, value in variables.items() if value is not self._before.get(name, value)]
+        if self._reach is not None and (change := first_lasting_change(self._reach)):
+            carried.append(change.name)
+        if carried:
+            native.abandon()
+            raise Error(
+                f"`{carried[0]}` carries a value from one iteration to the next, but the body of this loop runs once, "
+                "on symbols. To add up use sum(), and for a recurrence use serial() on an array"
+            )
         with stream_order:
             native.close()
         raise StopIteration
 
 
 def _reassigned_variables(frame: FrameType) -> dict[str, object]:
-    names = _read_then_assigned(frame.f_code, frame.f_lasti)
-    return {name: identity_of(frame.f_locals.get(name, frame.f_globals.get(name))) for name in names}
+    body = _body_at(frame.f_code, frame.f_lasti)
+    return {name: identity_of(_value_of(name, frame)) for name in body.read_first & body.assigned}
+
+
+def _reach_of_body(frame: FrameType) -> Snapshot:
+    body = _body_at(frame.f_code, frame.f_lasti)
+    return Snapshot({name: _value_of(name, frame) for name in body.read_first}, frame.f_code)
+
+
+def _value_of(name: str, frame: FrameType) -> object:
+    return frame.f_locals.get(name, frame.f_globals.get(name))
+
+
+class _Body(NamedTuple):
+    read_first: set[str]
+    assigned: set[str]
 
 
 @functools.lru_cache(maxsize=256)
-def _read_then_assigned(code: CodeType, loop_offset: int) -> set[str]:
-    """The variables that the body of the `for` at this offset reads first, and assigns later."""
+def _body_at(code: CodeType, loop_offset: int) -> _Body:
+    """The variables of the body of the `for` at this offset."""
     instructions = [each for each in dis.get_instructions(code) if each.offset >= loop_offset]
     if instructions[0].opname != "FOR_ITER":
-        return set()
+        return _Body(set(), set())
     first_use: dict[str, str] = {}
     assigned = set()
     for instruction in instructions:
@@ -106,4 +126,4 @@ def _read_then_assigned(code: CodeType, loop_offset: int) -> set[str]:
             first_use.setdefault(name, use)
             if use == "STORE":
                 assigned.add(name)
-    return {name for name in assigned if first_use[name] == "LOAD"}
+    return _Body({name for name, use in first_use.items() if use == "LOAD"}, assigned)

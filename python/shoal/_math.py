@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from . import _native
-from ._array import Array, Axes, Expr, Operand, apply, axes_of, lower
+from ._array import Array, Axes, Expr, Operand, apply, as_element, axes_of, lower, lower_beside
 from ._device import stream_order
 
 ArrayOrExpr = TypeVar("ArrayOrExpr", Array, Expr)
@@ -184,7 +184,7 @@ def mirrored(x: Operand, axis: Axes = None) -> Expr:
 
 def padded(x: Operand, value: Operand, axis: Axes = None) -> Expr:
     """Like periodic, but one value lies outside."""
-    return _bounded(_native.padded, axis, x, value)
+    return _bounded(_native.padded, axis, x, as_element(value, as_expr(x).dtype))
 
 
 def interior(x: ArrayOrExpr, width: int = 1) -> ArrayOrExpr:
@@ -198,7 +198,7 @@ def scatter_add(target: Array, key: Any, values: Operand) -> None:
     """target[key] += values, where several values may land on one element, as in numpy.add.at."""
     if not isinstance(target, Array):
         raise TypeError(f"scatter_add adds to one of Shoal's arrays, not to {type(target).__name__}")
-    target._target(key)._store(lower(values, target)[0], adds=True)
+    target._target(key)._store(lower_beside(values, target), adds=True)
 
 
 def swap(a: Array, b: Array) -> None:

@@ -22,7 +22,7 @@ class Param(Expr):
         if number.ndim > 0 or number.dtype.kind not in kinds:
             raise TypeError(f"a Param holds one bool, int or float, not {value!r}")
         self._cell: Any = kinds[number.dtype.kind](number.item())
-        self._handle = self._cell.expr()
+        self._handle, self._aliases = self._cell.expr(), None
 
     @property
     def value(self) -> Any:

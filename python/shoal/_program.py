@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Literal, NoReturn, TypedDict, Unpack, overload
 from . import _native
 from ._array import Expr
 from ._device import stream_order
-from ._native import Error
-from ._surroundings import Surroundings
+from ._surroundings import record
 
 
 class Options(TypedDict, total=False):
@@ -136,24 +135,16 @@ def compile(step: Step, /, **options: Unpack[Options]) -> Program: ...
 @overload
 def compile(**options: Unpack[Options]) -> Callable[[Step], Program]: ...
 def compile(step: Step | None = None, /, **options: Unpack[Options]) -> Program | Callable[[Step], Program]:
-    """Call `step` once and record its statements, without running them. It also serves as a decorator.
+    """Record the statements of `step`, without running them. It also serves as a decorator.
 
-    Plain numbers, and all that Python itself decides, are fixed now. Use a Param for a number that changes.
+    Plain numbers, and all that Python itself decides, are fixed now. Use a Param for a number that changes. The step is
+    called twice, and refused if it makes other statements the second time, or changes anything that it can reach.
     """
     chosen = native_options(options)
     if step is None:
         return functools.partial(compile, **options)
 
-    def record() -> None:
-        with Surroundings(step):
-            result = step()
-        parts = (
-            result.values() if isinstance(result, dict) else result if isinstance(result, (tuple, list)) else [result]
-        )
-        if any(isinstance(part, Expr) for part in parts):
-            raise Error("the step returns an expression, which would be lost; assign it, as in u[...] = ...")
-
-    recorded = _native.compile(record, chosen)
+    recorded = record(step, chosen)
     if recorded.device is None:
         warnings.warn("the step writes no array; assign with u[...] = ..., not u = ...", RuntimeWarning, stacklevel=2)
     return Program(recorded)

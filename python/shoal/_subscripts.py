@@ -44,7 +44,8 @@ def parse(key: Any, shape: tuple[int, ...], open_axes: int, lower: Callable[[Any
             items.append(_position(item, axis, shape[axis], bool(open_axes >> axis & 1), lower))
 
     if not any(isinstance(item, _native.Expr) and item.shape for item in items):
-        return Subscripts(new_axes, items, bool(ellipses) or any(isinstance(item, range) for item in items))
+        has_axes = bool(ellipses) or any(isinstance(item, range) for item in items)
+        return Subscripts(new_axes, items, has_axes and not any(isinstance(item, np.ndarray) for item in given))
     if used == len(shape) and 0 < gap < len(items) and not any(isinstance(x, range) for x in items[gap - 1 : gap + 1]):
         raise IndexError("an ellipsis of no axes can't stand between arrays of positions; leave it out")
     return Subscripts(new_axes, [_spread(item) for item in items], False)

@@ -1,178 +1,158 @@
-"""What a step can reach that outlives it. A step runs once in Python, so a change there would not repeat."""
+"""A step runs in Python only while it is recorded. This refuses one whose effects on the host would thus not repeat."""
 
-import contextlib
-import functools
+import dataclasses
 import sys
+import threading
 import types
-import warnings
 import weakref
-from collections import ChainMap, deque
-from collections.abc import Iterator
-from contextvars import ContextVar
-from typing import Any, NamedTuple
+from collections import deque
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from ._array import Array, Expr, identity_of
+from . import _host_arrays, _native
+from ._array import Array, Expr
+from ._contents import contents_of
 from ._native import Error
+from ._snapshot import MISSING, Change, Snapshot
 
-_MOST_PLACES = 20_000
-_LONGEST_CONTAINER = 1000
-_LIBRARIES = sys.stdlib_module_names | {"shoal", "numpy", "scipy", "xarray", "matplotlib", "torch", "cupy", "jax"}
-_MISSING = object()
+_CONTAINERS = (dict, list, tuple, deque, types.SimpleNamespace)
 
-_memory_before_step: ContextVar[set[int] | None] = ContextVar("memory_before_step", default=None)
-# Terms that an earlier recording left behind, which mean nothing outside it.
-_leftovers: weakref.WeakValueDictionary[int, Expr] = weakref.WeakValueDictionary()
+# Terms that a recording has left behind, as in self.flux = u * v. A step may replace them.
+_scratch: weakref.WeakValueDictionary[int, Expr] = weakref.WeakValueDictionary()
+_one_at_a_time = threading.RLock()
 
 
-class _Place(NamedTuple):
-    """A variable, an attribute, an item or a length."""
-
-    name: str
-    holder: Any
-    key: Any
-
-    def value(self) -> Any:
-        if self.key is len:
-            return len(self.holder)
+def record(step: Callable[[], object], options: _native.Options) -> _native.Program:
+    """The library calls the step twice, and compares the statements. A refusal puts back what the step changed."""
+    watch = _Watch(step)
+    with _one_at_a_time:
         try:
-            return self.key.__get__(self.holder) if isinstance(self.key, _DESCRIPTORS) else self.holder[self.key]
-        except (LookupError, AttributeError, ValueError):
-            return _MISSING
+            return _native.compile(watch.call, options)
+        except BaseException as error:
+            for snapshot in reversed(watch.snapshots):
+                snapshot.restore()
+            if watch.calls == 2 and watch.suspicion and isinstance(error, Error):
+                raise Error(f"{error}. {watch.suspicion}") from None
+            raise
 
 
-_DESCRIPTORS = (types.MemberDescriptorType, types.GetSetDescriptorType)
-_CELL_CONTENTS = vars(types.CellType)["cell_contents"]
+def first_lasting_change(before: Snapshot) -> Change | None:
+    """Of code that ran once, apart from filling in what was missing."""
+    changes = (change for change in before.changes() if not _is_vacant(change.old))
+    return next((change for change in changes if not _are_alike(change.old, change.new, before)), None)
 
 
-class Surroundings:
-    """Refuses a step that binds a place of an array to another, and warns of one that changes a plain value."""
+class _Watch:
+    """The first call may fill in what was missing or None. The second must leave everything as the first did."""
 
-    def __init__(self, step: object) -> None:
+    def __init__(self, step: Callable[[], object]) -> None:
         self._step = step
-        self._before = [(place, value, identity_of(value)) for place, value in _reachable(step)]
+        self._targets: list[_native.View] = []
+        self._modules_if_unchanged = 0  # One snapshot serves both calls, unless the first changes or imports anything.
+        self.snapshots: list[Snapshot] = []
+        self.suspicion = ""
+        self.calls = 0
 
-    def __enter__(self) -> None:
-        owners = {id(_owner(value)) for _, value, _ in self._before if hasattr(type(value), "__dlpack__")}
-        self._token = _memory_before_step.set(owners)
+    def call(self) -> None:
+        before = self._snapshot()
+        arrays = {at: x for at, x in before.reached.items() if issubclass(type(x), Expr)}
+        _scratch.update((at, x) for at, x in arrays.items() if at not in self.snapshots[0].reached)
+        versions = {at: x._handle.version for at, x in arrays.items() if before.has_threads and isinstance(x, Array)}
+        stand_ins = _host_arrays.stand_ins(before, self._targets)
+        hidden = " or ".join(f"`{before.name_of(at)}`" for at in list(stand_ins)[:3])
 
-    def __exit__(self, error_type: object, *error: object) -> None:
-        _memory_before_step.reset(self._token)
-        known = {id(value) for _, value, _ in self._before}
-        _leftovers.update((id(term), term) for term in _expressions_in(self._step) if id(term) not in known)
-        for place, old, identity in self._before if error_type is None else ():
-            if identity_of(new := place.value()) is not identity:
-                _judge_change(place.name, old, new)
+        with _host_arrays.replaced(before, self._step, stand_ins) as step, _host_arrays.read_only(before):
+            _call(step, hidden)
+            for change in before.changes():
+                self._modules_if_unchanged = 0
+                if self.calls == 0 and _is_vacant(change.old):
+                    self.suspicion = self.suspicion or f"Its first call set `{change.name}`"
+                elif not _are_alike(change.old, change.new, before):
+                    raise _refusal(change)
+        for at in (at for at, version in versions.items() if arrays[at]._handle.version != version):
+            raise Error(f"another thread wrote `{before.name_of(at)}`; make all of a step's statements on one thread")
+        if hidden:
+            self.suspicion = f"Or else it {_reading(hidden)}"
+        self._targets = _native.shared_targets()
+        self.calls += 1
+
+    def _snapshot(self) -> Snapshot:
+        if self._modules_if_unchanged != len(sys.modules):
+            self._modules_if_unchanged = len(sys.modules)
+            self.snapshots.append(Snapshot({"self": self._step}))
+        return self.snapshots[-1]
 
 
-def predates_step(array: Any) -> bool:
-    """Whether another library's array is known not to have been made by the step that is being recorded."""
-    owners = _memory_before_step.get()
-    return owners is None or id(_owner(array)) in owners
+def _call(step: Callable[[], object], hidden: str) -> None:
+    try:
+        result = step()
+    except Exception as error:
+        if isinstance(error, ValueError) and "read-only" in str(error):
+            raise Error(
+                "the step writes to a NumPy array, which would happen once and not in every step; write to the array "
+                "that shoal.asarray makes of it, and use that in the statements"
+            ) from error
+        if hidden:
+            raise Error(f"the step {_reading(hidden)}") from error
+        raise
+    parts = result.values() if isinstance(result, dict) else result if isinstance(result, (tuple, list)) else [result]
+    if any(isinstance(part, Expr) for part in parts):
+        raise Error("the step returns an expression, which would be lost; assign it, as in u[...] = ...")
 
 
-def _owner(array: Any) -> Any:
-    for link in ("base", "_base"):
-        base = None if isinstance(array, Expr) else getattr(array, link, None)
-        if base is not None:
-            return _owner(base)
-    return array
+def _reading(names: str) -> str:
+    return (
+        f"reads {names} on the host, which would happen once, though its statements write that memory; use the array "
+        "that shoal.asarray made of it"
+    )
 
 
-def _judge_change(name: str, old: Any, new: Any) -> None:
-    if old is None or isinstance(old, (int, float, str, np.generic)):
-        if type(new) is not type(old) or new != old:
-            warnings.warn(
-                f"the step changes `{name}`, which happens once and not in every step; "
-                "count or choose by shoal.step_index(), and keep in an array what must outlive a step",
-                RuntimeWarning,
-                stacklevel=5,
-            )
-        return
-    held = [id(term) for term in _expressions_in(old)]
-    if any(each not in _leftovers for each in held) and (
-        old is new or held != [id(term) for term in _expressions_in(new)]
-    ):
+def _is_vacant(value: Any) -> bool:
+    return value is None or value is MISSING or id(value) in _scratch
+
+
+def _are_alike(old: Any, new: Any, before: Snapshot, open_pairs: frozenset[int] = frozenset()) -> bool:
+    """Whether `new` is an equal of `old`, and not some other object that was there before."""
+    if old is new or id(old) in open_pairs:
+        return True
+    if isinstance(old, Expr) and id(old) in _scratch and isinstance(new, Expr):
+        # A term that grows from call to call is a sum over the steps.
+        if id(new) in before.reached or old._now().count_nodes() != new._now().count_nodes():
+            return False
+        _scratch[id(new)] = new
+        return True
+    if type(old) is not type(new) or isinstance(old, (Expr, _native.Expr)) or id(new) in before.reached:
+        return False
+    for contents in contents_of(type(old)):
+        olds, news = contents.read(old), contents.read(new)
+        if olds.keys() != news.keys():
+            return False
+        if not all(_are_alike(olds[key], news[key], before, open_pairs | {id(old)}) for key in olds):
+            return False
+    if isinstance(old, _CONTAINERS) or dataclasses.is_dataclass(old) or _is_plain(type(old)):
+        return True
+    try:
+        return bool(np.shape(old) == np.shape(new) and np.all((old == new) | ((old != old) & (new != new))))
+    except Exception:  # It is the user's own ==.
+        return False
+
+
+def _is_plain(kind: type) -> bool:
+    """Whether its objects are no more than their attributes."""
+    return kind is types.FunctionType or (kind.__new__ is object.__new__ and kind is not object)
+
+
+def _refusal(change: Change) -> Error:
+    name, old = change.name, change.old
+    if any(isinstance(x, (Expr, _native.Expr)) for x in Snapshot({"": old}).reached.values()):
         advice = f"write `{name}[...] = ...`" if isinstance(old, Array) else "write into an array, as in `u[...] = ...`"
-        raise Error(
+        return Error(
             f"the step binds `{name}` to something else, which would happen once and not in every step; "
             f"{advice}, or shoal.swap(a, b)"
         )
-
-
-def _expressions_in(root: object) -> list[Expr]:
-    return [value for value in (root, *(value for _, value in _reachable(root))) if isinstance(value, Expr)]
-
-
-def _reachable(root: object) -> list[tuple[_Place, Any]]:
-    """The nearest first. It runs none of the user's code, and stays out of libraries and of long lists."""
-    found: list[tuple[_Place, Any]] = []
-    waiting, seen = deque([("self", root)]), {id(root)}
-    while waiting and len(found) < _MOST_PLACES:
-        for place in _places_in(*waiting.popleft()):
-            found.append((place, value := place.value()))
-            if id(value) not in seen:
-                seen.add(id(value))
-                waiting.append((place.name, value))
-    return found
-
-
-def _places_in(name: str, holder: Any) -> Iterator[_Place]:
-    kind = type(holder)
-    if issubclass(kind, (list, deque)):
-        yield _Place(f"len({name})", holder, len)
-    if issubclass(kind, (dict, list, tuple, deque)):
-        if len(holder) <= _LONGEST_CONTAINER:
-            keys = list(holder) if issubclass(kind, dict) else range(len(holder))
-            yield from (_Place(f"{name}[{key!r}]", holder, key) for key in keys)
-    elif kind is types.FunctionType:
-        yield from _variables_of(holder)
-    elif kind is types.MethodType:
-        yield from (_constant("self", holder.__self__), _constant(name, holder.__func__))
-    elif kind is functools.partial:
-        yield from (_constant(f"{name}.{part}", getattr(holder, part)) for part in ("func", "args", "keywords"))
-    elif kind in (classmethod, staticmethod, property):
-        yield _constant(name, holder.fget if kind is property else holder.__func__)
-    elif issubclass(kind, type):
-        for base in filter(_is_users, holder.__mro__):
-            yield from _attributes(name, vars(base))
-    elif kind is types.SimpleNamespace or _is_users(kind):
-        with contextlib.suppress(AttributeError):
-            # A class may give the first value of an attribute that the step then sets on the object.
-            defaults: list[Any] = [vars(base) for base in kind.__mro__ if _is_users(base)]
-            yield from _attributes(name, ChainMap(object.__getattribute__(holder, "__dict__"), *defaults))
-        for base in kind.__mro__:
-            slots = (item for item in vars(base).items() if isinstance(item[1], types.MemberDescriptorType))
-            yield from (_Place(f"{name}.{key}", holder, slot) for key, slot in slots if _is_users(base))
-        yield _constant(kind.__name__, kind)
-
-
-def _variables_of(function: types.FunctionType) -> Iterator[_Place]:
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        yield _Place(name, cell, _CELL_CONTENTS)
-    yield from (_constant("defaults", function.__defaults__), _constant("keywords", function.__kwdefaults__))
-    if not _is_users(function):
-        return
-    used = sorted(_names_in(function.__code__))
-    for name in (name for name in used if name in function.__globals__):
-        yield _Place(name, function.__globals__, name)
-        module = function.__globals__[name]
-        if type(module) is types.ModuleType and module.__name__.partition(".")[0] not in _LIBRARIES:
-            yield from (_Place(f"{name}.{key}", vars(module), key) for key in used if key in vars(module))
-
-
-def _names_in(code: types.CodeType) -> set[str]:
-    return set(code.co_names).union(*(_names_in(each) for each in code.co_consts if isinstance(each, types.CodeType)))
-
-
-def _attributes(name: str, members: Any) -> Iterator[_Place]:
-    return (_Place(f"{name}.{key}", members, key) for key in list(members))
-
-
-def _constant(name: str, value: Any) -> _Place:
-    return _Place(name, (value,), 0)
-
-
-def _is_users(definition: type | types.FunctionType) -> bool:
-    return str(definition.__module__).partition(".")[0] not in _LIBRARIES
+    return Error(
+        f"the step changes `{name}`, which would happen once and not in every step; count or choose by "
+        "shoal.step_index(), draw random numbers beforehand, and keep in an array what must outlive a step"
+    )

@@ -217,7 +217,11 @@ Expr isfinite(const Expr& a) { return abs(a) < std::numeric_limits<double>::infi
 Expr pow(const Expr& base, const Expr& exponent) {
   const Node& power = *Access::node(exponent);
   const bool is_count = power.kind == Node::Kind::number && ir::is_integer(power.type) && power.bits.integer() >= 0;
-  if (is_count && ir::is_integer(base.dtype())) return power_by_count(base, power.bits.integer());
+  if (is_count && ir::is_integer(base.dtype())) {
+    const NodePtr& factor = Access::node(base);
+    return power_by_count(power.weak ? base : Access::expr(converted(factor, common_type(base, exponent))),
+                          power.bits.integer());
+  }
   const Type type = floating(common_type(base, exponent));
   if (!ir::is_integer(base.dtype()) || !ir::is_integer(power.type)) return binary(Op::pow, type, base, exponent);
   auto node = apply(Op::pow, type,

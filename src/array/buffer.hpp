@@ -24,7 +24,8 @@ struct Buffer : Identity {
   [[nodiscard]] bool pinned() const { return end_ != 0; }
   /// Whether the two may share memory, as two wraps can.
   [[nodiscard]] bool overlaps(const Buffer& other) const { return begin_ < other.end_ && other.begin_ < end_; }
-  [[nodiscard]] bool has_address_of(const Buffer& other) const { return pinned() && begin_ == other.begin_; }
+  /// The lowest, if it is pinned.
+  [[nodiscard]] std::uintptr_t address() const { return begin_; }
 
   /// Expressions built before this call no longer have their values.
   void mark_written();

@@ -84,6 +84,8 @@ void submit(Event event) {
   if (!is_in_loop()) recorder.settle(recorder.recording.events.size() - 1);
 }
 
+std::span<const Event> recorded_events() { return recorder.recording.events; }
+
 bool was_made_in_rehearsal(const Identity& identity) {
   return recorder.rehearsal != 0 && identity.made_in == recorder.rehearsal;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "array/node.hpp"
@@ -45,6 +46,7 @@ void submit(Event event);
 void submit_together(const std::function<void()>& body);
 /// The statements that `body` makes, of which none runs. `rehearsal` is the recording of its call before, if any.
 Recording record(const std::function<void()>& body, std::uint64_t rehearsal = 0);
+std::span<const Event> recorded_events();
 bool was_made_in_rehearsal(const Identity& identity);
 /// The host has read a Param, which thus may have become a plain number of the step being recorded.
 void note_fixed(const std::shared_ptr<Cell>& cell);

@@ -90,7 +90,7 @@ class Transcript {
       if (ours.upload_hash != theirs.upload_hash) refuse("it took other values from the host");
       return;
     }
-    if (ours.held && theirs.held && ours.held->has_address_of(*theirs.held)) return;
+    if (ours.held && theirs.held && ours.held->pinned() && ours.held->address() == theirs.held->address()) return;
     const bool are_new_wraps = ours.held && theirs.held && ours.held->made_in == id_ && theirs.held->made_in == next_id;
     if (!are_new_wraps) refuse("it used another array in place of " + ours.description);
     if (ours.is_written) {

@@ -29,6 +29,8 @@ def arrays(device: shoal.Device) -> None:
     if device.rank == 0:  # No other rank is needed to print.
         assert str(ours) == f"Array(shape=(23, 7), dtype=float64, device='reference on {device.ranks} ranks')"
         assert str(ours.sum()) == "Expr(shape=(), dtype=float64)"
+    with pytest.raises(ValueError, match="ranks give different values"):
+        shoal.asarray(values + (device.rank == 1), device)
     with pytest.raises(BufferError, match="use numpy.asarray"):
         np.from_dlpack(ours)
     with pytest.raises(ValueError, match="without a copy"):
@@ -93,6 +95,12 @@ def one_fails(device: shoal.Device) -> None:
     if device.rank == 1:
         raise KeyError("only here")
     print(float(shoal.zeros(10, device=device).sum()))
+
+
+def draws_differ(device: shoal.Device) -> None:
+    u = shoal.zeros(10, device=device)
+    u += np.random.default_rng(device.rank).normal()
+    print(float(u.sum()))
 
 
 def all_fail(device: shoal.Device) -> None:

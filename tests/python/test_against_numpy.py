@@ -257,16 +257,17 @@ def check_reshape(data: st.DataObject, shape: tuple[int, ...], device: str) -> N
     key = data.draw(st.lists(any_slices, max_size=len(shape)).map(lambda slices: (*slices, ...)))
     *others, last = data.draw(st.permutations((*theirs[key].shape, 1)))
     lengths = data.draw(st.sampled_from([(*others, last), (math.prod(others), last), (-1,)]))
-    reshaped = ours[key].reshape(lengths)
-    assert_same(reshaped, theirs[key].reshape(lengths))
+    kept = [(a[key].reshape(lengths), a[key].ravel(), a[key].reshape(lengths).T.ravel()) for a in (ours, theirs)]
     for array in (ours, theirs):
         array += 1
-    assert_same(reshaped.T[::-1], theirs[key].reshape(lengths).T[::-1])
-    assert_same(np.ravel(reshaped * 2), theirs[key].ravel() * 2)
+    for our_view, their_view in zip(*kept, strict=True):
+        assert_same(our_view.T[::-1], their_view.T[::-1])
+        assert_same(np.ravel(our_view * 2), their_view.ravel() * 2)
+        assert np.shares_memory(our_view, ours) == np.shares_memory(their_view, theirs)
 
 
 @given(st.data(), shapes)
-def test_reshape_shows_the_present_values(data: st.DataObject, shape: tuple[int, ...]) -> None:
+def test_reshape_is_a_view_or_a_copy_as_in_numpy(data: st.DataObject, shape: tuple[int, ...]) -> None:
     check_reshape(data, shape, "reference")
 
 
@@ -282,10 +283,10 @@ def test_a_reshape_that_only_moves_axes_of_length_one_can_be_written() -> None:
     assert_same(a, np.array([[0.0, 5.0, 0.0]]))
 
 
-@given(st.data(), filled_shapes, st.sampled_from(["wrap", "edge", "symmetric", "constant"]))
+@given(st.data(), filled_shapes, st.sampled_from(["wrap", "edge", "symmetric", "reflect", "constant"]))
 def test_numpys_pad_stays_lazy(data: st.DataObject, shape: tuple[int, ...], mode: Any) -> None:
-    widths = data.draw(st.just(1) | st.tuples(*(st.tuples(st.integers(0, n), st.integers(0, n)) for n in shape)))
-    keywords: Any = {"constant_values": -2} if mode == "constant" else {}
+    widths = data.draw(st.just(1) | st.tuples(*(st.tuples(st.integers(0, n), st.integers(0, 3 * n)) for n in shape)))
+    keywords: Any = {"constant_values": data.draw(st.sampled_from([-2, (1, 2)]))} if mode == "constant" else {}
     ours, theirs = (np.pad(a, widths, mode, **keywords) for a in (shoal.asarray(numbered(shape)), numbered(shape)))
     assert isinstance(ours, shoal.Expr)
     assert_same(ours, theirs)
@@ -326,6 +327,22 @@ def test_boundaries_are_numpys_paddings(mode: Any) -> None:
         ("(a / 2) ^ 2", shoal.Error, r"for a power use \*\*$"),
         ("np.concatenate([a, a[0]])", shoal.Error, "add an axis with None"),
         ("shoal.compile(shoal.compile(lambda: a.fill(0)).run)", shoal.Error, "^Program.run can't"),
+        ("a[1] = np.nan", ValueError, "NaN"),
+        ("a[a > 3] = np.inf", OverflowError, "infinity"),
+        ("a[0, :2] = [1, np.nan]", ValueError, "NaN"),
+        ("a[0] = np.full(4, np.nan)", ValueError, "NaN"),
+        ("a * 2**63 % 7", OverflowError, "too large"),
+        ("a.fill(2**31)", OverflowError, "out of bounds"),
+        ("a += 2**31", OverflowError, "out of bounds"),
+        ("np.add.at(a, [0], 0.5)", TypeError, "floating-point"),
+        ("np.asarray(a)[1:-1] = 0", ValueError, "read-only"),
+        ("np.asarray(a.ravel())[0] = 1", ValueError, "read-only"),
+        ("np.concatenate([a, a[:, :1]])", ValueError, r"\(3, 4\) and \(3, 1\) must be equal"),
+        ("e = a[0] + 1; e += a", ValueError, "in place in the shape"),
+        ("e = a + 1; e += 0.5", TypeError, "in place in int32"),
+        ("e = a + 1; v = np.swapaxes(e, 0, 1); e += 1", TypeError, r"copy\(\)"),
+        ("np.array(2 ** (a - 1))", shoal.Error, "raised to the power -1"),
+        ("shoal.compile(lambda: np.pad(a, 1, 'median'))", shoal.Error, "the modes constant, reflect"),
         ("a[::0]", ValueError, "step"),
         ("a[1:] = a", shoal.Error, r"shapes differ.*\(2, 4\).*\(3, 4\)"),
         ("a += 0.5", TypeError, "float64 can't be stored in place in int32"),

@@ -38,7 +38,7 @@ def test_a_round_trip_keeps_address_and_strides(data: st.DataObject, dtype: Any,
 
 def test_a_lent_array_stays_where_it_is() -> None:
     u, v = shoal.uniform((50, 70), 1, device="cpu"), shoal.zeros((50, 70), device="cpu")
-    start = np.asarray(u)
+    start = np.array(u)
 
     @shoal.compile(tune=False)
     def step() -> None:

@@ -108,7 +108,8 @@ def test_copies_and_lists_in_a_step() -> None:
     [
         ("a += unwrapped", shoal.Error, "wrap it with shoal.asarray"),
         ("unwrapped += a", shoal.Error, "numpy.add can't be recorded"),
-        ("unwrapped[:] = a + 1", shoal.Error, "reading values on the host"),
+        ("unwrapped[:] = a + 1", shoal.Error, "writes to a NumPy array"),
+        ("np.array(a + 1)", shoal.Error, "reading values on the host"),
         ("a[0] = np.median(a)", shoal.Error, "numpy.median can't be recorded"),
         ("np.from_dlpack(a)", shoal.Error, "lending"),
         ("a += 1; 1 / 0", ZeroDivisionError, "division"),

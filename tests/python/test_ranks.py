@@ -37,3 +37,8 @@ def test_an_exception_on_one_rank_ends_all() -> None:
 def test_an_exception_on_all_ranks_is_shown_once() -> None:
     done = on_ranks(2, "all_fail")
     assert (done.returncode, done.stderr.count("IndexError: index 10 is outside")) == (1, 1)
+
+
+def test_ranks_whose_numbers_differ_are_refused() -> None:
+    done = on_ranks(2, "draws_differ")
+    assert done.returncode != 0 and not done.stdout and "different calls" in done.stderr
