@@ -68,8 +68,9 @@ class Snapshot:
             self._learn(_names_in(code))
         while self._waiting:
             place, value = self._waiting.popleft()
+            kind: type = type(value)
             is_printed_to = value is sys.stdout or value is sys.stderr
-            if id(value) not in self.reached and not _is_atom(type(value)) and not is_printed_to:
+            if id(value) not in self.reached and not _is_atom(kind) and not is_printed_to:
                 self.reached[id(value)], self._places[id(value)] = value, place
                 self._visit(place, value)
 

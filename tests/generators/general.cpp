@@ -81,8 +81,9 @@ class General {
     const Options options{.contract = dice_.chance(0.7), .tune = false};
     const std::vector<std::int64_t> runs{dice_.between(1, 3), dice_.between(1, 2)};
     const auto step = [&] {
-      scalars_.emplace_back(step_index(), "step_index()");
-      statements(1 + dice_.below(5));
+      auto afresh = *this;
+      afresh.scalars_.emplace_back(step_index(), "step_index()");
+      afresh.statements(1 + dice_.below(5));
     };
     script_.compile_and_run(step, options, runs);
   }

@@ -234,8 +234,14 @@ void Script::nest(const std::vector<LoopAxis>& axes, const std::vector<Term>& ou
 void Script::compile_and_run(const std::function<void()>& step, const Options& options,
                              const std::vector<std::int64_t>& runs) {
   Program program;
-  block(
-      "Program program = compile([&] {", [&] { program = compile(step, options); }, "}, " + to_text(options) + ");");
+  const auto record = [&] {
+    const auto repeatable = [&, start = std::tuple(dice, text_, names_, readers_, param_changes_)] {
+      std::tie(dice, text_, names_, readers_, param_changes_) = start;
+      step();
+    };
+    program = compile(repeatable, options);
+  };
+  block("Program program = compile([&] {", record, "}, " + to_text(options) + ");");
   if (instead_of_running) return instead_of_running(program);
   if (dice.chance(0.3)) {
     write(fmt::format("program.prepare({});", runs.front()));

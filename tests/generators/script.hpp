@@ -58,7 +58,7 @@ class Script {
   void loop(const std::vector<LoopAxis>& axes, const LoopBody& body) { nest(axes, {}, body); }
 
   /// Compiles `step`, and runs it for each count of steps, with a snapshot after each. The reference device takes
-  /// one step at a time.
+  /// one step at a time. Each call of `step` gets the same dice, and must keep no state of its own.
   void compile_and_run(const std::function<void()>& step, const Options& options,
                        const std::vector<std::int64_t>& runs);
   void take_snapshots();

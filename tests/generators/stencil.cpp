@@ -25,7 +25,12 @@ class Stencil {
     declare_fields();
     declare_coefficients();
     declare_sources_and_gauges();
-    script_.compile_and_run([&] { step(); }, options_, runs_);
+    script_.compile_and_run(
+        [&] {
+          auto afresh = *this;
+          afresh.step();
+        },
+        options_, runs_);
   }
 
  private:
