@@ -92,7 +92,8 @@ void read_fields(const Entry& root, ShallowWaterCase& into) {
   if (std::ranges::min(setup.manning) < 0) manning->refuse("can't be negative");
   if (setup.equations == Equations::linear && on_any_rank(into.grid.device(), std::ranges::max(setup.manning) > 0)) {
     manning->refuse(
-        R"(the linear equations, which are the default, have no friction; say equations = "nonlinear", or leave this out)");
+        "the linear equations, which are the default, have no friction; say equations = \"nonlinear\", or leave this "
+        "out");
   }
 }
 

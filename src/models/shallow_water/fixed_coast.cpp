@@ -25,10 +25,12 @@ void refuse_water_on_land(const Field& bed, const Field& surface, const Field& b
 
 /// Spreads the ones of `sea` from face to face through `basin`.
 void flood(GridArray& sea, const Field& basin) {
-  for (double before = 0, cells = total(sea); cells > before; before = std::exchange(cells, total(sea))) {
+  double before = 0, cells = total(sea);
+  while (cells > before) {
     Field near = sea;
     for (const Axis axis : sea.grid().axes()) near = near + interpolate(interpolate(sea, axis), axis);
     sea = where(basin && near > 0, 1.0, 0.0);
+    before = std::exchange(cells, total(sea));
   }
 }
 
