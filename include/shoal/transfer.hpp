@@ -26,7 +26,7 @@ void download(std::span<std::remove_const_t<T>> to, const View<T>& from) {
 }
 
 /// A copy that goes on while the device runs the kernels queued after it. Until wait() returns, the host must leave
-/// the pinned values alone. Dropping a Transfer waits for it, but loses any error.
+/// the pinned values alone. Dropping a Transfer waits for it, and leaves any error to the next wait.
 class [[nodiscard]] Transfer {
  public:
   /// One that is done.

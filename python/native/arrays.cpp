@@ -5,6 +5,7 @@
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "array/transfer.hpp"
+#include "execute/faults.hpp"
 #include "native.hpp"
 
 namespace shoal::python {
@@ -164,6 +165,7 @@ void store(const RuntimeView& target, const Expr& value, bool adds, const std::s
   const detail::Source source(value, lasting(file), line);
   const Stoppable stoppable;
   adds ? target.accumulate(source) : target.assign(source.value, source.file, source.line);
+  raise_faults_if_visible(*Access::buffer(target));
 }
 
 bool is_same(const RuntimeView& a, const RuntimeView& b) {
@@ -254,6 +256,11 @@ void bind_views(nb::module_& module) {
 }
 
 }  // namespace
+
+void raise_faults_if_visible(const detail::Buffer& written) {
+  if (written.pinned() && !written.backend.target().is_gpu() && !detail::is_recording())
+    execute::raise_faults(written.backend);
+}
 
 void bind_arrays(nb::module_& module) {
   nb::enum_<DType>(module, "DType")

@@ -63,6 +63,9 @@ Range range_of(nb::handle positions);
 /// A `break` can't raise where it happens, so the next call that could show its effect raises for it.
 void raise_if_loop_was_left();
 
+/// NumPy sees the host's memory with no wait, so the errors of the work that wrote it can't be left for one.
+void raise_faults_if_visible(const detail::Buffer& written);
+
 void bind_errors(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_arrays(nb::module_& module);

@@ -107,6 +107,12 @@ std::vector<RuntimeView> shared_targets() {
   return views;
 }
 
+/// A model can't be stopped within a batch of steps, so what that would have to compile is compiled before it.
+void look_ahead(const Program& program, std::int64_t steps, double seconds) {
+  detail::Recorded& recorded = detail::Access::recorded(program);
+  if (!recorded.distributed) recorded.runner()->look_ahead(recorded.bindings(), steps, seconds);
+}
+
 void bind_options(nb::module_& module) {
   nb::enum_<Schedule>(module, "Schedule")
       .value("automatic", Schedule::automatic)
@@ -184,8 +190,11 @@ void bind_programs(nb::module_& module) {
              raise_if_loop_was_left();
              const Stoppable stoppable;
              program.run(steps);
+             for (const detail::Buffer* buffer : detail::Access::recorded(program).survey.written())
+               raise_faults_if_visible(*buffer);
            })
       .def("prepare", &Program::prepare, StopOnCtrlC())
+      .def("look_ahead", look_ahead, StopOnCtrlC())
       .def("source", &Program::source, StopOnCtrlC())
       .def_prop_ro("device",
                    [](const Program& program) { return device_of(detail::Access::recorded(program).survey.backend()); })

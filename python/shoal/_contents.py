@@ -104,9 +104,9 @@ def _hidden_state(kind: type) -> Callable[[Any], Items] | None:
         )
     if isinstance(getattr(kind, "__next__", None), types.WrapperDescriptorType):
         return _read_iterator
-    if package_of(kind) == "torch" and hasattr(kind, "get_state"):
+    if package_of(kind) == "torch" and kind.__name__ == "Generator":
         return lambda generator: {"": bytes(generator.get_state().numpy())}
-    if package_of(kind) == "torch" and hasattr(kind, "_version"):
+    if package_of(kind) == "torch" and hasattr(kind, "is_inference"):
         return lambda tensor: {} if tensor.is_inference() else {"": tensor._version}
     if package_of(kind) == "cupy" and hasattr(kind, "tobytes"):
         return lambda values: CHECKSUM.read(values) if values.nbytes <= _LARGEST_FETCHED else {}

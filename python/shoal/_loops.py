@@ -96,6 +96,10 @@ def _reassigned_variables(frame: FrameType) -> dict[str, object]:
 
 def _reach_of_body(frame: FrameType) -> Snapshot:
     body = _body_at(frame.f_code, frame.f_lasti)
+    if body.may_leave:  # It can't raise where it stands, and no statement may follow that could.
+        raise Error(
+            "a parallel or serial loop can't be left early, by break or return; shorten its range, or use where()"
+        )
     return Snapshot({name: _value_of(name, frame) for name in body.read_first}, frame.f_code)
 
 
@@ -106,6 +110,7 @@ def _value_of(name: str, frame: FrameType) -> object:
 class _Body(NamedTuple):
     read_first: set[str]
     assigned: set[str]
+    may_leave: bool = False
 
 
 @functools.lru_cache(maxsize=256)
@@ -115,10 +120,13 @@ def _body_at(code: CodeType, loop_offset: int) -> _Body:
     if instructions[0].opname != "FOR_ITER":
         return _Body(set(), set())
     first_use: dict[str, str] = {}
-    assigned = set()
+    assigned, may_leave = set(), False
+    start, end = loop_offset - 4, instructions[0].argval  # A long loop starts with EXTENDED_ARG.
     for instruction in instructions:
-        if instruction.offset >= instructions[0].argval:
+        if instruction.offset >= end:
             break
+        jumps_out = instruction.opname.startswith("JUMP") and not start <= instruction.argval < end
+        may_leave |= jumps_out or instruction.opname.startswith("RETURN")
         # One instruction may stand for two, as STORE_FAST_LOAD_FAST does.
         uses = re.findall(r"(LOAD|STORE)_(?:FAST|NAME|GLOBAL|DEREF)", instruction.opname)
         names = instruction.argval if isinstance(instruction.argval, tuple) else (instruction.argval,)
@@ -126,4 +134,4 @@ def _body_at(code: CodeType, loop_offset: int) -> _Body:
             first_use.setdefault(name, use)
             if use == "STORE":
                 assigned.add(name)
-    return _Body({name for name, use in first_use.items() if use == "LOAD"}, assigned)
+    return _Body({name for name, use in first_use.items() if use == "LOAD"}, assigned, may_leave)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ._device import stream_order
 from ._grid import Grid
-from ._program import Pace
+from ._program import BLOCKED_STEPS, Pace
 
 TIME_UNITS = {"units": "s"}
 _SAME_MOMENT = 1e-9  # As a share of the interval between records.
@@ -19,6 +19,7 @@ class Model:
         self._handle = native
         self._setup = setup  # The native model calls the functions in it, but does not keep them alive.
         self._lock = threading.RLock()
+        self._most_to_a_run = BLOCKED_STEPS if fewest_steps > 1 else 1
         self._pace = Pace(fewest_steps, grid.device._handle)
 
     @property
@@ -52,6 +53,7 @@ class Model:
 
     def _batches(self, until: float) -> Iterator[Any]:
         while self.time < until:
+            self._handle.step().look_ahead(min(self._pace.steps, self._most_to_a_run), 1.5 * Pace.SECONDS)
             with self._pace.batch() as steps:
                 result = self._handle.advance(until, steps)
             yield result

@@ -14,6 +14,8 @@ from ._array import Expr
 from ._device import stream_order
 from ._surroundings import record
 
+BLOCKED_STEPS = 64  # A run of this many steps gets the plan of any longer one.
+
 
 class Options(TypedDict, total=False):
     """The keywords that `compile` and the models take. Only the first three can change a result."""
@@ -62,7 +64,7 @@ def count_of_steps(steps: int) -> int:
 class Pace:
     """Cuts a long run into batches, between which Python can answer Ctrl-C, that are too long to cost any speed."""
 
-    _SECONDS = 0.4
+    SECONDS = 0.4
 
     def __init__(self, fewest: int, device: _native.Device) -> None:
         self.steps = self._fewest = fewest
@@ -73,7 +75,7 @@ class Pace:
         start = time.perf_counter()
         yield self.steps
         self._device.synchronize()
-        growth = min(self._SECONDS / (time.perf_counter() - start + 1e-9), 16)
+        growth = min(self.SECONDS / (time.perf_counter() - start + 1e-9), 16)
         multiple = min(max(round(self.steps * growth / self._fewest), 1), 2**30)
         self.steps = self._device.as_on_first_rank(multiple * self._fewest)  # The ranks' clocks differ.
 
@@ -81,12 +83,10 @@ class Pace:
 class Program:
     """A recorded step, made by `compile`. It keeps its arrays alive."""
 
-    _BLOCKED_STEPS = 64  # A run of this many steps gets the plan of any longer one.
-
     def __init__(self, recorded: _native.Program) -> None:
         self._handle = recorded
         self._lock = threading.RLock()
-        self._pace = Pace(self._BLOCKED_STEPS, recorded.device or _native.Device("reference"))
+        self._pace = Pace(BLOCKED_STEPS, recorded.device or _native.Device("reference"))
 
     def run(self, steps: int = 1) -> None:
         """Run the steps, with the Params' values as they are now. On a GPU the last of them may still be queued.

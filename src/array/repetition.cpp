@@ -16,6 +16,15 @@ std::size_t hash_of_elements(const std::shared_ptr<Buffer>& buffer) {
   return std::hash<std::string>{}(bytes);
 }
 
+/// Of a constant that the step has uploaded, or of the host's own memory if that is as small as a clock or a table.
+std::size_t hash_of_host_values(const Buffer& buffer, std::uint64_t recording) {
+  constexpr std::size_t most_bytes = 1 << 16;
+  const bool is_at_hand = buffer.memory.borrowed && buffer.made_in != recording && !buffer.backend.target().is_gpu();
+  if (!is_at_hand || buffer.memory.bytes > most_bytes || buffer.layout.elements != buffer.layout.shape.count())
+    return buffer.upload_hash;
+  return std::hash<std::string_view>{}({static_cast<const char*>(buffer.memory.handle), buffer.memory.bytes});
+}
+
 /// What is compared of a recording. It lets go of the arrays that the step made, so they never take room twice.
 class Transcript {
  public:
@@ -29,8 +38,8 @@ class Transcript {
       const std::shared_ptr<Buffer>& buffer = read->buffer;
       const bool is_scratch = buffer->made_in == id_ && !buffer->memory.borrowed;
       const bool is_written = std::ranges::find(survey.written(), buffer.get()) != survey.written().end();
-      arrays_.push_back({is_scratch ? nullptr : buffer, buffer, buffer->upload_hash, buffer->version(), is_written,
-                         buffer->describe()});
+      arrays_.push_back({is_scratch ? nullptr : buffer, buffer, hash_of_host_values(*buffer, id_), buffer->version(),
+                         is_written, buffer->describe()});
     }
     for (const Node* scalar : survey.scalars()) cells_.push_back(scalar->cell);
   }
@@ -53,7 +62,7 @@ class Transcript {
   struct Operand {
     std::shared_ptr<Buffer> held;  ///< Null for the step's own. Else no other memory can take its address.
     std::weak_ptr<Buffer> buffer;
-    std::size_t upload_hash;
+    std::size_t host_hash;
     std::uint64_t version;
     bool is_written;
     std::string description;
@@ -81,13 +90,17 @@ class Transcript {
 
   void compare(const Operand& ours, const Operand& theirs, std::uint64_t next_id) const {
     if (ours.buffer.lock() == theirs.buffer.lock()) {
-      if (ours.version == theirs.version) return;
+      if (ours.version == theirs.version) {
+        if (ours.held && ours.held->made_in != id_ && ours.host_hash != theirs.host_hash)
+          refuse("the host wrote " + ours.description);
+        return;
+      }
       fail(
           "{} was written by another thread while the step was recorded; make all of a step's statements on one thread",
           ours.description);
     }
     if (!ours.held && !theirs.held) {
-      if (ours.upload_hash != theirs.upload_hash) refuse("it took other values from the host");
+      if (ours.host_hash != theirs.host_hash) refuse("it took other values from the host");
       return;
     }
     if (ours.held && theirs.held && ours.held->pinned() && ours.held->address() == theirs.held->address()) return;

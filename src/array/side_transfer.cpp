@@ -74,8 +74,8 @@ Transfer& Transfer::operator=(Transfer&& other) noexcept {
 
 Transfer::~Transfer() {
   try {
-    wait();
-  } catch (const std::exception&) {  // A caller who wants the error calls wait().
+    if (pending_ && pending_->destination) wait();  // A download just ends, and leaves the kernels' errors in place.
+  } catch (const std::exception&) {                 // The device has failed, as its next use will say.
   }
 }
 

@@ -72,11 +72,15 @@ void Runner::prepare(const Bindings& bindings, std::int64_t steps) {
   if (!is_planned_for(steps) || !is_settled_) replan(bindings, steps, options_.tune);
 }
 
-void Runner::run(const Bindings& bindings, std::int64_t steps) {
+void Runner::look_ahead(const Bindings& bindings, std::int64_t steps, double seconds) {
   if (!is_planned_for(steps)) replan(bindings, steps, false);
-  if (is_settled_) return executable_->run(bindings, steps);
-  if (seconds_run_ + seconds_a_step_ * static_cast<double>(steps) > seconds_before_tuning)
+  if (!is_settled_ && seconds_run_ + seconds + seconds_a_step_ * static_cast<double>(steps) > seconds_before_tuning)
     replan(bindings, steps, true);
+}
+
+void Runner::run(const Bindings& bindings, std::int64_t steps) {
+  look_ahead(bindings, steps, 0);
+  if (is_settled_) return executable_->run(bindings, steps);
 
   // A GPU is not waited for, so there the cost model tells the time.
   const auto start = std::chrono::steady_clock::now();

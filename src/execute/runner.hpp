@@ -12,6 +12,8 @@ class Runner {
 
   /// Leaves the arrays as they are.
   void prepare(const Bindings& bindings, std::int64_t steps);
+  /// Does now what runs of so many steps would otherwise stop for, at once or within that time.
+  void look_ahead(const Bindings& bindings, std::int64_t steps, double seconds);
   void run(const Bindings& bindings, std::int64_t steps);
 
   /// The cost model's time for a run.

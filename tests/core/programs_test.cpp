@@ -198,6 +198,14 @@ TEST_P(Programs, AStatementWithManyChangingNumbersCompilesOnce) {
   check(std::int64_t{3});
 }
 
+TEST_P(Programs, ADroppedTransferLeavesErrorsToTheNextWait) {
+  auto a = counting({3});
+  Pinned<float> host(3, device);
+  a = a(array(Ints{0, 1, 3}));
+  static_cast<void>(host.start_download(a));
+  EXPECT_REFUSED(synchronize(), "index 3 is outside");
+}
+
 TEST_P(Programs, ThreadsWorkSideBySide) {
   const auto simulate = [](const Device& where, int seed) {
     auto u = uniform<float>({130, 270}, seed, where);

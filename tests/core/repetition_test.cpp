@@ -44,6 +44,8 @@ TEST_F(Steps, ThatWrapOtherMemoryEachTimeAreRefused) {
   const auto level = [&] { return wrap(levels.at(turn++ % 2).data(), {3}, interpreter); };
   EXPECT_REFUSED(compile([&] { u += level(); }), "other values from the host");
   EXPECT_REFUSED(compile([&] { level() += u; }), "new in each step");
+  const auto clock = wrap(levels[1].data(), {}, interpreter);
+  EXPECT_REFUSED(compile([&] { levels[1][0] += 1, u += clock; }), "the host wrote");
   compile([&] { wrap(levels[0].data(), {3}, interpreter) += v; }).run(3);
   EXPECT_EQ(levels[0][2], 7);
 }

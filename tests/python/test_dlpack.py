@@ -136,3 +136,11 @@ def test_pytorch_on_the_host() -> None:
     ours += 1
     assert theirs.sum(0).tolist() == [0, 3, 3, 3]
     assert torch.from_dlpack(ours).data_ptr() == theirs[:, 1:].data_ptr()
+
+
+def test_a_bad_index_raises_before_numpy_can_see_its_results() -> None:
+    a, positions = shoal.asarray(np.zeros(3)), shoal.asarray([0, 1, 3])
+    with pytest.raises(shoal.Error, match="index 3 is outside"):
+        a[...] = a[positions]
+    with pytest.raises(shoal.Error, match="index 3 is outside"):
+        shoal.compile(lambda: a.fill(a[positions])).run()

@@ -40,6 +40,23 @@ def test_ctrl_c_stops_a_compilation(tmp_path: Path) -> None:
     assert run(script, SHOAL_CXX=str(compiler)) == "0 [0. 0. 0.]\n" * 4
 
 
+def test_ctrl_c_stops_the_compilation_of_a_model(tmp_path: Path) -> None:
+    compiler = tmp_path / "c++"
+    compiler.write_text(
+        f'#!/bin/sh\n[ -e {tmp_path}/slow ] && kill -{signal.SIGINT:d} $PPID && exec sleep 600\nexec c++ "$@"\n'
+    )
+    compiler.chmod(0o700)
+    script = f"""
+        model = shoal.Ocean(shoal.Grid(x=(0, 1, 4), z=(-1, 0, 4), device="cpu"), dt=1)
+        open("{tmp_path}/slow", "w").close()
+        try:
+            model.advance(1)
+        except KeyboardInterrupt:
+            print(model.time)
+    """
+    assert run(script, SHOAL_CXX=str(compiler), SHOAL_THREADS="1") == "0.0\n"
+
+
 def test_the_process_ends_while_daemon_threads_work(device: str) -> None:
     script = """
         def steps(u): shoal.compile(lambda: u.fill(u[0] + 1), tune=False).run(10**15)
