@@ -2,7 +2,7 @@
 
 #include "commands.hpp"
 #include "io/file.hpp"
-#include "models/run/simulation.hpp"
+#include "models/run/run.hpp"
 #include "support/fail.hpp"
 #include "workload.hpp"
 
@@ -14,6 +14,8 @@ Explanation explain_case(const ExplainOptions& options, const Device& device) {
   const auto warn = [](const std::string& warning) { fmt::print(stderr, "shoal: warning: {}\n", warning); };
   const auto file = models::CaseFile::read(options.subject, options.settings);
   const std::unique_ptr<models::Simulation> simulation = models::open_simulation(file, device, warn);
+  if (const auto key = models::key_that_reads(file, options.plot))
+    fail("--plot would overwrite {}, which the case reads ({}); give it another name", options.plot, *key);
   simulation->prepare();
   return explain(simulation->step(), options.steps > 0 ? options.steps : usual_steps);
 }

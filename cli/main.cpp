@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <functional>
 #include <iostream>
 #include <memory>
@@ -11,6 +12,7 @@
 #include "distribute/mpi.hpp"
 #include "flags.hpp"
 #include "io/write_error.hpp"
+#include "support/interruption.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -119,6 +121,13 @@ int report(const char* message, int status) {
   return status;
 }
 
+/// NVRTC and OpenCL's compilers can't be stopped, and exit() would wait for them.
+[[noreturn]] void leave_interrupted() {
+  std::fputs("shoal: interrupted before the first step; nothing was written\n", stderr);
+  if (distribute::mpi::has_started()) distribute::mpi::end_all_ranks(exit_failed);
+  std::_Exit(exit_failed);
+}
+
 }  // namespace
 }  // namespace shoal::cli
 
@@ -129,6 +138,8 @@ int main(int argc, char** argv) {
     const int status = parse_and_run(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout)) return report("can't write to standard output", exit_failed);
     return status;
+  } catch (const shoal::Interrupted&) {
+    leave_interrupted();
   } catch (const shoal::io::WriteError& error) {
     return report(error.what(), exit_failed);
   } catch (const shoal::Error& error) {

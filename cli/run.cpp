@@ -15,16 +15,31 @@
 namespace shoal::cli {
 namespace {
 
-std::atomic<bool> stop_requested = false;
+using Clock = std::chrono::steady_clock;
 
-/// The first signal asks for a checkpoint; the same again ends the process at once.
-void catch_stop_signals() {
-  struct sigaction action {};
-  action.sa_handler = [](int) { stop_requested = true; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  // Batch systems warn with SIGUSR1 before a job's time is up.
-  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) sigaction(signal, &action, nullptr);
+std::atomic<Clock::time_point> stop_requested{};
+
+/// The first signal asks for a checkpoint, and a later Ctrl-C or SIGTERM ends the process at once. One that follows on
+/// its heels is the same request: `timeout` and batch systems signal both a process and its group.
+void request_stop(int signal) {
+  const Clock::time_point now = Clock::now();
+  Clock::time_point first{};
+  if (stop_requested.compare_exchange_strong(first, now) || now - first < std::chrono::milliseconds(250)) return;
+  if (signal != SIGINT && signal != SIGTERM) return;
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
 }
+
+bool wants_stop() { return stop_requested.load() != Clock::time_point(); }
+
+void catch_stop_signals() {
+  // Batch systems warn with the last three before a job's time is up.
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU}) std::signal(signal, request_stop);
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) std::signal(SIGHUP, request_stop);  // Under nohup the run goes on.
+}
+
+/// Unlike fmt::print, it does not throw once the terminal has hung up.
+void tell(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 /// One line on a terminal, redrawn in place and wiped at the end.
 class ProgressBar {
@@ -43,17 +58,16 @@ class ProgressBar {
     constexpr int width = 24;
     const int filled = std::clamp(static_cast<int>(width * time / end), 0, width);
     const double left = std::chrono::duration<double>(now - started_).count() * (end - time) / (time - first_time_);
-    fmt::print(stderr, "\r[{:#<{}}{:.<{}}] {:3.0f}%  at {}, {} left\x1b[K", "", filled, "", width - filled,
-               100 * time / end, models::readable_duration(time), models::readable_duration(std::ceil(left)));
+    tell(fmt::format("\r[{:#<{}}{:.<{}}] {:3.0f}%  at {}, {} left\x1b[K", "", filled, "", width - filled,
+                     100 * time / end, models::readable_duration(time), models::readable_duration(std::ceil(left))));
   }
 
   void wipe() {
-    if (visible_) std::fputs("\r\x1b[K", stderr);
+    if (visible_) tell("\r\x1b[K");
     visible_ = false;
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
   bool on_terminal_ = isatty(STDERR_FILENO) != 0, visible_ = false;
   double first_time_ = -1;
   Clock::time_point started_, drawn_;
@@ -87,19 +101,20 @@ int run_command(const RunOptions& options) {
                                      : Earlier::refuse,
       .warn =
           [&](const std::string& warning) {
-            if (speaks) fmt::print(stderr, "shoal: warning: {}\n", warning);
+            if (speaks) tell(fmt::format("shoal: warning: {}\n", warning));
           },
       .go_on =
           [&](double time, double end) {
             if (speaks) bar.show(time, end);
-            return !stop_requested;
+            return !wants_stop();
           },
+      .wants_stop = wants_stop,
   };
   const models::RunSummary run = models::run_case(file, request);
   bar.wipe();
   if (!speaks) return exit_done;  // Or mpirun might end the first rank before it has spoken.
   if (run.interrupted) {
-    fmt::print(stderr, "shoal: interrupted at t = {:g} s and saved; go on with --resume\n", run.time);
+    tell(fmt::format("shoal: interrupted at t = {:g} s and saved; go on with --resume\n", run.time));
     return exit_failed;
   }
   print_summary(run, request.device);

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import json
 import os
+import signal
+import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +37,7 @@ def run_case(
     """Run a case file as `shoal run` does, and return `open_results(output)`.
 
     `settings` replace values of the case, as in {"time.end": "3 h"}. Earlier results in `output` are refused, unless
-    they are to be overwritten or resumed. Ctrl-C writes a checkpoint to resume from.
+    they are to be overwritten or resumed. Ctrl-C, SIGTERM and SIGHUP write a checkpoint to resume from.
     """
     require_models()
     if overwrite and resume:
@@ -46,7 +49,8 @@ def run_case(
         if chosen.rank == 0:
             warnings.warn(message, stacklevel=3)
 
-    _native.run_case(os.fspath(case), statements, os.fspath(output), chosen, overwrite, resume, warn)
+    with _saving_before_signals():
+        _native.run_case(os.fspath(case), statements, os.fspath(output), chosen, overwrite, resume, warn)
     return open_results(output)
 
 
@@ -74,6 +78,30 @@ def open_results(output: str | os.PathLike[str]) -> xarray.Dataset:
     # A field or a profile of the same name keeps it.
     series = {f"series_{name}" if name in results else name: rows[:, at] for at, name in enumerate(names, 1)}
     return results.assign({name: ("series_time", values) for name, values in series.items()})
+
+
+@contextlib.contextmanager
+def _saving_before_signals() -> Iterator[None]:
+    """A signal that would end the process raises, which has the run write a checkpoint, and only then ends it."""
+    fatal = (signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
+    may_catch = threading.current_thread() is threading.main_thread()
+    caught = [number for number in fatal if may_catch and signal.getsignal(number) == signal.SIG_DFL]
+    received: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:
+            raise KeyboardInterrupt
+
+    for number in caught:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
 
 
 def _toml(value: Any) -> str:

@@ -18,8 +18,8 @@ namespace {
 constexpr std::chrono::seconds patience(3);
 
 constexpr const char* same_calls_rule =
-    "Every rank must make the same calls on a distributed device, even to make an array or to read a value that only "
-    "one prints";
+    "Every rank must make the same calls, with the same numbers, on a distributed device, even to make an array or to "
+    "read a value that only one prints";
 
 void on_error(Api::Handle* /*communicator*/, int* code, ...);  // NOLINT(modernize-avoid-variadic-functions): MPI's.
 
@@ -142,8 +142,16 @@ void in_pieces(std::span<std::byte> bytes, const Call& call) {
 
 bool is_launched() {
   if (const auto ranks = runtime::positive_environment("OMPI_COMM_WORLD_SIZE")) return *ranks > 1;
-  if (runtime::positive_environment("PMI_SIZE").value_or(1) > 1)
-    fail("this process was started by another MPI's launcher (PMI_SIZE is set); use Open MPI's mpirun");
+  if (!runtime::environment("SLURM_PTY_PORT").empty()) return false;  // Of `srun --pty`'s tasks, one has the terminal.
+  // Each variable is at most this in a process that is alone. SLURM_NTASKS is no sign: a batch script has it too.
+  for (const auto& [name, alone] :
+       {std::pair("PMI_SIZE", 1), {"SLURM_STEP_NUM_TASKS", 1}, {"SLURM_PROCID", 0}, {"PMIX_RANK", 0}}) {
+    if (runtime::first_number(runtime::environment(name)).value_or(0) <= alone) continue;
+    fail(
+        "this process is one of several that srun or another MPI's launcher started (see {}), and each would do the "
+        "whole job; use Open MPI's mpirun for one joint run, or start each separate run as a single task",
+        name);
+  }
   return false;
 }
 
@@ -153,8 +161,14 @@ bool has_started() { return has_session; }
 
 bool takes_cuda_memory() {
   try {
-    int (*const query)() = session().library["MPIX_Query_cuda_support"];
-    return query() == 1;
+    const runtime::SharedLibrary library(Api::file_name, "");
+    int (*const describe)(char* text, int* length) = library["MPI_Get_library_version"];
+    int (*const query)() = library["MPIX_Query_cuda_support"];
+    std::array<char, Api::longest_version> version{};
+    int length = 0;
+    describe(version.data(), &length);
+    // Before version 5, the query tells how the library was built, and not whether the support is switched on.
+    return runtime::first_number(version.data()) >= 5 && query() == 1;
   } catch (const Error&) {
     return false;
   }

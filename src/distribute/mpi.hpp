@@ -11,7 +11,7 @@
 /// communicator of its own, so a program may use MPI too. A call that fails ends all ranks.
 namespace shoal::distribute::mpi {
 
-/// Whether this process is one of several that mpirun started. Throws under another MPI's launcher.
+/// Whether this process is one of several that mpirun started. Throws under any other launcher.
 bool is_launched();
 /// Starts MPI, unless the program has.
 Ranks world();

@@ -9,7 +9,8 @@ namespace shoal::distribute::mpi {
 /// The entry points and constants of mpi.h that are used here, as Open MPI 3 to 5 have them.
 struct Api {
   using Handle = void*;
-  static constexpr int thread_serialized = 2, error_truncate = 15, longest_error = 256;
+  static constexpr int thread_serialized = 2, error_truncate = 15, longest_error = 256, longest_version = 256;
+  static constexpr const char* file_name = "libmpi.so.40";
 
   /// A program that is linked with MPI has its own copies of the library's objects.
   Handle object(const char* name) const {
@@ -17,7 +18,7 @@ struct Api {
     return linked != nullptr ? linked : library[name].address;
   }
 
-  runtime::SharedLibrary library{"libmpi.so.40", "install Open MPI, and have its folder in LD_LIBRARY_PATH"};
+  runtime::SharedLibrary library{file_name, "install Open MPI, and have its folder in LD_LIBRARY_PATH"};
   Handle comm_world = object("ompi_mpi_comm_world"), byte = object("ompi_mpi_byte"), int64 = object("ompi_mpi_int64_t");
   Handle bit_or = object("ompi_mpi_op_bor"), min = object("ompi_mpi_op_min");
   Handle request_null = object("ompi_request_null");

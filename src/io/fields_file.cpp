@@ -47,6 +47,14 @@ std::size_t product(const std::vector<std::size_t>& shape) {
   return std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies());
 }
 
+std::vector<double> positions_of(const std::vector<Site>& gauges, char axis) {
+  std::vector<double> positions(gauges.size());
+  std::ranges::transform(gauges, positions.begin(), axis == 'X' ? &Site::x : &Site::y);
+  return positions;
+}
+
+const char* gauge_variable(char axis) { return axis == 'X' ? "gauge_x" : "gauge_y"; }
+
 /// The 64-bit offset format, which every reader knows, holds 4 GiB in a variable or in its record.
 bool needs_cdf5(const FieldsLayout& layout) {
   return std::ranges::any_of(layout.variables, [&](const Variable& variable) {
@@ -140,11 +148,8 @@ class Definition {
     for (const char axis : {'X', 'Y'}) {
       const auto along = std::ranges::find(layout_.coordinates, axis, &Coordinate::axis);
       if (along == layout_.coordinates.end()) continue;
-      std::vector<double> positions;
-      for (const Site& gauge : layout_.gauges) positions.push_back(axis == 'X' ? gauge.x : gauge.y);
-      put_later(
-          variable(axis == 'X' ? "gauge_x" : "gauge_y", NC_DOUBLE, {gauges}, along->units, "gauge " + along->name),
-          positions);
+      put_later(variable(gauge_variable(axis), NC_DOUBLE, {gauges}, along->units, "gauge " + along->name),
+                positions_of(layout_.gauges, axis));
     }
   }
 
@@ -173,7 +178,11 @@ void set_record_count(const fs::path& file, std::int64_t records) {
   OutputFile(file).write_at(4, count);
 }
 
-void check_resumable(const Netcdf& file, const FieldsLayout& layout, std::int64_t records) {
+}  // namespace
+
+void FieldsFile::check_resumable(const fs::path& path, const FieldsLayout& layout, std::int64_t records) {
+  require_readable(path);
+  const Netcdf file(path);
   if (file.number(Netcdf::global, "shoal_format_version") != format_version || file.classic_size(0) == 0) {
     fail("{}: it is not a fields file of version {} as Shoal wrote it; start the run again", file.name(),
          format_version);
@@ -185,6 +194,10 @@ void check_resumable(const Netcdf& file, const FieldsLayout& layout, std::int64_
   for (const Coordinate& coordinate : layout.coordinates) {
     const NetcdfVariable* stored = file.find(coordinate.name);
     if (!stored || file.read(*stored) != coordinate.values) refuse(coordinate.name);
+    if (layout.gauges.empty() || coordinate.axis == 'Z') continue;
+    stored = file.find(gauge_variable(coordinate.axis));
+    if (!stored || file.read(*stored) != positions_of(layout.gauges, coordinate.axis))
+      refuse(gauge_variable(coordinate.axis));
   }
   for (const Variable& variable : layout.variables) {
     std::vector<std::size_t> shape = shape_of(layout, variable);
@@ -199,8 +212,6 @@ void check_resumable(const Netcdf& file, const FieldsLayout& layout, std::int64_
          records);
   }
 }
-
-}  // namespace
 
 struct FieldsFile::State {
   State(fs::path file, FieldsLayout fields)
@@ -294,8 +305,7 @@ FieldsFile FieldsFile::create(const fs::path& file, const FieldsLayout& layout) 
 }
 
 FieldsFile FieldsFile::resume(const fs::path& file, const FieldsLayout& layout, std::int64_t records) {
-  require_readable(file);
-  check_resumable(Netcdf(file), layout, records);
+  check_resumable(file, layout, records);
   set_record_count(file, records);
   return FieldsFile(std::make_unique<State>(file, layout));
 }
@@ -326,6 +336,15 @@ void FieldsFile::write(const std::string& name, Values values, std::optional<std
   const auto lock = lock_netcdf();
   state_->put(state_->variable(name, false), values, first_row);
   check_write(nc_sync(state_->open().id()), state_->path);
+}
+
+void FieldsFile::clear(const std::string& name) {
+  const std::vector<std::size_t> shape = shape_of(state_->layout, state_->variable(name, false));
+  const std::size_t rows = shape.empty() ? 1 : shape[0], row_size = product(shape) / rows;
+  const std::size_t slab_rows = std::min(rows, (1 << 20) / row_size + 1);
+  const std::vector<float> missing(slab_rows * row_size, NAN);
+  for (std::size_t row = 0; row < rows; row += slab_rows)
+    write(name, std::span(missing).first(std::min(slab_rows, rows - row) * row_size), row);
 }
 
 void FieldsFile::sync() { state_->disk.sync(); }

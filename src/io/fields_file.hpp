@@ -47,6 +47,8 @@ class FieldsFile {
   /// Replaces `file` with one that has no records, and missing values in its other variables.
   static FieldsFile create(const std::filesystem::path& file, const FieldsLayout& layout);
 
+  /// Refuses a file that has another layout, or fewer records.
+  static void check_resumable(const std::filesystem::path& file, const FieldsLayout& layout, std::int64_t records);
   /// Opens a file of this layout, keeps its first `records` records and drops the rest.
   static FieldsFile resume(const std::filesystem::path& file, const FieldsLayout& layout, std::int64_t records);
 
@@ -61,6 +63,9 @@ class FieldsFile {
 
   /// Sets a variable that is not over time, as often as needed, but not between `stage` and `commit`.
   void write(const std::string& name, Values values, std::optional<std::int64_t> first_row = {});
+
+  /// Makes such a variable missing everywhere.
+  void clear(const std::string& name);
 
   /// Waits until the disk has everything. Call it before writing a checkpoint that counts these records.
   void sync();

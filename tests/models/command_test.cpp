@@ -43,6 +43,7 @@ class Command : public CaseTest {
     if (disk_bytes != RLIM_INFINITY) setrlimit(RLIMIT_FSIZE, &limit);
     dup2(::open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600), STDERR_FILENO);
     dup2(::open("/dev/null", O_WRONLY), STDOUT_FILENO);
+    for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);
     execv(words[0], words.data());
     _exit(127);
   }
@@ -65,6 +66,7 @@ class Command : public CaseTest {
   }
 
   std::filesystem::path file = write("case.toml", lagoon);
+  std::map<std::string, std::string> environment;
 };
 
 TEST_F(Command, ExitStatusTellsBadInputFromFailure) {
@@ -93,13 +95,34 @@ TEST_F(Command, SeventeenStepsAndTwentyThreeMakeForty) {
     EXPECT_TRUE(whole.text(name) == parts.text(name)) << name;
 }
 
+TEST_F(Command, UnderNohupAHangUpIsIgnored) {
+  const auto before = std::signal(SIGHUP, SIG_IGN);
+  const pid_t child = start("a");
+  std::signal(SIGHUP, before);
+  await_checkpoint("a");
+  kill(child, SIGHUP);
+  EXPECT_EQ(finish(child), 0);
+}
+
+TEST_F(Command, CtrlCDoesNotWaitForTheCompiler) {
+  // It never finishes a kernel, and signals the run as soon as it is given one.
+  const auto compiler = write(
+      "compiler", "#!/bin/sh\ncase \"$*\" in *-shared*) kill -INT $PPID; exec sleep 1000;; esac\nexec c++ \"$@\"\n");
+  permissions(compiler, std::filesystem::perms::owner_all);
+  environment = {{"SHOAL_CXX", compiler}, {"SHOAL_CACHE", folder / "cache"}};
+  EXPECT_EQ(finish(start("a", {"--device", "cpu"})), 1);
+  EXPECT_THAT(contents("log"), HasSubstr("interrupted before the first step"));
+  EXPECT_FALSE(exists(folder / "a"));
+}
+
 TEST_F(Command, SignalsAndAFullDiskLoseNothing) {
   ASSERT_EQ(finish(start("whole")), 0);
-  for (const int signal : {SIGINT, SIGTERM}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     const std::string output = "signal " + std::to_string(signal);
     const pid_t child = start(output, {"--set", "time.end=1e7"});
     await_checkpoint(output);
     kill(child, signal);
+    kill(child, signal);  // As from a shell, and again from its terminal.
     EXPECT_EQ(finish(child), 1);
     EXPECT_THAT(contents("log"), HasSubstr("--resume"));
     if (gauges(output).times.back() < 6000) expect_resumes_to_whole_run(output);

@@ -1,4 +1,16 @@
-# These tests run under mpirun, on more ranks than most machines have cores.
+add_library(mock_mpi SHARED mock_mpi.cpp)
+set_target_properties(mock_mpi PROPERTIES OUTPUT_NAME mpi SOVERSION 40 CXX_VISIBILITY_PRESET default
+                                          LIBRARY_OUTPUT_DIRECTORY mock)
+add_executable(test_mpi_library library_test.cpp)
+target_include_directories(test_mpi_library PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(test_mpi_library PRIVATE shoal fmt::fmt GTest::gmock_main)
+target_compile_options(test_mpi_library PRIVATE -O0)
+add_dependencies(test_mpi_library mock_mpi)
+add_test(NAME mpi_library COMMAND test_mpi_library)
+set_tests_properties(mpi_library PROPERTIES
+                     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/mock)
+
+# The other tests run under mpirun, on more ranks than most machines have cores.
 find_program(SHOAL_MPIRUN mpirun.openmpi mpirun)
 if(NOT SHOAL_MPIRUN)
   message(STATUS "No mpirun: distributed devices will not be tested")

@@ -154,6 +154,38 @@ TEST_F(Ranks, ASignalToOneRankSavesTheRun) {
   expect_same_files("whole", "output");
 }
 
+TEST_F(Ranks, CtrlCUnderMpirunSavesTheRun) {
+  write("case.toml", box);
+  // Under load, mpirun's one second of grace would make this a test of speed.
+  const std::string command = fmt::format(
+      "cd '{}' && {{ {} --mca odls_base_sigkill_timeout 3 -n 2 '{}' run case.toml --device reference --set "
+      "time.end=1e5 "
+      ">log 2>&1 & }} && while [ ! -e output/series.csv ] && kill -0 $!; do sleep 0.1; done; kill -INT $! && wait $!",
+      folder.string(), SHOAL_LAUNCH, SHOAL_COMMAND);
+  EXPECT_NE(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor): our own words.
+  EXPECT_GT(io::Checkpoint::read(folder / "output/checkpoint.bin").value<std::int64_t>("records"), 0);
+}
+
+TEST_F(Ranks, RanksThatAreGivenDifferentRunsAreRefused) {
+  for (const char* rank : {"0", "1"}) {
+    create_directory(folder / rank);
+    write(rank + std::string("/case.toml"), bay);
+    write(rank + std::string("/wave.txt"), std::string("0 0\n9 0.") + rank + "\n");
+  }
+  const auto expect_refused = [&](const std::string& first, const std::string& second, const char* words) {
+    const std::string run =
+        fmt::format("-n 1 '{}' run --device reference --set boundary.west.elevation=wave.txt", SHOAL_COMMAND);
+    const std::string command =
+        fmt::format("cd '{0}' && {1} {2} {3} : {2} {4} >log 2>&1", folder.string(), SHOAL_LAUNCH, run, first, second);
+    EXPECT_EQ(WEXITSTATUS(std::system(command.c_str())), 2);  // NOLINT(bugprone-command-processor): our own words.
+    EXPECT_THAT(contents("log"), HasSubstr(words));
+    EXPECT_FALSE(exists(folder / "output"));
+  };
+  expect_refused("0/case.toml", "0/case.toml --set gravity=3", "different cases");
+  expect_refused("0/case.toml", "0/case.toml --output other", "different folders");
+  expect_refused("0/case.toml", "1/case.toml", "different input files");
+}
+
 TEST_F(Ranks, ABoundedOceanAgreesToRoundOff) { expect_same_ocean("", {2, 3, 4}); }
 
 TEST_F(Ranks, AnOceanInBlocksAgreesToRoundOff) {
@@ -164,6 +196,10 @@ TEST_F(Ranks, AnOceanInBlocksAgreesToRoundOff) {
 TEST_F(Ranks, APeriodicOceanAgreesToRoundOff) {
   expect_same_ocean(R"(--set 'grid.topology=["periodic", "periodic", "periodic"]' --set 'initial.b=0.1 * noise()')",
                     {3});
+}
+
+TEST_F(Ranks, AnOceanThatTriesItsStepsAgreesToRoundOff) {
+  expect_same_ocean("--set 'time={ end = 0.05 }' --set 'forcing.u=sin(20 * t) * b' --set boundary.top.b.flux=u", {3});
 }
 
 TEST_F(Ranks, AnErrorOnAllRanksIsToldOnce) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "io/checkpoint.hpp"
+#include "io/fields_file.hpp"
 #include "models/case/case_file.hpp"
 
 namespace shoal::models {
@@ -14,15 +15,19 @@ class CaseIdentity {
   /// The model must have been set up from `file`, which so has learnt which files it names.
   explicit CaseIdentity(const CaseFile& file);
 
+  /// A checksum of it all.
+  [[nodiscard]] std::string digest() const;
   void save(const io::AddBlob& add) const;
   /// Refuses the checkpoint of another case. `name` stands for it in messages.
-  void require_in(const io::Checkpoint& checkpoint, const std::string& name) const;
+  void require_in(const io::Checkpoint& checkpoint, const std::string& name, const io::FieldsLayout& layout) const;
 
  private:
   struct Input {
     std::filesystem::path file;
     std::string fingerprint;  ///< With the key that names the file.
   };
+
+  [[nodiscard]] std::string fingerprints() const;
 
   std::vector<std::string> statements_;
   std::vector<Input> inputs_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <shoal/device.hpp>
+#include <string_view>
 
 namespace shoal::models {
 
@@ -10,5 +11,7 @@ double largest_on_any_rank(const Device& device, double value);
 inline bool on_any_rank(const Device& device, bool condition) {
   return largest_on_any_rank(device, condition ? 1 : 0) > 0;
 }
+
+bool is_same_on_all_ranks(const Device& device, std::string_view text);
 
 }  // namespace shoal::models

@@ -1,53 +1,31 @@
 #include "models/run/results.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
-#include <unistd.h>
 
-#include <cerrno>
+#include <cmath>
 
 #include "grid/slabs.hpp"
+#include "io/netcdf.hpp"
+#include "models/run/migration.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::models {
 namespace {
 
-/// Raise it when a model's state or its meaning changes.
-constexpr int state_version = 1;
+/// The attribute of fields.nc that holds CaseIdentity::digest().
+constexpr const char* case_attribute = "shoal_case";
 
 }  // namespace
 
-FolderLock::FolderLock(const std::filesystem::path& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  descriptor_ = ::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor_ < 0) {
-    if (!error) error.assign(errno, std::generic_category());
-    fail("can't use the folder {}: {}; choose another with --output", folder.string(), error.message());
-  }
-  // Some network file systems have no locks, which is no reason to refuse a run.
-  if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    ::close(descriptor_);
-    fail(
-        "another run is writing to {}; wait for it, or choose another folder with --output. Ranks under mpirun share a "
-        "run only on a distributed device",
-        folder.string());
-  }
-}
-
-FolderLock::~FolderLock() { ::close(descriptor_); }
-
-Results::Results(std::filesystem::path folder, Simulation& simulation, const CaseFile& file,
+Results::Results(std::filesystem::path folder, Simulation& simulation, CaseIdentity identity,
                  const OutputSettings& settings, std::size_t queue_bytes, bool writes)
     : folder_(std::move(folder)),
       writes_(writes),
       simulation_(simulation),
+      identity_(std::move(identity)),
       intervals_{settings.fields_every, settings.series_every},
       background_(queue_bytes) {
-  if (!writes_) return;
-  lock_.emplace(folder_);
-  identity_.emplace(file);
+  if (writes_) lock_.emplace(folder_);
 }
 
 void Results::create_files() {
@@ -57,8 +35,13 @@ void Results::create_files() {
     std::filesystem::remove(folder_ / stale, error);
     if (error) throw io::WriteError(fmt::format("can't replace {}: {}", (folder_ / stale).string(), error.message()));
   }
-  background_.submit(0, [this, &outputs] { fields_ = io::FieldsFile::create(folder_ / fields_name, outputs.fields); });
-  series_ = io::SeriesFile::create(folder_ / outputs.series_file, outputs.series_names, outputs.double_precision);
+  // In this order, so that a series file with no fields.nc beside it is no run's.
+  background_.submit(0, [this, &outputs] {
+    io::FieldsLayout layout = outputs.fields;
+    layout.attributes.emplace_back(case_attribute, identity_.digest());
+    fields_ = io::FieldsFile::create(folder_ / fields_name, layout);
+    series_ = io::SeriesFile::create(folder_ / outputs.series_file, outputs.series_names, outputs.double_precision);
+  });
 }
 
 void Results::start() {
@@ -66,31 +49,58 @@ void Results::start() {
   const Samples first = simulation_.sample();
   resampler_.emplace(Ticks{intervals_.series}, first, 0);
   add_samples(first);
-  queue_variables(false);
+  queue_ground();
   add_record();
 }
 
-void Results::check_same_case(const io::Checkpoint& checkpoint) const {
-  const std::string name = (folder_ / checkpoint_name).string();
-  if (checkpoint.value<int>("state_version") != state_version) {
-    fail("{} is from another version of Shoal; start again with --overwrite", name);
+void Results::check_made_again(std::int64_t kept, double end) const {
+  const io::Netcdf file(folder_ / fields_name);
+  const std::vector<double> times = file.read(*file.find("time"));
+  const Ticks ticks = field_ticks();
+  for (const double time : std::span(times).subspan(static_cast<std::size_t>(kept))) {
+    const bool is_tick = time == ticks.at(ticks.count_until(time) - 1);
+    if (time == end || (is_tick && ticks.count_until(time) <= ticks.count_until(end))) continue;
+    fail(
+        "{} has a record of t = {:g} s, after any checkpoint, which this run would erase and not make again; resume "
+        "with time.end as it was, or start again with --overwrite",
+        file.name(), time);
   }
-  if (writes_) identity_->require_in(checkpoint, name);
 }
 
-void Results::resume() {
-  const auto checkpoint = io::Checkpoint::read(folder_ / checkpoint_name);
-  check_same_case(checkpoint);
+void Results::check_restart(double end) const {
+  const io::Netcdf file(folder_ / fields_name);
+  if (file.text(io::Netcdf::global, case_attribute) != identity_.digest() || file.find("time") == nullptr) {
+    fail(
+        "{} has no checkpoint, and is from another case or an older Shoal, so its records can't be made again; resume "
+        "with the case as it was, replace it with --overwrite, or choose another --output",
+        file.name());
+  }
+  check_made_again(0, end);
+}
+
+void Results::resume(double end) {
+  const std::string name = (folder_ / checkpoint_name).string();
+  const auto checkpoint = io::Checkpoint::read(name);
+  if (const int version = checkpoint.value<int>("state_version"); version < 1 || version > state_version) {
+    fail("{} is from a newer Shoal; resume with that one, or start again with --overwrite", name);
+  }
+  identity_.require_in(checkpoint, name, simulation_.outputs().fields);
   simulation_.restore(checkpoint);
   intervals_ = checkpoint.value<Intervals>("intervals");  // Their defaults follow the end, which may have moved.
   last_record_ = checkpoint.value<double>("last_record");
 
   const Outputs& outputs = simulation_.outputs();
-  const auto rows = checkpoint.value<std::int64_t>("rows");
+  const auto rows = checkpoint.value<std::int64_t>("rows"), records = checkpoint.value<std::int64_t>("records");
   resampler_.emplace(Ticks{intervals_.series}, simulation_.sample(), rows);
   if (!writes_) return;
-  fields_ = io::FieldsFile::resume(folder_ / fields_name, outputs.fields, checkpoint.value<std::int64_t>("records"));
+  io::FieldsFile::check_resumable(folder_ / fields_name, outputs.fields, records);
+  check_made_again(records, end);
   series_ = io::SeriesFile::resume(folder_ / outputs.series_file, outputs.series_names, outputs.double_precision, rows);
+  fields_ = io::FieldsFile::resume(folder_ / fields_name, outputs.fields, records);
+  for (const io::Variable& variable : outputs.fields.variables) {
+    if (variable.over_time || variable.name == outputs.report.scene.ground) continue;
+    queue(0, [this, &variable] { fields_->clear(variable.name); });
+  }
 }
 
 void Results::queue(std::size_t bytes, std::function<void()> task) {
@@ -104,45 +114,54 @@ void Results::add_samples(const Samples& samples) {
   queue(bytes, [this, due = std::move(rows)] { series_->append(due.times, due.values); });
 }
 
-void Results::queue_variables(bool over_time) {
-  for (const io::Variable& variable : simulation_.outputs().fields.variables) {
-    if (variable.over_time != over_time) continue;
-    const auto queue_slab = [&]<class T>(const View<T>& slab, std::int64_t first_row) {
-      queue(static_cast<std::size_t>(slab.size()) * sizeof(T), [this, &variable, first_row, held = slab.to_vector()] {
-        const io::Values values = std::span<const T>(held);
-        variable.over_time ? fields_->stage(variable.name, values, first_row)
-                           : fields_->write(variable.name, values, first_row);
-      });
-    };
-    std::visit([&](const auto& array) { detail::for_each_slab(array, queue_slab); }, simulation_.read(variable.name));
+void Results::queue_variable(const io::Variable& variable) {
+  const auto queue_slab = [&]<class T>(const View<T>& slab, std::int64_t first_row) {
+    queue(static_cast<std::size_t>(slab.size()) * sizeof(T), [this, &variable, first_row, held = slab.to_vector()] {
+      const io::Values values = std::span<const T>(held);
+      variable.over_time ? fields_->stage(variable.name, values, first_row)
+                         : fields_->write(variable.name, values, first_row);
+    });
+  };
+  std::visit([&](const auto& array) { detail::for_each_slab(array, queue_slab); }, simulation_.read(variable.name));
+}
+
+void Results::queue_ground() {
+  const Outputs& outputs = simulation_.outputs();
+  for (const io::Variable& variable : outputs.fields.variables) {
+    if (variable.name == outputs.report.scene.ground) queue_variable(variable);
   }
 }
 
 void Results::add_record() {
   if (simulation_.time() == last_record_) return;
   last_record_ = simulation_.time();
-  queue_variables(true);
+  for (const io::Variable& variable : simulation_.outputs().fields.variables) {
+    if (variable.over_time) queue_variable(variable);
+  }
   queue(0, [this, time = last_record_] { fields_->commit(time); });
 }
 
-void Results::settle() {
-  queue_variables(false);
-  if (!writes_) return;
+void Results::finish() {
+  for (const io::Variable& variable : simulation_.outputs().fields.variables) {
+    if (!variable.over_time) queue_variable(variable);
+  }
   background_.drain();
 }
 
 void Results::sync() {
   if (!writes_) return;
+  background_.drain();
   fields_->sync();
   series_->sync();
 }
 
 void Results::write_checkpoint() {
+  queue_ground();
   if (!writes_) return simulation_.save([](const std::string&, std::span<const std::byte>) {});
   sync();
   io::write_checkpoint(folder_ / checkpoint_name, [&](const io::AddBlob& add) {
     add("state_version", io::bytes_of(state_version));
-    identity_->save(add);
+    identity_.save(add);
     add("intervals", io::bytes_of(intervals_));
     add("last_record", io::bytes_of(last_record_));
     add("records", io::bytes_of(fields_->records()));

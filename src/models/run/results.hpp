@@ -7,22 +7,11 @@
 #include "models/case/settings.hpp"
 #include "models/run/background.hpp"
 #include "models/run/case_identity.hpp"
+#include "models/run/folder_lock.hpp"
 #include "models/run/resampler.hpp"
 #include "models/run/simulation.hpp"
 
 namespace shoal::models {
-
-/// Holds a folder against other runs, and creates it if need be.
-class FolderLock {
- public:
-  explicit FolderLock(const std::filesystem::path& folder);
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock();
-
- private:
-  int descriptor_;
-};
 
 /// The files of one run. Fields and series are written in the background.
 /// Every rank makes every call, since the values come from all of them, but only one touches the files.
@@ -32,22 +21,25 @@ class Results {
   static constexpr const char* checkpoint_name = "checkpoint.bin";
   static constexpr const char* report_name = "report.html";
 
-  /// `queue_bytes` is how much output may wait in memory. Call start() or resume() next.
-  Results(std::filesystem::path folder, Simulation& simulation, const CaseFile& file, const OutputSettings& settings,
+  /// `queue_bytes` is how much output may wait in memory. It locks the folder. Call start() or resume() next.
+  Results(std::filesystem::path folder, Simulation& simulation, CaseIdentity identity, const OutputSettings& settings,
           std::size_t queue_bytes, bool writes);
 
   /// Replaces any earlier results with the simulation's start.
   void start();
-  /// Takes the simulation and the files back to the checkpoint.
-  void resume();
+  /// Refuses to start() over records that a run to `end` would not make again.
+  void check_restart(double end) const;
+  /// Takes the simulation and the files back to the checkpoint, with the same refusal.
+  void resume(double end);
 
   [[nodiscard]] Ticks field_ticks() const { return {intervals_.fields}; }
   void add_samples(const Samples& samples);
   /// Writes the fields over time, unless the last record is of this moment.
   void add_record();
-  /// Brings the fields that are not over time up to date, and waits until the files hold everything.
-  void settle();
-  /// Waits for the disk too. Call settle() before this or write_checkpoint().
+  /// Writes the maps of the whole run, and waits until the files hold everything. A later record would make the maps
+  /// untrue, so until then they are missing.
+  void finish();
+  /// Waits for the disk too.
   void sync();
   void write_checkpoint();
 
@@ -58,14 +50,15 @@ class Results {
 
   void create_files();
   void queue(std::size_t bytes, std::function<void()> task);
-  void queue_variables(bool over_time);
-  void check_same_case(const io::Checkpoint& checkpoint) const;
+  void queue_variable(const io::Variable& variable);
+  void queue_ground();
+  void check_made_again(std::int64_t kept, double end) const;
 
   std::filesystem::path folder_;
   bool writes_;
   std::optional<FolderLock> lock_;
   Simulation& simulation_;
-  std::optional<CaseIdentity> identity_;
+  CaseIdentity identity_;
   Intervals intervals_;
   double last_record_ = -1;
   std::optional<io::FieldsFile> fields_;

@@ -44,6 +44,9 @@ class Simulation {
   [[nodiscard]] virtual double dt() const = 0;
   [[nodiscard]] virtual std::int64_t steps() const = 0;
 
+  /// The fewest steps that advance() takes at full speed, as it may block them in time.
+  [[nodiscard]] virtual std::int64_t shortest_batch() const { return 16; }
+
   /// Compiles and tunes the step.
   virtual void prepare() = 0;
   [[nodiscard]] virtual const Program& step() const = 0;
