@@ -59,6 +59,7 @@ class Ocean {
     int reach = 1;              ///< How many cells are read on each side of the face.
     bool follows_flow = false;  ///< The cells are then ordered from upstream to downstream, and else along the axis.
     std::function<Expr(std::span<const Expr> cells)> face_value;
+    double stable_cfl = 1.73;  ///< The most cells that the flow may cross in a step.
   };
 
   /// What unresolved eddies add to the viscosity and the diffusivities, at the centres.
@@ -81,6 +82,7 @@ class Ocean {
   };
 
   /// Without one, nothing crosses a wall and the flow slips along it. A value of 0 for a velocity is no slip.
+  /// A value or a gradient acts through a viscosity, a diffusivity or a closure, and is refused where there is none.
   struct Condition {
     enum class Kind : std::uint8_t { value, gradient, flux };
 
@@ -102,8 +104,8 @@ class Ocean {
     std::map<std::string, Term> forcing;  ///< Added to a field's rate of change.
 
     double cfl = 0.7;  ///< The most cells that the flow crosses in a step, with diffusion, waves and rotation counted.
-    double dt = 0;     ///< If above zero, the step to take instead.
-    /// A term that follows the time does not shorten the steps, so give this a small share of its period.
+    double dt = 0;     ///< If above zero, the step to take instead. Once it is unstable, advance() throws Diverged.
+    /// If finite, it is taken to resolve the terms. Without it, each step is first tried on the terms alone.
     double max_dt = std::numeric_limits<double>::infinity();
   };
 
@@ -136,6 +138,7 @@ class Ocean {
   [[nodiscard]] Diagnostics diagnostics() const;
 
   /// Hands over the state in opaque, named parts. A model with the same set-up that restores them goes on bit for bit.
+  /// `read` may leave a part whose name starts with "remainder" as it finds it.
   void save(const std::function<void(const std::string& name, std::span<const std::byte> bytes)>& write) const;
   void restore(const std::function<void(const std::string& name, std::span<std::byte> bytes)>& read);
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
@@ -31,17 +30,11 @@ class Place:
     x: Expr
     y: Expr
     z: Expr
+    t: Expr
 
     def __init__(self, points: _native.Place) -> None:
         self._handle = points
-        self.x, self.y, self.z, self._time = map(Expr._of, points.coordinates())
-        self._told_time = False
-
-    @property
-    def t(self) -> Expr:
-        """Seconds since the start."""
-        self._told_time = True
-        return self._time
+        self.x, self.y, self.z, self.t = map(Expr._of, points.coordinates())
 
     def __getitem__(self, name: str) -> Expr:
         return Expr._of(self._handle.field(name))
@@ -67,6 +60,7 @@ class Ocean(Model):
     "bottom" and "top" to "free_slip" (the default), "no_slip", or conditions such as {"b": {"flux": term}}, of "value",
     "gradient" or "flux"; the last two are positive along the axis. `diffusivity` is one for all the tracers, or one for
     each by name. `buoyancy` gives the upward acceleration for a unit of a tracer. `coriolis` is f, or a function of y.
+    Steps shorten to follow the terms, unless `max_dt` or `dt` is given, which is then taken to resolve them.
     """
 
     def __init__(
@@ -120,17 +114,6 @@ class Ocean(Model):
         with stream_order:
             native = _native.Ocean.make(grid._handle, setup, native_options(options))
         super().__init__(grid, native, setup, fewest_steps=1)
-        if (
-            not dt
-            and max_dt == math.inf
-            and any(term.follows_time for *_, term in setup["forcing"] + setup["conditions"])
-        ):
-            warnings.warn(
-                "a term depends on the time, which does not shorten the steps; set max_dt to a small share of the "
-                "time in which it changes",
-                RuntimeWarning,
-                stacklevel=2,
-            )
 
     def run(self, until: float, every: float | None = None, *, fields: Sequence[str] | None = None) -> xarray.Dataset:
         """`advance`, with a record now, at each multiple of `every`, and at `until`.
@@ -170,7 +153,6 @@ class _Recorded:
                 grid._aligned(f"a term of {field}", term, face_axes), grid.device, dtype=grid.dtype, copy=True
             )
         self._term = term
-        self.follows_time = False
 
     def __call__(self, points: _native.Place) -> _native.Expr:
         place, term = Place(points), self._term
@@ -181,7 +163,6 @@ class _Recorded:
             raise ValueError(
                 f"a term has the shape {result.shape}, but its field's points have {field.shape}, with x last"
             )
-        self.follows_time |= place._told_time
         return result
 
 

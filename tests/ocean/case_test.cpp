@@ -47,8 +47,6 @@ averages = { mean_age = "age" }
 averaged_profiles = { clock = "t" }
 )toml";
 
-void expect_no_warning(const std::string& warning) { ADD_FAILURE() << warning; }
-
 class OceanCase : public testing::Test {
  protected:
   void TearDown() override { fs::remove_all(root); }
@@ -106,7 +104,7 @@ TEST_F(OceanCase, AResumedRunEqualsAnUnbrokenOne) {
 TEST(OceanValues, VelocitiesTakeUnitsAndEndsTakeFormulas) {
   const Settings settings{"initial.u=5 cm/s", "boundary.top.v.value=3.6 km/h", "grid.x=['-2 * 3', '1 km']"};
   const models::CaseFile file(small_case, "case.toml", settings);
-  const models::OceanCase model = models::read_ocean(file.root(), "reference", expect_no_warning);
+  const models::OceanCase model = models::read_ocean(file.root(), "reference");
   const Ocean::Place anywhere;
   EXPECT_DOUBLE_EQ(model.setup.initial.at("u")(anywhere).item(), 0.05);
   const auto lid = std::ranges::find_if(model.setup.conditions, [](const Ocean::Condition& condition) {
@@ -118,17 +116,16 @@ TEST(OceanValues, VelocitiesTakeUnitsAndEndsTakeFormulas) {
   EXPECT_EQ(model.grid[Axis::x].face(4), 1000);
 }
 
-TEST(OceanValues, ATermThatFollowsTheTimeAsksForALongestStep) {
-  const auto warnings_of = [](const Settings& settings) {
-    const models::CaseFile file(small_case, "case.toml", settings);
-    std::string all;
-    models::read_ocean(file.root(), "reference", [&](const std::string& warning) { all += warning; });
-    return all;
-  };
-  EXPECT_TRUE(warnings_of({"forcing.age=cos(t)"}).starts_with("[forcing] depends on t"));
-  EXPECT_TRUE(warnings_of({"boundary.top.b.flux=sin(t)"}).starts_with("[boundary] depends on t"));
-  EXPECT_EQ(warnings_of({"forcing.age=cos(t)", "time.max_dt=0.1"}), "");
-  EXPECT_EQ(warnings_of({"forcing.age=tan(z) - age"}), "");
+TEST_F(OceanCase, InFloatsSaltArrivesAndAResumeIsExact) {
+  Settings settings{"precision=float32", "initial.age=35", "forcing.age=1e-7 * (1 + cos(t))"};
+  run("whole", settings);
+  const io::SeriesColumns series = io::read_series_file(root / "whole/series.csv");
+  EXPECT_NEAR(series.columns[7][5] - series.columns[7][0], 1e-7 * (3.5 + std::sin(3.5)), 3e-10);
+  settings.emplace_back("time.end=2");
+  run("parts", settings);
+  settings.pop_back();
+  run("parts", settings, Earlier::resume);
+  EXPECT_TRUE(bytes_of("parts/checkpoint.bin") == bytes_of("whole/checkpoint.bin"));
 }
 
 TEST_F(OceanCase, NamesEachMistake) {
@@ -144,6 +141,8 @@ TEST_F(OceanCase, NamesEachMistake) {
   EXPECT_REFUSED(run("", {"boundary.west=no_slip"}), "boundary.west", "bounded x");
   EXPECT_REFUSED(run("", {"boundary.top.w.value=1"}), "through a wall");
   EXPECT_REFUSED(run("", {"boundary.top.b.value=1"}), "one of value, gradient and flux");
+  EXPECT_REFUSED(run("", {"closure=none"}), "boundary.bottom: no_slip", "give a viscosity");
+  EXPECT_REFUSED(run("", {"closure=none", "viscosity=1", "boundary.top.age.value=1"}), "top.age.value", "diffusivity");
   EXPECT_REFUSED(run("", {"grid.z_faces=[0, 1]"}), "2 faces", "need 5");
   EXPECT_REFUSED(run("", {"grid.z_faces=-k"}), "grid.z_faces", "ascending");
   EXPECT_REFUSED(run("", {"grid.cells=[4, 4]"}), "grid.cells", "3 axes");
@@ -157,7 +156,7 @@ TEST(OceanExamples, AreRead) {
   for (const char* name :
        {"taylor_green", "cavity", "mixed_layer", "internal_wave", "turbulence_2d", "convection", "free_convection"}) {
     const auto file = models::CaseFile::read(fs::path(SHOAL_SOURCE_DIR) / "examples" / name / "case.toml");
-    EXPECT_FALSE(models::read_ocean(file.root(), "reference", expect_no_warning).shown.empty()) << name;
+    EXPECT_FALSE(models::read_ocean(file.root(), "reference").shown.empty()) << name;
   }
 }
 

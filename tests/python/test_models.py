@@ -3,7 +3,6 @@
 import gc
 import signal
 import threading
-import warnings
 import weakref
 from pathlib import Path
 from typing import Any
@@ -75,15 +74,6 @@ def test_an_xarray_is_laid_out_by_the_names_of_its_axes() -> None:
     assert float(results.gauge_elevation[0, 0]) == pytest.approx(-0.025)
     with pytest.raises(ValueError, match="is over .*'time'"):
         shoal.ShallowWater(grid, bathymetry=floor.expand_dims("time"))
-
-
-def test_a_term_that_follows_the_time_asks_for_a_longest_step() -> None:
-    grid = shoal.Grid(x=(0, 1, 2), periodic="x")
-    with pytest.warns(RuntimeWarning, match="set max_dt"):
-        shoal.Ocean(grid, forcing={"u": lambda at: np.cos(at.t)})
-    with warnings.catch_warnings(action="error"):
-        shoal.Ocean(grid, forcing={"u": lambda at: np.cos(at.t)}, max_dt=0.1)
-        shoal.Ocean(grid, forcing={"u": lambda at: np.cos(at.x)}, initial={"u": lambda at: at.t})
 
 
 def test_forcings_in_python_are_fused_and_live(device: str) -> None:

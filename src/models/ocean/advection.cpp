@@ -48,14 +48,14 @@ Expr weno_z5(Cells c) {
 
 Ocean::Advection Ocean::Advection::centered(int order) {
   if (order != 2 && order != 4) fail("centred advection is of order 2 or 4, not {}", order);
-  return {order / 2, false, order == 2 ? centered2 : centered4};
+  return {order / 2, false, order == 2 ? centered2 : centered4, order == 2 ? 1.73 : 1.26};
 }
 
 Ocean::Advection Ocean::Advection::upwind(int order) {
   if (order != 3 && order != 5) fail("upwind advection is of order 3 or 5, not {}", order);
-  return {(order + 1) / 2, true, order == 3 ? upwind3 : upwind5};
+  return {(order + 1) / 2, true, order == 3 ? upwind3 : upwind5, order == 3 ? 1.62 : 1.43};
 }
 
-Ocean::Advection Ocean::Advection::weno5() { return {3, true, weno_z5}; }
+Ocean::Advection Ocean::Advection::weno5() { return {3, true, weno_z5, 1.43}; }
 
 }  // namespace shoal

@@ -8,6 +8,7 @@
 #include "grid/places.hpp"
 #include "models/case/formula.hpp"
 #include "models/case/settings.hpp"
+#include "models/ocean/equations.hpp"
 #include "models/ocean/operators.hpp"
 
 namespace shoal::models {
@@ -159,6 +160,11 @@ void read_condition(const Entry& entry, Condition condition, Ocean::Setup& setup
     if (condition.kind == Condition::Kind::value && given[0].constant(io::Measure::speed) == 0.0) return;
     entry.refuse("is the flow through a wall, which is always 0");
   }
+  if (condition.kind == Condition::Kind::gradient && !mixes(setup, condition.field) &&
+      given[0].constant(io::Measure::none) == 0.0)
+    return;
+  if (condition.kind != Condition::Kind::flux && !mixes(setup, condition.field))
+    given[0].refuse(unmixed_complaint(condition.field));
   const bool is_value = condition.kind == Condition::Kind::value;
   condition.amount = read_term(given[0], setup, is_value ? measure_of(condition.field) : io::Measure::none);
   setup.conditions.push_back(std::move(condition));
@@ -175,6 +181,7 @@ void read_wall(const Entry& wall, Axis axis, Side side, Ocean::Setup& setup) {
     if (const auto entry = wall.find(names[field])) {
       read_condition(*entry, {names[field], axis, side}, setup);
     } else if (sticks && field < velocity_names.size() && field != index_of(axis)) {
+      if (!mixes(setup, names[field])) slip->refuse("no_slip " + unmixed_complaint(names[field]));
       setup.conditions.push_back({names[field], axis, side, Condition::Kind::value, 0});
     }
   }
@@ -203,26 +210,6 @@ Formula read_formula(const Entry& entry, const std::vector<std::string>& fields)
   return formula;
 }
 
-/// Whether any formula has t, among the values that lie `depth` tables down.
-bool follows_time(const Entry& entry, int depth, const std::vector<std::string>& fields) {
-  constexpr std::size_t time_variable = 3;
-  if (depth == 0) return !entry.constant(io::Measure::speed) && read_formula(entry, fields).uses(time_variable);
-  const auto follows = [&](const Entry& member) { return follows_time(member, depth - 1, fields); };
-  return entry.is(Kind::table) && std::ranges::any_of(entry.members(), follows);
-}
-
-void warn_of_unlimited_steps(const Entry& root, const Ocean::Setup& setup, const Warn& warn) {
-  if (setup.dt > 0 || std::isfinite(setup.max_dt)) return;
-  for (const auto& [name, depth] : {std::pair("forcing", 1), std::pair("boundary", 3)}) {
-    const auto table = root.find(name);
-    if (!table || !follows_time(*table, depth, field_names(setup))) continue;
-    warn(
-        fmt::format("[{}] depends on t, which does not shorten the steps; set time.max_dt to a small share of the time "
-                    "in which it changes",
-                    name));
-  }
-}
-
 /// The most memory that the model takes, output included.
 std::int64_t bytes_per_cell(const Geometry& geometry, const Ocean::Setup& setup, DType precision) {
   const auto tracers = std::ssize(setup.tracers);
@@ -231,7 +218,7 @@ std::int64_t bytes_per_cell(const Geometry& geometry, const Ocean::Setup& setup,
   // The solver has the potential, its spectrum and a work area; then pivots; then two arrays for cosine transforms.
   const std::int64_t solver = bounded == 0 ? 3 : bounded == 1 && geometry.x.topology() != Topology::bounded ? 4 : 6;
   const std::int64_t output = 2, arrays = 3 * (3 + tracers) + (setup.closure ? 1 + tracers : 0) + solver + output;
-  return arrays * (precision == DType::float32 ? 4 : 8);
+  return precision == DType::float32 ? 4 * (arrays + tracers) : 8 * arrays;  // With the remainders.
 }
 
 }  // namespace
@@ -265,7 +252,7 @@ Ocean::Term read_term(const Entry& entry, const Ocean::Setup& setup, io::Measure
   };
 }
 
-OceanCase read_ocean(const Entry& root, const Device& device, const Warn& warn) {
+OceanCase read_ocean(const Entry& root, const Device& device) {
   root.allow({"model", "title", "precision", "seed", "advection", "closure", "viscosity", "diffusivity", "tracers",
               "buoyancy", "coriolis", "grid", "initial", "boundary", "forcing", "time", "output", "compute"});
   const Geometry geometry = read_ocean_geometry(root);
@@ -287,7 +274,6 @@ OceanCase read_ocean(const Entry& root, const Device& device, const Warn& warn) 
                   .options = read_compute(root)};
   read_fields(root, model.setup);
   read_walls(root, model.grid, model.setup);
-  warn_of_unlimited_steps(root, model.setup, warn);
   read_products(root, model);
   model.series_every = read_output(root, time.end).series_every;
 

@@ -18,8 +18,8 @@ struct OceanCase {
   double series_every = 0;
 };
 
-OceanCase read_ocean(const Entry& root, const Device& device, const Warn& warn);
-std::unique_ptr<Simulation> open_ocean(const CaseFile& file, const Device& device, const Warn& warn);
+OceanCase read_ocean(const Entry& root, const Device& device);
+std::unique_ptr<Simulation> open_ocean(const CaseFile& file, const Device& device);
 
 /// [grid]
 Geometry read_ocean_geometry(const Entry& root);

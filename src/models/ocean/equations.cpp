@@ -11,14 +11,6 @@ namespace {
 
 using Kind = Ocean::Condition::Kind;
 
-constexpr std::size_t first_tracer = 3;
-
-bool is_velocity(std::size_t field) { return field < first_tracer; }
-
-const Field& field_of(const Ocean::Flow& flow, std::size_t field) {
-  return is_velocity(field) ? flow.velocity[field] : flow.tracers[field - first_tracer];
-}
-
 /// The cells on both sides of the points half a cell away along an axis, in order. Walls are mirrors to them.
 std::vector<Expr> cells_about(const Field& f, Axis axis, int reach) {
   const int along = array_axis(f.grid(), axis);
@@ -49,6 +41,17 @@ Field carrier(const Ocean::Flow& flow, std::size_t field, Axis axis) {
 }
 
 }  // namespace
+
+bool mixes(const Ocean::Setup& setup, std::string_view field) {
+  const auto tracer = std::ranges::find(setup.tracers, field, &Ocean::Tracer::name);
+  return setup.closure || (tracer == setup.tracers.end() ? setup.viscosity : tracer->diffusivity) > 0;
+}
+
+std::string unmixed_complaint(std::string_view field) {
+  const bool is_tracer = std::ranges::count(velocity_names, field) == 0;
+  return fmt::format("acts only through a {0} or a closure, and {1} has neither; give a {0}, or else {2}",
+                     is_tracer ? "diffusivity" : "viscosity", field, is_tracer ? "a flux" : "a flux or free_slip");
+}
 
 Coordinates::Coordinates(const Grid& grid, DType precision) {
   const Grid precise = precision == grid.precision() ? grid : Grid(grid.geometry(), precision, grid.device());
@@ -100,6 +103,31 @@ const Ocean::Condition* Equations::condition(std::size_t field, Axis axis, Side 
     return given.field == names_[field] && given.axis == axis && given.side == side;
   });
   return found == setup_.conditions.end() ? nullptr : &*found;
+}
+
+std::vector<Equations::Driver> Equations::drivers() const {
+  std::vector<Driver> all;
+  for (std::size_t field = 0; field < names_.size(); ++field) {
+    if (const auto force = setup_.forcing.find(names_[field]); force != setup_.forcing.end())
+      all.push_back({field, &force->second});
+    for (const Ocean::Condition& given : setup_.conditions) {
+      if (given.field == names_[field]) all.push_back({field, &given.amount, &given});
+    }
+  }
+  return all;
+}
+
+Ocean::Place Equations::place_of(const Flow& flow, const Driver& driver) const {
+  const Location where = field_of(flow, driver.field).location();
+  return driver.wall != nullptr ? coordinates_.wall(flow, where, driver.wall->axis, driver.wall->side)
+                                : coordinates_.place(flow, where);
+}
+
+double Equations::thickness(const Driver& driver) const {
+  if (driver.wall == nullptr) return 1;
+  const GridAxis& axis = grid_[driver.wall->axis];
+  const std::int64_t cell = driver.wall->side == Side::lower ? 0 : axis.cells() - 1;
+  return axis.face(cell + 1) - axis.face(cell);
 }
 
 Expr Equations::amount(const Flow& flow, const Ocean::Condition& condition) const {
@@ -154,6 +182,15 @@ void Equations::store_mixing(const Flow& flow) {
   for (std::size_t k = 0; k < eddy_.size(); ++k) eddy_[k] = k == 0 ? mixing.viscosity : mixing.diffusivities.at(k - 1);
 }
 
+// A flow without divergence moves no constant. Left in the fluxes, a large one would round away what the walls add.
+void Equations::find_backgrounds(const Flow& flow) {
+  for (std::size_t field = first_tracer; field < names_.size() && grid_.precision() == DType::float32; ++field) {
+    const Expr values = field_of(flow, field).values();
+    const double least = amin(values).item(), most = amax(values).item(), nearest_zero = std::clamp(0.0, least, most);
+    if (std::abs(nearest_zero) > most - least) backgrounds_.emplace(field, nearest_zero);
+  }
+}
+
 // The pressure would balance any buoyancy that depends on z alone, but a large one would round the flow away.
 void Equations::store_mean_buoyancy(const Flow& flow) {
   if (!mean_buoyancy_ || !flow.buoyancy) return;
@@ -180,7 +217,9 @@ Field Equations::advective_flux(const Flow& flow, std::size_t field, Axis axis) 
   for (std::size_t k = 0; setup_.advection.follows_flow && k < cells.size(); ++k) {
     cells[k] = where(velocity.values() > 0, in_order[k], in_order[cells.size() - 1 - k]);
   }
-  return velocity * setup_.advection.face_value(cells);
+  const Expr value = setup_.advection.face_value(cells);
+  const auto background = backgrounds_.find(field);
+  return velocity * (background == backgrounds_.end() ? value : value - background->second);
 }
 
 std::optional<Field> Equations::diffusive_flux(const Flow& flow, std::size_t field, Axis axis) const {
@@ -198,14 +237,19 @@ std::optional<Field> Equations::diffusive_flux(const Flow& flow, std::size_t fie
 Field Equations::flux(const Flow& flow, std::size_t field, Axis axis) const {
   const std::optional<Field> diffusive = diffusive_flux(flow, field, axis);
   const Field advective = advective_flux(flow, field, axis), total = diffusive ? advective + *diffusive : advective;
-  if (grid_[axis].topology() != Topology::bounded || !total.location().on_faces(axis)) return total;
+  return with_wall_fluxes(total, diffusive, flow, field, axis);
+}
+
+Field Equations::with_wall_fluxes(const Field& inner, const std::optional<Field>& diffusive, const Flow& flow,
+                                  std::size_t field, Axis axis) const {
+  if (grid_[axis].topology() != Topology::bounded || !inner.location().on_faces(axis)) return inner;
   const auto through = [&](Side side) {
     const Ocean::Condition* given = condition(field, axis, side);
     if (given != nullptr && given->kind != Kind::flux && diffusive) return edge(*diffusive, axis, side);
     const Expr prescribed = given != nullptr && given->kind == Kind::flux ? amount(flow, *given) : 0;
     return where(true, prescribed, edge(field_of(flow, field), axis, side));
   };
-  return with_walls(total, axis, through(Side::lower), through(Side::upper));
+  return with_walls(inner, axis, through(Side::lower), through(Side::upper));
 }
 
 std::optional<Field> Equations::forcing(const Flow& flow, std::size_t field) const {
@@ -213,6 +257,18 @@ std::optional<Field> Equations::forcing(const Flow& flow, std::size_t field) con
   if (found == setup_.forcing.end()) return {};
   const Field& forced = field_of(flow, field);
   return like(forced, found->second(coordinates_.place(flow, forced.location())));
+}
+
+std::optional<Field> Equations::sources(const Flow& flow, std::size_t field) const {
+  std::optional<Field> change = forcing(flow, field);
+  for (const Axis axis : grid_.axes()) {
+    if (condition(field, axis, Side::lower) == nullptr && condition(field, axis, Side::upper) == nullptr) continue;
+    const Field none = like(neighbor(field_of(flow, field), axis, Side::lower), 0);
+    const Field walls = with_wall_fluxes(none, diffusive_flux(flow, field, axis), flow, field, axis);
+    const Field outflow = divergence(insulated(walls), axis);
+    change = change ? *change - outflow : -outflow;
+  }
+  return change;
 }
 
 Field Equations::tendency(const Flow& flow, std::size_t field) const {
@@ -236,89 +292,6 @@ Field Equations::closed(const Field& values, std::size_t field) const {
   if (!is_velocity(field) || grid_[every_axis[field]].topology() != Topology::bounded) return values;
   const Expr zero = where(true, 0, edge(values, every_axis[field], Side::lower));
   return with_walls(values, every_axis[field], zero, zero);
-}
-
-Field Equations::rate(const Flow& flow) const {
-  // A step that is only stable would damp waves and inertial turning.
-  constexpr double steps_per_radian_of_waves = 2, steps_per_radian_of_turning = 7;
-  Field mixing = like(moved(flow.velocity[0], centers), 0);
-  for (std::size_t field = first_tracer - 1; field < names_.size(); ++field) {
-    mixing = max(mixing,
-                 eddy_.empty() ? like(mixing, molecular_mixing(field)) : eddy_mixing(field) + molecular_mixing(field));
-  }
-  Total total;
-  for (const Axis axis : every_axis) {
-    const Expr inverse = grid_.inverse_spacing(axis);
-    total += (abs(neighbor(flow.velocity[index_of(axis)], axis, Side::lower)) + 2 * inverse * mixing) * inverse;
-  }
-  for (const Field& tracer : flow.tracers) total += 0 * tracer;
-  if (flow.buoyancy) {
-    Total steepness;
-    for (const Axis axis : grid_.axes())
-      steepness += abs(neighbor(derivative(insulated(*flow.buoyancy), axis), axis, Side::lower));
-    total += steps_per_radian_of_waves * sqrt(steepness.field());
-  }
-  if (coriolis_) {
-    total += steps_per_radian_of_turning * neighbor(abs(like(flow.velocity[1], *coriolis_)), Axis::y, Side::lower);
-  }
-  return driving_rate(flow, total.field());
-}
-
-/// A flow at rest sets no limit of its own, so this counts what walls and forces will make of it within the step.
-Field Equations::driving_rate(const Flow& flow, Field rate) const {
-  for (const Axis along : grid_.axes()) {
-    const std::size_t field = index_of(along);
-    const Expr inverse = grid_.inverse_spacing(along);
-    if (const std::optional<Field> force = forcing(flow, field)) {
-      rate = max(rate, sqrt(abs(neighbor(*force, along, Side::lower)) * inverse));
-    }
-    for (const Ocean::Condition& given : setup_.conditions) {
-      if (given.field != names_[field] || given.kind == Kind::gradient) continue;
-      const Expr size = neighbor(abs(like(flow.velocity[field], amount(flow, given))), along, Side::lower).values();
-      rate = max(rate,
-                 given.kind == Kind::value ? size * inverse : sqrt(size * inverse * grid_.inverse_spacing(given.axis)));
-    }
-  }
-  return rate;
-}
-
-/// How much a term changes for each unit by which its field is raised everywhere, at each point of the term.
-Expr Equations::sensitivity(const Flow& flow, std::size_t field, const Ocean::Term& term,
-                            const std::function<Ocean::Place(const Flow&)>& place_in) const {
-  const Ocean::Place place = place_in(flow);
-  const Expr now = term(place);
-  if (now.shape().size() == 0) return 0.0;
-  // Large enough not to be rounded away beside the field, or beside a target that the field is far from.
-  const Expr nudge = cast(amax(abs(place[names_[field]]) / 128 + abs(now)), grid_.precision()) + 1e-15;
-  const auto raised = [&](int nudges) {
-    std::vector<Field> state(flow.velocity.begin(), flow.velocity.end());
-    state.insert(state.end(), flow.tracers.begin(), flow.tracers.end());
-    state[field] = state[field] + nudges * nudge;
-    return term(place_in(flow_of(state, flow.time)));
-  };
-  // A jump, as at a threshold, is no feedback, and lies in only one of two intervals.
-  const Expr once = raised(1), change = min(abs(once - now), abs(raised(2) - once));
-  return where(isfinite(change), change, 0) / nudge;
-}
-
-Expr Equations::feedback_rate(const Flow& flow) const {
-  constexpr double steps_per_decay_time = 2;
-  Expr fastest = 0.0;
-  const auto count = [&](const Expr& rate) { fastest = max(fastest, steps_per_decay_time * amax(rate)); };
-  for (std::size_t field = 0; field < names_.size() && setup_.dt == 0; ++field) {
-    const Field& values = field_of(flow, field);
-    const Location where = values.location();
-    if (const auto force = setup_.forcing.find(names_[field]); force != setup_.forcing.end())
-      count(sensitivity(flow, field, force->second, [&](const Flow& in) { return coordinates_.place(in, where); }));
-    for (const Ocean::Condition& given : setup_.conditions) {
-      if (given.field != names_[field] || given.kind != Kind::flux) continue;
-      const auto wall_in = [&](const Flow& in) { return coordinates_.wall(in, where, given.axis, given.side); };
-      const GridAxis& axis = grid_[given.axis];
-      const std::int64_t cell = given.side == Side::lower ? 0 : axis.cells() - 1;
-      count(sensitivity(flow, field, given.amount, wall_in) / (axis.face(cell + 1) - axis.face(cell)));
-    }
-  }
-  return fastest;
 }
 
 Expr Equations::dissipation(const Flow& flow) const {

@@ -1,5 +1,9 @@
 // Steps the equations by Shu and Osher's Runge-Kutta method of third order, with a projection after each stage.
 // Of the third-order methods it passes over memory least, since no tendency is ever stored.
+//
+// In float32 a step's change may be less than the rounding of the field: S = 35 gains nothing under 2e-6. Such a field
+// is summed with compensation. Its stages hold their change since the step's start, and what rounding drops from the
+// last is carried to the next step as a remainder.
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -9,6 +13,7 @@
 #include "grid/slabs.hpp"
 #include "models/ocean/equations.hpp"
 #include "models/ocean/operators.hpp"
+#include "models/ocean/rehearsal.hpp"
 #include "models/run/clock.hpp"
 #include "support/fail.hpp"
 
@@ -43,6 +48,8 @@ void check_conditions(const Grid& grid, const Ocean::Setup& setup) {
       fail("{} is always 0 on the walls of {}, and takes no condition there", field, spelled(axis));
     }
     if (!seen.emplace(field, axis, side).second) fail("{} has two conditions at one end of {}", field, spelled(axis));
+    if (kind != Ocean::Condition::Kind::flux && !models::mixes(setup, field))
+      fail("no slip, a value or a gradient at an end of {} {}", spelled(axis), models::unmixed_complaint(field));
   }
 }
 
@@ -51,7 +58,6 @@ const Grid& checked(const Grid& grid, const Ocean::Setup& setup) {
     fail("the ocean needs a plane grid on which only z is stretched");
   }
   check_names(setup);
-  check_conditions(grid, setup);
   if (setup.advection.reach < 1 || !setup.advection.face_value)
     fail("an advection scheme needs a reach and a face_value");
   if (!(setup.cfl > 0 && setup.max_dt > 0 && setup.dt >= 0 && setup.viscosity >= 0)) {
@@ -63,6 +69,7 @@ const Grid& checked(const Grid& grid, const Ocean::Setup& setup) {
       fail("{} is buoyant, but z is flat; for a vertical section make y flat", tracer.name);
     }
   }
+  check_conditions(grid, setup);
   return grid;  // NOLINT(bugprone-return-const-ref-from-parameter): the caller copies it at once.
 }
 
@@ -89,10 +96,14 @@ class Ocean::Stepper {
     untuned.tune = false;
     equations.allocate_mixing(flow());
     start(untuned);
+    equations.find_backgrounds(flow());
+    allocate_remainders();
     stages_ = {equations.make_state("1"), equations.make_state("2")};
     step = compile([this] { record_step(); }, options);
     diagnose = compile([this] { record_diagnostics(); }, untuned);
-    survey_ = compile([this] { survey(flow()); }, untuned);
+    survey_ = compile([this] { survey(flow(), true); }, untuned);
+    if (equations.setup().dt == 0 && std::isinf(equations.setup().max_dt))
+      rehearsal.emplace(equations, state, stages_, time_);
     refresh();
   }
 
@@ -102,14 +113,19 @@ class Ocean::Stepper {
   void refresh() {
     time_ = clock.time;
     dt_ = 0;
+    stride_.reset();
     survey_.run();
     read_rate();
   }
 
-  [[nodiscard]] models::Stride stride_to(double until) const {
+  models::Stride stride_to(double until) {
+    if (stride_ && stride_->until == until) return *stride_;
     const Setup& setup = equations.setup();
     const double longest = setup.dt > 0 ? setup.dt : std::min(setup.cfl / rate_, setup.max_dt);
-    return models::plan_stride(clock.time, until, longest, 0);
+    stride_ = models::plan_stride(clock.time, until, longest, 0);
+    const double resolving = rehearsal ? rehearsal->longest_step(stride_->dt, until, clock.steps) : stride_->dt;
+    if (resolving < stride_->dt) stride_ = models::plan_stride(clock.time, until, resolving, 0);
+    return *stride_;
   }
 
   void take_step(double until) {
@@ -119,6 +135,13 @@ class Ocean::Stepper {
                                  clock.time, locate(rate >= amax(rate.values())), 1 / rate_));
     }
     const models::Stride stride = stride_to(until);
+    stride_.reset();
+    if (equations.setup().dt > 0 && stride.dt * rate_ > 1) {
+      throw Diverged(
+          fmt::format("steps of {:.3g} s are unstable at t = {:g} s, where they must be under {:.3g} s; shorten "
+                      "dt, or leave it out",
+                      stride.dt, clock.time, 1 / rate_));
+    }
     dt_ = stride.dt;
     step.run();
     const bool counts_back = equations.setup().dt > 0 || stride.steps == 1;
@@ -136,8 +159,10 @@ class Ocean::Stepper {
   Grid grid;
   models::Equations equations;
   OceanState state;
+  std::map<std::size_t, GridArray> remainders;  // Of the fields that are summed with compensation.
   Clock clock;
   Program step, diagnose;
+  std::optional<models::Rehearsal> rehearsal;
 
  private:
   static constexpr std::size_t leading_diagnostics = 3;
@@ -159,36 +184,75 @@ class Ocean::Stepper {
     if (std::ranges::any_of(models::velocity_names, moves)) compile([this] { project(state); }, options).run();
   }
 
+  /// For the fields whose change may be slight beside them: a tracer that is driven or has a background, and a current
+  /// that is given at the start and then pushed. Between walls the pressure takes up a push.
+  void allocate_remainders() {
+    if (grid.precision() != DType::float32) return;
+    const auto allocate = [&](std::size_t field) {
+      remainders.try_emplace(field, grid, state[field].location(), "remainder of " + equations.names()[field]);
+    };
+    for (std::size_t field = models::first_tracer; field < state.size(); ++field) {
+      if (equations.has_background(field)) allocate(field);
+    }
+    for (const auto& [field, term, wall] : equations.drivers()) {
+      const bool pushes = wall == nullptr || wall->kind == Condition::Kind::flux;
+      if (!models::is_velocity(field) || (pushes && equations.setup().initial.contains(equations.names()[field]) &&
+                                          grid[every_axis[field]].topology() != Topology::bounded))
+        allocate(field);
+    }
+  }
+
+  [[nodiscard]] Field precise(std::size_t field) const {
+    if (!remainders.contains(field)) return state[field];
+    return {grid, state[field].location(), cast<double>(state[field].values()) + remainders.at(field).values()};
+  }
+
   void record_step() {
     auto& [first, second] = stages_;
     advance_stage(first, fields_of(state), 1, time_);
     advance_stage(second, made_ready(first, time_ + dt_), 1.0 / 4, time_ + dt_);
     advance_stage(state, made_ready(second, time_ + 0.5 * dt_), 2.0 / 3, time_ + 0.5 * dt_);
+    for (const auto& [field, remainder] : remainders) swap(state[field], first[field]);
     project(state);
-    survey(equations.flow_of(fields_of(state), time_ + dt_));
+    survey(equations.flow_of(fields_of(state), time_ + dt_), false);
   }
 
   /// Takes an Euler step from `from`, and goes `share` of the way to it from the step's start.
   void advance_stage(OceanState& to, const std::vector<Field>& from, double share, const Expr& time) {
-    const Flow flow = equations.flow_of(from, time);
+    const Flow flow = equations.flow_of(share == 1 ? from : whole(from), time);
     for (std::size_t field = 0; field < state.size(); ++field) {
       const Field change = cast(dt_, grid.precision()) * equations.tendency(flow, field);
-      const Field next =
-          share == 1 ? state[field] + change : state[field] + share * (from[field] - state[field] + change);
-      to[field] = equations.closed(next, field);
+      if (!remainders.contains(field)) {
+        const Field next =
+            share == 1 ? state[field] + change : state[field] + share * (from[field] - state[field] + change);
+        to[field] = equations.closed(next, field);
+      } else if (&to != &state) {
+        to[field] = share == 1 ? change : share * (from[field] + change);
+      } else {
+        // The neighbours still read the state, so the sum goes to the first stage's array, which is free.
+        const Field owed = share * (from[field] + change) + remainders.at(field), sum = state[field] + owed;
+        stages_[0][field] = sum;
+        remainders.at(field) = owed - (sum - state[field]);
+      }
     }
   }
 
-  /// A stage's fields without divergence, for the next stage to read.
+  /// A stage's fields, from what it holds.
+  [[nodiscard]] std::vector<Field> whole(std::vector<Field> stage) const {
+    for (const auto& [field, remainder] : remainders) stage[field] = models::insulated(state[field] + stage[field]);
+    return stage;
+  }
+
+  /// What a stage holds, without divergence, for the next stage to read.
   std::vector<Field> made_ready(OceanState& stage, const Expr& time) {
     // A narrow stencil subtracts the gradient where it reads, which saves six passes over memory.
     if (equations.setup().advection.reach == 1 && !equations.setup().closure) return projected(stage);
     project(stage);
-    equations.store_mixing(equations.flow_of(fields_of(stage), time));
+    equations.store_mixing(equations.flow_of(whole(fields_of(stage)), time));
     return fields_of(stage);
   }
 
-  [[nodiscard]] Field divergence_of(const OceanState& fields) const {
+  [[nodiscard]] Field divergence_of(const std::vector<Field>& fields) const {
     std::vector<Field> velocity;
     for (const Axis axis : grid.axes()) velocity.push_back(fields[index_of(axis)]);
     return divergence(velocity);
@@ -196,8 +260,8 @@ class Ocean::Stepper {
 
   /// The result holds until the next solve.
   std::vector<Field> projected(const OceanState& arrays) {
-    const Field potential = poisson_.solve(divergence_of(arrays));
     std::vector<Field> fields = fields_of(arrays);
+    const Field potential = poisson_.solve(divergence_of(&arrays == &state ? fields : whole(fields)));
     for (const Axis axis : grid.axes()) {
       Field& velocity = fields[index_of(axis)];
       velocity = models::insulated(velocity - derivative(potential, axis));
@@ -211,9 +275,14 @@ class Ocean::Stepper {
   }
 
   /// Stores what the next step needs to know of its start.
-  void survey(const Flow& start) {
+  void survey(const Flow& start, bool is_first) {
     equations.store_mixing(start);
-    fastest_ = max(amax(equations.rate(start).values()), equations.feedback_rate(start));
+    const bool is_fixed = equations.setup().dt > 0;
+    Expr fastest = amax(equations.rate(start).values());
+    // These cost passes over memory, so a fixed step is held to them only once.
+    if (!is_fixed || is_first) fastest = max(fastest, equations.feedback_rate(start));
+    if (is_fixed && is_first) fastest = max(fastest, equations.wave_rate(start));
+    fastest_ = fastest;
     equations.store_mean_buoyancy(start);
   }
 
@@ -223,9 +292,9 @@ class Ocean::Stepper {
     for (const Field& component : now.velocity) speed_squared += models::shared_among_cells(square(component));
     diagnosed_(0) = 0.5 * models::volume_mean(speed_squared.field());
     diagnosed_(1) = equations.dissipation(now);
-    diagnosed_(2) = amax(abs(divergence_of(state)).values());
+    diagnosed_(2) = amax(abs(divergence_of(fields_of(state))).values());
     for (std::size_t field = 0; field < state.size(); ++field) {
-      diagnosed_(leading_diagnostics + field) = models::volume_mean(state[field]);
+      diagnosed_(leading_diagnostics + field) = models::volume_mean(precise(field));
     }
   }
 
@@ -243,7 +312,8 @@ class Ocean::Stepper {
   Array<double> fastest_, diagnosed_;
   Param<double> time_, dt_;
   Program survey_;
-  double rate_ = 0;  // The host's copy of fastest_.
+  std::optional<models::Stride> stride_;  // For the next step, once it has been asked for.
+  double rate_ = 0;                       // The host's copy of fastest_.
 };
 
 Ocean::Ocean(const Grid& grid, Setup setup, const Options& options)
@@ -269,7 +339,11 @@ Ocean::Place Ocean::at(Location where) const {
 std::vector<double> Ocean::read(std::string_view name) const {
   const std::vector<std::string>& names = stepper_->equations.names();
   if (const auto stored = std::ranges::find(names, name); stored != names.end()) {
-    return stepper_->state[static_cast<std::size_t>(stored - names.begin())].to_vector();
+    const auto field = static_cast<std::size_t>(stored - names.begin());
+    std::vector<double> values = stepper_->state[field].to_vector();
+    if (const auto remainder = stepper_->remainders.find(field); remainder != stepper_->remainders.end())
+      std::ranges::transform(values, remainder->second.to_vector(), values.begin(), std::plus());
+    return values;
   }
   const Field field = stepper_->flow()[name];
   GridArray values(stepper_->grid, field.location());
@@ -284,6 +358,8 @@ void Ocean::save(const std::function<void(const std::string&, std::span<const st
   for (const GridArray& field : stepper_->state) {
     detail::visit_view(field, [&](const auto& array) { detail::save_slabs("field " + array.name(), array, write); });
   }
+  for (const auto& [field, remainder] : stepper_->remainders)
+    detail::save_slabs(remainder.view<float>().name(), remainder.view<float>(), write);
 }
 
 void Ocean::restore(const std::function<void(const std::string&, std::span<std::byte>)>& read) {
@@ -291,12 +367,15 @@ void Ocean::restore(const std::function<void(const std::string&, std::span<std::
   for (const GridArray& field : stepper_->state) {
     detail::visit_view(field, [&](const auto& array) { detail::restore_slabs("field " + array.name(), array, read); });
   }
+  for (const auto& [field, remainder] : stepper_->remainders)
+    detail::restore_slabs(remainder.view<float>().name(), remainder.view<float>(), read);
   stepper_->refresh();
 }
 
 void Ocean::prepare() {
   stepper_->step.prepare();
   stepper_->diagnose.prepare();
+  if (stepper_->rehearsal) stepper_->rehearsal->prepare();
 }
 
 const Program& Ocean::step() const { return stepper_->step; }

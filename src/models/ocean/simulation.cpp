@@ -33,7 +33,7 @@ Outputs outputs_of(const OceanCase& model) {
   Outputs outputs{.fields = layout_of(model),
                   .series_file = "series.csv",
                   .series_names = {"kinetic_energy", "dissipation", "max_divergence", "mean_u", "mean_v", "mean_w"},
-                  .double_precision = model.grid.precision() == DType::float64,
+                  .double_precision = true,  // A mean can resolve changes that no one cell does.
                   .picture_file = model.shown[0] + ".png"};
   for (const Ocean::Tracer& tracer : model.setup.tracers) outputs.series_names.push_back("mean_" + tracer.name);
 
@@ -50,7 +50,7 @@ Outputs outputs_of(const OceanCase& model) {
   }
   report.series_label = "Value";
   report.series_units = "";
-  report.facts = {{"Grid", grid_text}, {"Precision", outputs.double_precision ? "float64" : "float32"}};
+  report.facts = {{"Grid", grid_text}, {"Precision", model.grid.precision() == DType::float64 ? "float64" : "float32"}};
   return outputs;
 }
 
@@ -68,6 +68,7 @@ class OceanSimulation final : public Simulation {
   [[nodiscard]] double time() const override { return model_.time(); }
   [[nodiscard]] double dt() const override { return progress_.dt; }
   [[nodiscard]] std::int64_t steps() const override { return model_.steps(); }
+  [[nodiscard]] std::int64_t shortest_batch() const override { return 1; }
   [[nodiscard]] const Program& step() const override { return model_.step(); }
 
   void prepare() override {
@@ -115,7 +116,10 @@ class OceanSimulation final : public Simulation {
   void restore(const io::Checkpoint& checkpoint) override {
     progress_ = checkpoint.value<Progress>("progress");
     products_.restore(checkpoint);
-    model_.restore(checkpoint.reader());
+    const bool has_remainders = checkpoint.value<int>("state_version") > 1;
+    model_.restore([&](const std::string& name, std::span<std::byte> bytes) {
+      if (has_remainders || !name.starts_with("remainder")) checkpoint.copy(name, bytes);
+    });
   }
 
  private:
@@ -141,8 +145,8 @@ class OceanSimulation final : public Simulation {
 
 }  // namespace
 
-std::unique_ptr<Simulation> open_ocean(const CaseFile& file, const Device& device, const Warn& warn) {
-  return std::make_unique<OceanSimulation>(read_ocean(file.root(), device, warn));
+std::unique_ptr<Simulation> open_ocean(const CaseFile& file, const Device& device) {
+  return std::make_unique<OceanSimulation>(read_ocean(file.root(), device));
 }
 
 }  // namespace shoal::models
