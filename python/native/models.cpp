@@ -14,8 +14,7 @@ template <class Result, class Argument>
 std::function<Result(Argument)> callback(nb::handle function) {
   if (function.is_none()) return {};
   return [function](Argument argument) {
-    const nb::gil_scoped_acquire held;
-    return nb::cast<Result>(function(nb::cast(argument, nb::rv_policy::copy)));
+    return with_gil([&] { return nb::cast<Result>(function(nb::cast(argument, nb::rv_policy::copy))); });
   };
 }
 
@@ -40,7 +39,7 @@ nb::bytearray bytes_of(const std::vector<T>& values) {
 
 template <class Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
+  const GilReleased released;
   return work();
 }
 
@@ -90,7 +89,8 @@ ShallowWater make_shallow_water(const Grid& grid, const nb::dict& given, const O
   take(setup.cfl, given, "cfl");
   take(setup.dt, given, "dt");
   take(setup.max_dt, given, "max_dt");
-  return without_gil([&] { return ShallowWater(grid, std::move(setup), options); });
+  const Stoppable stoppable;
+  return ShallowWater(grid, std::move(setup), options);
 }
 
 nb::tuple pair_of(const ShallowWater::Readings& readings) {
@@ -171,7 +171,8 @@ Ocean make_ocean(const Grid& grid, const nb::dict& given, const Options& options
   take(setup.cfl, given, "cfl");
   take(setup.dt, given, "dt");
   take(setup.max_dt, given, "max_dt");
-  return without_gil([&] { return Ocean(grid, std::move(setup), options); });
+  const Stoppable stoppable;
+  return Ocean(grid, std::move(setup), options);
 }
 
 void bind_ocean(nb::module_& module) {
@@ -209,15 +210,12 @@ void run_case(const std::string& path, const std::vector<std::string>& settings,
                                    .earlier = resume      ? Earlier::resume
                                               : overwrite ? Earlier::overwrite
                                                           : Earlier::refuse,
-                                   .warn =
-                                       [&](const std::string& warning) {
-                                         const nb::gil_scoped_acquire held;
-                                         warn(warning);
-                                       },
+                                   .warn = [&](const std::string& warning) { with_gil([&] { warn(warning); }); },
                                    .go_on =
                                        [&](double /*time*/, double /*end*/) {
-                                         const nb::gil_scoped_acquire held;
-                                         if (PyErr_CheckSignals() != 0) interruption.emplace();
+                                         with_gil([&] {
+                                           if (PyErr_CheckSignals() != 0) interruption.emplace();
+                                         });
                                          return !interruption;
                                        }};
   models::RunSummary summary;

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._array import Expr, Operand, lower
+from ._array import Expr, Operand, agreed, lower
 from ._device import stream_order
 from ._dtypes import native_type
 from ._grid import Grid
@@ -175,6 +175,7 @@ def _on_cells(grid: Grid, name: str, given: ArrayLike) -> NDArray[np.float64]:
         raise TypeError(f"{name} is a number or an array, not a function; make the array from grid.centers")
     values = np.ma.filled(np.asanyarray(grid._aligned(name, given), np.float64), np.nan)
     try:
-        return np.ascontiguousarray(np.broadcast_to(values, grid.shape) if values.ndim else values)
+        cells = np.ascontiguousarray(np.broadcast_to(values, grid.shape) if values.ndim else values)
     except ValueError:
         raise ValueError(f"{name} has the shape {values.shape}, but the grid has {grid.shape}, with x last") from None
+    return agreed(cells, grid.device._handle)

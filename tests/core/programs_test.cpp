@@ -189,7 +189,7 @@ TEST_P(Programs, AStatementWithManyChangingNumbersCompilesOnce) {
       Expr total = x;
       for (int term = 0; term < 150; ++term) total += x * (unit * static_cast<T>(term + call));
       a = total;
-      EXPECT_EQ(a.at(4), 2 + 2 * unit * static_cast<T>(150 * 149 / 2 + 150 * call));
+      EXPECT_EQ(a.at(4), 2 + 2 * unit * static_cast<T>(75 * 149 + 150 * call));
       if (call == 0) compilations = stats().compilations;
     }
     EXPECT_EQ(stats().compilations, compilations);

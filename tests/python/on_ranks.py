@@ -69,6 +69,8 @@ def models(device: shoal.Device) -> None:
         setup: Any = {"initial": {"b": z + np.sin(6 * x) / 9}, "forcing": {"u": lambda at: at.z / 10}, "dt": 0.1}
         return shoal.Ocean(grid, tracers=["b"], buoyancy={"b": 1}, **setup).run(0.3)
 
+    with pytest.raises(ValueError, match="ranks give different values"):
+        shoal.ShallowWater(shoal.Grid(x=(0, 900, 9), device=device), bathymetry=-1 - device.rank)
     assert shallow_water(device).identical(shallow_water(shoal.Device()))
     ours, theirs = ocean(device), ocean(shoal.Device())
     assert abs(theirs.w).max() > 1e-3
