@@ -205,22 +205,26 @@ void run_case(const std::string& path, const std::vector<std::string>& settings,
               const Device& device, bool overwrite, bool resume, nb::handle warn) {
   using Earlier = models::RunRequest::Earlier;
   std::optional<nb::python_error> interruption;
+  const auto is_signalled = [&] {
+    with_gil([&] {
+      if (!interruption && PyErr_CheckSignals() != 0) interruption.emplace();
+    });
+    return interruption.has_value();
+  };
   const models::RunRequest request{.folder = folder,
                                    .device = device,
                                    .earlier = resume      ? Earlier::resume
                                               : overwrite ? Earlier::overwrite
                                                           : Earlier::refuse,
                                    .warn = [&](const std::string& warning) { with_gil([&] { warn(warning); }); },
-                                   .go_on =
-                                       [&](double /*time*/, double /*end*/) {
-                                         with_gil([&] {
-                                           if (PyErr_CheckSignals() != 0) interruption.emplace();
-                                         });
-                                         return !interruption;
-                                       }};
+                                   .go_on = [&](double /*time*/, double /*end*/) { return !is_signalled(); },
+                                   .wants_stop = is_signalled};
   models::RunSummary summary;
   try {
     summary = without_gil([&] { return models::run_case(models::CaseFile::read(path, settings), request); });
+  } catch (const Interrupted&) {
+    if (interruption) throw std::move(*interruption);
+    throw;
   } catch (const io::WriteError& error) {
     PyErr_SetString(PyExc_OSError, error.what());
     throw nb::python_error();

@@ -23,21 +23,22 @@ def run(script: str, **variables: str) -> str:
     return done.stdout
 
 
-def test_ctrl_c_stops_a_compilation(tmp_path: Path) -> None:
+def test_ctrl_c_stops_a_compilation(tmp_path: Path, root: Path) -> None:
     """This compiler sends the Ctrl-C itself, and never finishes."""
     compiler = tmp_path / "c++"
     compiler.write_text(f"#!/bin/sh\nkill -{signal.SIGINT:d} $PPID\nexec sleep 600\n")
     compiler.chmod(0o700)
-    script = """
+    script = f"""
+        case = lambda: shoal.run_case("{root}/examples/dam_break/case.toml", "{tmp_path}/output", device="cpu")
         u = shoal.zeros(3, device="cpu")
         step = shoal.compile(lambda: u.fill(1))
-        for work in step.run, step.prepare, lambda: u.fill(2), lambda: shoal.benchmark(step):
+        for work in step.run, step.prepare, lambda: u.fill(2), lambda: shoal.benchmark(step), case:
             try:
                 work()
             except KeyboardInterrupt:
                 print(step.steps_run, u)
     """
-    assert run(script, SHOAL_CXX=str(compiler)) == "0 [0. 0. 0.]\n" * 4
+    assert run(script, SHOAL_CXX=str(compiler)) == "0 [0. 0. 0.]\n" * 5
 
 
 def test_ctrl_c_stops_the_compilation_of_a_model(tmp_path: Path) -> None:
