@@ -116,6 +116,8 @@ class GridArray : public detail::Pointwise {
   // NOLINTBEGIN(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment): statements, as on an Array.
   void operator=(const detail::Operand& source);
   void operator=(const GridArray& source) { *this = detail::Operand(source); }
+  /// As for an Array, it takes `source` over if it has been moved from, or if a Program uses `source`.
+  void operator=(GridArray&& source);  // NOLINT(performance-noexcept-move-constructor,bugprone-exception-escape)
   // NOLINTEND(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment)
   void operator+=(const detail::Operand& source);
   void operator-=(const detail::Operand& source);

@@ -122,6 +122,20 @@ void GridArray::operator=(const Operand& source) {  // NOLINT(misc-unconventiona
   array_->assign(source.source);
 }
 
+// NOLINTNEXTLINE(misc-unconventional-assign-operator,performance-noexcept-move-constructor,bugprone-exception-escape)
+void GridArray::operator=(GridArray&& source) {
+  if (array_) {
+    check_same_place(grid_, location_, source, "=");
+    if (!array_->move_from(*source.array_)) return;
+  } else {
+    grid_ = source.grid_;
+    location_ = source.location_;
+    array_ = source.array_;
+  }
+  boundaries_ = source.boundaries_;
+  source.array_.reset();
+}
+
 void GridArray::operator+=(const Operand& source) { *this = replaced(source, *this + source); }
 void GridArray::operator-=(const Operand& source) { *this = replaced(source, *this - source); }
 

@@ -1,5 +1,7 @@
 #include "grid/real_array.hpp"
 
+#include "array/node.hpp"
+
 namespace shoal::detail {
 
 RealArray::RealArray(const Shape& shape, DType precision, const Device& device, const std::string& name) {
@@ -17,6 +19,14 @@ Expr RealArray::values() const {
 
 void RealArray::assign(const Source& source) {
   visit([&](auto& array) { array = source; });
+}
+
+bool RealArray::move_from(RealArray& source) {
+  return visit([&]<class T>(Array<T>& array) {
+    const std::shared_ptr<Buffer> before = Access::buffer(array);
+    array = std::move(std::get<Array<T>>(source.array_));
+    return Access::buffer(array) != before;
+  });
 }
 
 void RealArray::upload(std::span<const double> values) {

@@ -21,6 +21,8 @@ class RealArray {
 
   [[nodiscard]] Expr values() const;
   void assign(const Source& source);
+  /// An Array's move assignment, from one of the same precision. Says whether it took `source` over.
+  bool move_from(RealArray& source);
   /// Rounds to the array's precision.
   void upload(std::span<const double> values);
   [[nodiscard]] std::vector<double> to_vector() const;

@@ -144,6 +144,23 @@ TEST(Grid, MinMaxAndSwapWorkBesideStd) {
   EXPECT_THAT([&] { swap(a, u); }, ThrowsMessage<Error>(HasSubstr("faces(Axis::x)")));
 }
 
+TEST(Grid, AStructOfAFieldAndItsProgramCanBeMoved) {
+  struct Solver {
+    Solver(const Grid& grid, double k) : u(grid), step(compile([&] { u += k; })) {}
+    GridArray u;
+    Program step;
+  };
+  const Grid grid = grid_of({{0, 1, 1}});
+  std::vector<Solver> solvers;
+  for (const double k : {1, 2, 3}) solvers.emplace_back(grid, k);
+  solvers.erase(solvers.begin());
+  solvers[1] = Solver(grid, 4);
+  std::swap(solvers[0], solvers[1]);
+  for (Solver& solver : solvers) solver.step.run(10);
+  EXPECT_THAT(solvers[0].u.to_vector(), ElementsAre(40));
+  EXPECT_THAT(solvers[1].u.to_vector(), ElementsAre(20));
+}
+
 TEST(Grid, FieldsCostNothingOverArrays) {
   const Grid grid = grid_of({{0, 40, 40}, {0, 60, 30}});
   const auto start = [](double x, double y, double) { return std::sin(x) * y; };
