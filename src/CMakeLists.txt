@@ -1,4 +1,4 @@
-set(core_layers support ir plan emit runtime execute distribute array measure)
+set(core_layers support ir transform schedule emit runtime execute distribute array measure)
 list(TRANSFORM core_layers APPEND "/*.cpp")
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_layers})
 

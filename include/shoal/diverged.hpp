@@ -4,7 +4,7 @@
 
 namespace shoal {
 
-/// A model's solution stopped being finite or stable. The message says when and where.
+/// A model's solution stopped being finite or stable, or a repeat_while() did not end. The message says which.
 class Diverged : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

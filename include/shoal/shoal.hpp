@@ -4,7 +4,9 @@
 /// docs/reference.md says what every release keeps. Nothing in shoal::detail is part of that.
 
 #include <shoal/array.hpp>
+#include <shoal/control.hpp>
 #include <shoal/device.hpp>
+#include <shoal/diverged.hpp>
 #include <shoal/error.hpp>
 #include <shoal/expr.hpp>
 #include <shoal/loops.hpp>

@@ -179,12 +179,12 @@ bool is_same(const RuntimeView& a, const RuntimeView& b) {
 /// The address and the strides, in bytes, and whether they are true. Unless `is_true`, an array that Shoal owns counts
 /// as dense and as at 0.
 nb::tuple placement_of(const detail::Buffer& buffer, const Selection& selection, bool is_true) {
-  is_true = is_true || buffer.memory.borrowed;
+  is_true = is_true || buffer.is_borrowed();
   const ir::Layout layout = is_true ? buffer.layout : ir::Layout::dense(buffer.layout.type, buffer.layout.shape);
   auto [first, strides] = detail::place(selection, layout);
   const std::int64_t size = ir::size_of(layout.type);
   for (std::size_t axis = 0; axis < strides.size(); ++axis) strides[axis] *= size;
-  const auto start = is_true ? static_cast<std::int64_t>(buffer.address() - buffer.memory.offset) : 0;
+  const auto start = is_true ? static_cast<std::int64_t>(buffer.address() - buffer.memory().offset) : 0;
   return nb::make_tuple(start + first * size, tuple_of(strides), is_true);
 }
 

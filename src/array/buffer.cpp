@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "array/recording.hpp"
 #include "distribute/backend.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
@@ -38,17 +39,24 @@ ir::Interval reach(const Shape& shape, const Shape& strides) {
 }  // namespace
 
 Buffer::Buffer(runtime::Backend& owner, const ir::Layout& placement, const runtime::Memory& block)
-    : backend(owner), layout(placement), memory(block) {}
+    : backend(owner), layout(placement), memory_(block) {}
 
 Buffer::Buffer(runtime::Backend& owner, const ir::Layout& placement)
-    : Buffer(owner, placement, owner.allocate(distribute::stored_bytes(owner, placement))) {}
+    : Buffer(owner, placement,
+             is_recording() ? runtime::Memory() : owner.allocate(distribute::stored_bytes(owner, placement))) {}
+
+runtime::Memory& Buffer::take_memory() const {
+  memory_ = backend.allocate(distribute::stored_bytes(backend, layout));
+  backend.zero(memory_);
+  return memory_;
+}
 
 Buffer::~Buffer() {
   if (pinned()) {
     const std::scoped_lock lock(pinned_buffers().mutex);
     pinned_buffers().all.erase(this);
   }
-  backend.release(memory);
+  if (memory_.handle != nullptr) backend.release(memory_);
 }
 
 void Buffer::pin(const void* address, std::size_t bytes) {

@@ -13,11 +13,15 @@ namespace shoal::detail {
 /// The identity of an array. Views and programs hold this, so its memory can be traded without their knowing.
 struct Buffer : Identity {
   Buffer(runtime::Backend& owner, const ir::Layout& placement, const runtime::Memory& block);
-  /// Takes new memory, with any contents. On a distributed device that is this rank's part.
+  /// Takes new memory, with any contents. On a distributed device that is this rank's part. While a step is recorded
+  /// it takes none yet, since the array may turn out to be scratch.
   Buffer(runtime::Backend& owner, const ir::Layout& placement);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
+
+  [[nodiscard]] runtime::Memory& memory() const { return memory_.handle != nullptr ? memory_ : take_memory(); }
+  [[nodiscard]] bool is_borrowed() const { return memory_.borrowed; }
 
   /// Declares that the outside knows the `bytes` at `address`, so the memory must stay where it is.
   void pin(const void* address, std::size_t bytes);
@@ -36,13 +40,14 @@ struct Buffer : Identity {
 
   runtime::Backend& backend;
   const ir::Layout layout;
-  runtime::Memory memory;
   std::string name;
   std::size_t upload_hash = 0;  ///< Of the values, if it is a constant that a step has uploaded.
 
  private:
   void advance_version();
+  runtime::Memory& take_memory() const;
 
+  mutable runtime::Memory memory_;
   std::atomic<std::uint64_t> version_{0};
   std::atomic<bool> has_aliases_{false};
   std::uintptr_t begin_ = 0;

@@ -1,6 +1,5 @@
 #include "array/elements.hpp"
 
-#include "execute/faults.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 
@@ -20,22 +19,6 @@ Interval mapped(Interval needed, std::int64_t step, std::int64_t start) {
   return {first, last};
 }
 
-/// `index` modulo `length`. A wrap of a wrapped coordinate is one wrap, so a neighbour's neighbour is the cell itself.
-Value wrapped(ir::Graph& graph, Value index, std::int64_t length) {
-  constexpr std::int64_t modest = std::int64_t{1} << 50U;  // Sums of these can't overflow.
-  const auto is_offset = [&](const ir::Linear& sum) {
-    return sum.terms.size() == 1 && sum.terms[0].factor == 1 && sum.constant > -modest && sum.constant < modest;
-  };
-  const Value period = graph.integer(length);
-  if (const ir::Linear outer = graph.linear(index); is_offset(outer)) {
-    const ir::Node term = graph[outer.terms[0].value];
-    const ir::Linear inner = term.op == Op::mod && term.in[1] == period ? graph.linear(term.in[0]) : ir::Linear();
-    if (is_offset(inner) && graph[inner.terms[0].value].op == Op::variable)
-      index = graph.affine(term.in[0], 1, outer.constant);
-  }
-  return graph.apply(Op::mod, {index, period});
-}
-
 std::string describe(const Node& node) {
   if (node.kind == Node::Kind::read) return as_select(node).buffer->describe();
   const Node* inner = &node;
@@ -49,12 +32,6 @@ std::string describe(const Node& node) {
       "index {} is outside axis {} of {}, where indices run from 0 to {}. An Index never counts from the end: narrow "
       "the range, or say what lies outside with periodic, clamped, mirrored or padded",
       index, axis, describe(indexed), length - 1);
-}
-
-std::int64_t number_of_site(ir::Program& program, const std::string& site) {
-  auto place = std::ranges::find(program.sites, site);
-  if (place == program.sites.end()) place = program.sites.insert(place, site);
-  return place - program.sites.begin();
 }
 
 }  // namespace
@@ -144,7 +121,7 @@ Value ElementLowering::apply(const Node& node, const Place& place) {
   });
   if (std::ranges::count(result.operands(), no_value) > 0) return no_value;
   if (node.op != Op::checked) return graph_.make(result);
-  return graph_.bound(Op::checked, result.in[0], 1, number_of_site(program_, std::string(execute::exponent_site)));
+  return graph_.bound(Op::checked, result.in[0], 1, program_.site(ir::exponent_site));
 }
 
 Value ElementLowering::fused(const Node& node, const Place& place) {
@@ -212,7 +189,7 @@ Value ElementLowering::check(Value index, std::int64_t length, const Node& index
     refuse_index(containment.witness, length, indexed, axis);
   }
   const std::string site = fmt::format("axis {} of {}", axis, describe(indexed));
-  return graph_.bound(Op::checked, index, length, number_of_site(program_, site));
+  return graph_.bound(Op::checked, index, length, program_.site(site));
 }
 
 Value ElementLowering::shift(const Node& node, Place place) {
@@ -252,7 +229,7 @@ Value ElementLowering::boundary(const Node& node, Place place) {
   // These stay even where they change nothing, so that a neighbour's flux has the same form as a cell's own.
   place.needed[axis] = Interval::everything();
   if (node.outside == Outside::periodic) {
-    place.index[axis] = wrapped(graph_, index, length);
+    place.index[axis] = graph_.apply(Op::mod, {index, graph_.integer(length)});
   } else if (node.outside == Outside::clamped) {
     place.index[axis] =
         graph_.apply(Op::min, {graph_.apply(Op::max, {index, ir::Graph::zero}), graph_.integer(length - 1)});

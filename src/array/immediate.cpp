@@ -4,8 +4,7 @@
 
 #include "array/lower.hpp"
 #include "distribute/runner.hpp"
-#include "execute/executable.hpp"
-#include "plan/planner.hpp"
+#include "execute/runner.hpp"
 
 namespace shoal::detail {
 namespace {
@@ -24,12 +23,27 @@ struct Workspace {
   std::vector<runtime::Memory*> arrays;
   std::vector<ir::Scalar> scalars;
   std::unordered_map<std::vector<std::uint64_t>, std::unique_ptr<execute::Executable>, KeyHash> plans;
+  std::unordered_map<std::vector<std::uint64_t>, std::unique_ptr<execute::Runner>, KeyHash> loops;
+
+  /// A repeat is worth planning as a program is. It keeps no memory from one call to the next.
+  void run_region(std::span<const Event> events) {
+    if (loops.size() >= most_plans) loops.clear();
+    auto found = loops.find(survey.key());
+    if (found == loops.end())
+      found = loops
+                  .emplace(survey.key(),
+                           std::make_unique<execute::Runner>(lower(events, survey, true), *survey.backend(), Options()))
+                  .first;
+    const auto has_call = [](const Event& event) { return event.kind == Event::Kind::opaque; };
+    // The key does not tell one transform from another.
+    const std::unique_ptr<execute::Runner> once =
+        std::ranges::any_of(events, has_call) ? std::move(loops.extract(found).mapped()) : nullptr;
+    (once ? *once : *found->second).run_and_release({arrays, scalars});
+  }
 
   execute::Executable& executable_for(std::span<const Event> events) {
     if (const auto found = plans.find(survey.key()); found != plans.end()) return *found->second;
-    runtime::Backend& backend = *survey.backend();
-    auto made = std::make_unique<execute::Executable>(plan::make_plan(lower(events, survey, true), backend.target()),
-                                                      backend, emit::Settings{.generic = true});
+    auto made = execute::build_once(lower(events, survey, true), *survey.backend());
     made->load();
     if (plans.size() >= most_plans) plans.clear();
     return *plans.emplace(survey.key(), std::move(made)).first->second;
@@ -41,17 +55,22 @@ thread_local Workspace workspace;
 }  // namespace
 
 void run_now(std::uint64_t recording, std::span<const Event> events) {
-  auto& [survey, arrays, scalars, plans] = workspace;
+  auto& [survey, arrays, scalars, plans, loops] = workspace;
   survey.take(recording, events, 0, Survey::Purpose::run_now);
   if (survey.backend() == nullptr) return;
   arrays.clear();
   scalars.clear();
-  for (Buffer* buffer : survey.buffers()) arrays.push_back(&buffer->memory);
+  for (Buffer* buffer : survey.buffers()) arrays.push_back(&buffer->memory());
   for (const Node* scalar : survey.scalars()) scalars.push_back(Survey::value_of(*scalar));
 
   if (distribute::Backend* const distributed = distribute::Backend::of(*survey.backend())) {
     survey.compare_among_ranks();
     distribute::run_once(lower(events, survey, true), *distributed, {arrays, scalars});
+    for (Buffer* buffer : survey.written()) buffer->mark_written();
+    return;
+  }
+  if (std::ranges::any_of(events, &Event::opens_region)) {
+    workspace.run_region(events);
     for (Buffer* buffer : survey.written()) buffer->mark_written();
     return;
   }

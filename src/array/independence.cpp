@@ -11,7 +11,7 @@ std::string describe(const ir::Program& program, const Survey& survey, ir::Value
 }
 
 /// Whether the target's indices can take fewer values than the statement has points.
-bool is_crowded(ir::Program& program, const ir::Statement& statement) {
+bool is_crowded(ir::Program& program, const ir::Stage& statement) {
   ir::Bounds bounds(program.graph, statement.box);
   double places = 1;
   for (const ir::Value index : program.graph[statement.target].operands()) {
@@ -23,7 +23,7 @@ bool is_crowded(ir::Program& program, const ir::Statement& statement) {
 
 }  // namespace
 
-void check_independence(ir::Program& program, const Survey& survey, const std::vector<ir::Statement>& body, int axis,
+void check_independence(ir::Program& program, const Survey& survey, const std::vector<ir::Stage>& body, int axis,
                         ir::Uses outer) {
   struct Touch {
     ir::Access access;
@@ -31,15 +31,15 @@ void check_independence(ir::Program& program, const Survey& survey, const std::v
     bool adds;
   };
   std::vector<Touch> touches;
-  ir::for_each_statement(body, [&](const ir::Statement& statement) {
+  ir::for_each_stage(body, [&](const ir::Stage& statement) {
     if (!statement.stores()) return;
     for (const ir::Value load : program.reads(statement)) touches.push_back({{load, statement.box}, false, false});
-    const bool adds = statement.kind == ir::Statement::Kind::scatter && statement.combine;
+    const bool adds = statement.kind == ir::Stage::Kind::scatter && statement.combine;
     touches.push_back({{statement.target, statement.box}, true, adds});
   });
 
   for (const Touch& write : touches) {
-    if (!write.writes || program.buffer_of(write.access.element).temporary) continue;
+    if (!write.writes || program.field_of(write.access.element).temporary) continue;
     for (const Touch& other : touches) {
       if (&other == &write || (write.adds && other.adds)) continue;
       if (!ir::may_collide(program, write.access, other.access, outer, axis)) continue;
@@ -52,7 +52,7 @@ void check_independence(ir::Program& program, const Survey& survey, const std::v
   }
 }
 
-bool needs_scatter(ir::Program& program, const Survey& survey, const ir::Statement& statement, int loop_axes) {
+bool needs_scatter(ir::Program& program, const Survey& survey, const ir::Stage& statement, int loop_axes) {
   const ir::Node& target = program.graph[statement.target];
   const ir::Access access{statement.target, statement.box};
   ir::Uses earlier = ir::uses_counters;

@@ -30,7 +30,7 @@ void LoopScope::open(bool is_serial, const LoopAxis* axes, Index* indices, int c
   exceptions_in_flight_ = std::uncaught_exceptions();
   for (int axis = 0; axis < count; ++axis) {
     const Run run = iterations(axes[axis].range);
-    open_loop(is_serial, run.count);
+    open_loop({.kind = is_serial ? Event::Kind::open_serial : Event::Kind::open_parallel, .count = run.count});
     ++open_axes_;
     auto node = make_node(Node::Kind::loop_index, DType::int64, {});
     node->weak = true;

@@ -11,8 +11,11 @@
 namespace shoal::detail {
 namespace {
 
-using ir::Statement;
+using ir::Stage;
 using ir::Value;
+
+/// A reduction along an axis this short is written out term by term.
+constexpr std::int64_t longest_written_out = 32, smallest_grid = 4096;
 
 /// The loops around a position in the events.
 struct Nest {
@@ -22,16 +25,22 @@ struct Nest {
   int coordinates = 0;
   int counters = 0;
   bool is_empty = false;
+  bool is_elementwise = false;  ///< In a parallel or serial loop.
 
   void enter(const Event& opening, std::size_t position) {
-    const bool is_serial = opening.kind == Event::Kind::open_serial;
-    if (is_serial && ir::first_counter + counters == ir::depth_variable)
-      fail("serial loops nest at most {} deep", counters);
     openings.push_back(position);
-    variables.push_back(is_serial ? ir::first_counter + counters++ : coordinates++);
+    if (opening.kind == Event::Kind::open_every) return variables.push_back(ir::step_variable);
+    const bool has_counter = opening.kind != Event::Kind::open_parallel;
+    if (has_counter && ir::first_counter + counters == ir::turn_in_pass)
+      fail("serial loops and repeats nest at most {} deep", counters);
+    variables.push_back(has_counter ? ir::first_counter + counters++ : coordinates++);
     box[variables.back()] = ir::Interval::below(opening.count);
     is_empty = is_empty || opening.count == 0;
+    is_elementwise = is_elementwise || !opening.opens_region();
   }
+
+  /// Tells the bodies of loops apart.
+  [[nodiscard]] std::size_t scope() const { return openings.empty() ? 0 : openings.back() + 1; }
 
   [[nodiscard]] ir::Uses uses() const {
     ir::Uses result = 0;
@@ -58,25 +67,30 @@ class Lowering : ElementLowering::Context {
       nests_[position + 1] = nests_[nests_[position].openings.back()];
     }
     for (const Buffer* buffer : survey.buffers()) {
-      const std::size_t number = program_.buffers.size();
-      program_.buffers.push_back({.layout = buffer->layout,
-                                  .name = buffer->name.empty() ? fmt::format("array{}", number) : buffer->name,
-                                  .pinned = buffer->pinned(),
-                                  .alias_group = survey.alias_group(number)});
+      const std::size_t number = program_.fields.size();
+      program_.fields.push_back({.layout = buffer->layout,
+                                 .name = buffer->name.empty() ? fmt::format("array{}", number) : buffer->name,
+                                 .pinned = buffer->pinned(),
+                                 .alias_group = survey.alias_group(number)});
     }
   }
 
-  [[nodiscard]] std::vector<Stage> stages() const {
-    std::vector<std::size_t> positions;
+  [[nodiscard]] std::vector<SharedNode> stages() const {
+    std::map<std::size_t, std::vector<std::size_t>> by_scope;
     for (std::size_t at = 0; at < events_.size(); ++at) {
       const Event& event = events_[at];
-      if (event.kind == Event::Kind::assign && nests_[at].openings.empty() && event.target->shape.count() > 0)
-        positions.push_back(at);
+      if (event.kind == Event::Kind::assign && !nests_[at].is_elementwise && !nests_[at].is_empty &&
+          event.target->shape.count() > 0)
+        by_scope[nests_[at].scope()].push_back(at);
     }
-    return choose_stages(events_, positions, contract_);
+    std::vector<SharedNode> shared;
+    for (const auto& [scope, positions] : by_scope)
+      std::ranges::copy(choose_stages(events_, positions, contract_), std::back_inserter(shared));
+    std::ranges::stable_sort(shared, {}, &SharedNode::position);
+    return shared;
   }
 
-  ir::Program run(std::span<const Stage> stages = {}) && {
+  ir::Program run(std::span<const SharedNode> stages = {}) && {
     for (position_ = 0; position_ < events_.size(); ++position_) {
       const Event& event = events_[position_];
       for (; !stages.empty() && stages[0].position == position_; stages = stages.subspan(1))
@@ -89,7 +103,7 @@ class Lowering : ElementLowering::Context {
         lower_store(event);
       }
     }
-    program_.statements = assemble(0, events_.size());
+    program_.stages = assemble(0, events_.size());
     return std::move(program_);
   }
 
@@ -107,18 +121,10 @@ class Lowering : ElementLowering::Context {
     return place;
   }
 
-  Statement copy(int to, int from) {
-    Statement statement;
-    const ir::Layout layout = program_.buffer(from).layout;
-    const Place place = span_axes(layout.shape, statement.box, 0);
-    const std::span indices = std::span(place.index).first(layout.shape.size());
-    statement.target = graph_.load(to, layout.type, indices);
-    statement.value = graph_.load(from, layout.type, indices);
-    return statement;
-  }
+  Stage copy(int to, int from) { return program_.copy(to, from); }
 
   int temporary_like(int buffer, std::string_view purpose) {
-    const ir::Buffer original = program_.buffer(buffer);
+    const ir::Field original = program_.field(buffer);
     return program_.add_temporary(ir::Layout::owned(original.layout.type, original.layout.shape),
                                   fmt::format("{}_{}", purpose, original.name));
   }
@@ -127,32 +133,31 @@ class Lowering : ElementLowering::Context {
     const int a = survey_.number_of(*as_select(*event.target).buffer);
     const int b = survey_.number_of(*as_select(*event.value).buffer);
     if (event.target->shape.count() == 0) return;
-    if (!program_.buffer(a).pinned && !program_.buffer(b).pinned) {
-      return at_[position_].push_back({.kind = Statement::Kind::swap, .swapped = {a, b}});
+    if (!program_.field(a).pinned && !program_.field(b).pinned) {
+      return at_[position_].push_back({.kind = Stage::Kind::swap, .swapped = {a, b}});
     }
     const int held = temporary_like(a, "held");
     at_[position_] = {copy(held, a), copy(a, b), copy(b, held)};
   }
 
   void lower_opaque(const Event& event) {
-    ir::OpaqueCall call{event.work};
-    for (const NodePtr& operand : event.operands)
-      call.buffers.push_back(survey_.number_of(*as_select(*operand).buffer));
-    at_[position_].push_back({.kind = Statement::Kind::opaque, .call = std::move(call)});
+    ir::ExternalCall call{event.work};
+    for (const NodePtr& operand : event.operands) call.fields.push_back(survey_.number_of(*as_select(*operand).buffer));
+    at_[position_].push_back({.kind = Stage::Kind::external, .call = std::move(call)});
   }
 
   void lower_stage(const Node& node) {
-    Statement statement{.origin = events_[position_].origin};
+    Stage statement{.box = nests_[position_].box, .origin = events_[position_].origin};
     const Place place = span_axes(node.shape, statement.box, 0);
     statement.value = ElementLowering(program_, survey_, *this, statement.box, contract_).value(node, place);
     const int buffer = program_.add_temporary(ir::Layout::owned(node.type, node.shape), "stage");
     statement.target = graph_.load(buffer, node.type, std::span(place.index).first(node.shape.size()));
     at_[position_].push_back(statement);
-    staged_[&node] = buffer;
+    staged_[{&node, nests_[position_].scope()}] = buffer;
   }
 
   std::optional<int> stage_of(const Node& node) override {
-    const auto found = staged_.find(&node);
+    const auto found = staged_.find({&node, nests_[position_].scope()});
     return found == staged_.end() ? std::optional<int>() : found->second;
   }
 
@@ -162,7 +167,7 @@ class Lowering : ElementLowering::Context {
     const Shape shape = adds ? broadcast(event.target->shape, event.value->shape, "scatter_add") : event.target->shape;
     if (shape.count() == 0) return;
 
-    Statement statement{.box = nest.box, .origin = event.origin};
+    Stage statement{.box = nest.box, .origin = event.origin};
     const Place place = span_axes(shape, statement.box, nest.coordinates);
     ElementLowering elements(program_, survey_, *this, statement.box, contract_);
     const SelectNode& target = as_select(*event.target);
@@ -171,7 +176,7 @@ class Lowering : ElementLowering::Context {
     if (adds) statement.combine = ir::Op::add;
     const bool may_repeat = nest.coordinates > 0 || is_symbolic(target.selection);
     if (adds || (may_repeat && needs_scatter(program_, survey_, statement, nest.coordinates))) {
-      statement.kind = Statement::Kind::scatter;
+      statement.kind = Stage::Kind::scatter;
     }
     at_[position_].push_back(statement);
   }
@@ -208,7 +213,7 @@ class Lowering : ElementLowering::Context {
     for (std::size_t at = made; at < last_use; ++at) {
       if (!writes(events_[at], *read.buffer)) continue;
       const std::size_t before = loop_since(at, made).value_or(at);
-      return nests_[made].openings.empty() ? keep_array(load, box, before) : keep_elements(read, load, box, before);
+      return nests_[made].is_elementwise ? keep_elements(read, load, box, before) : keep_array(load, box, before);
     }
     return load;
   }
@@ -218,11 +223,11 @@ class Lowering : ElementLowering::Context {
     const ir::Node& node = graph_[load];
     const auto [entry, is_new] = kept_.try_emplace({node.id(), before}, before_[before].size());
     if (is_new) before_[before].push_back(copy(temporary_like(node.id(), "old"), node.id()));
-    Statement& snapshot = before_[before][entry->second];
+    Stage& snapshot = before_[before][entry->second];
     ir::Bounds bounds(graph_, box);
     for (int axis = 0; axis < node.arity; ++axis) {
       const auto at = static_cast<std::size_t>(axis);
-      const ir::Interval used = bounds.of(node.in[at]) & ir::Interval::below(program_.buffer_of(load).layout.shape[at]);
+      const ir::Interval used = bounds.of(node.in[at]) & ir::Interval::below(program_.field_of(load).layout.shape[at]);
       snapshot.box[axis] = is_new ? used : snapshot.box[axis] | used;
     }
     return graph_.load(graph_[snapshot.target].id(), node.type, node.operands());
@@ -246,21 +251,22 @@ class Lowering : ElementLowering::Context {
     }
     // The loops' own coordinates all stay, for the check that their iterations are independent.
     const ir::Uses axes = (uses | nests_[before].uses()) & ir::uses_coordinates;
-    Statement snapshot{.box = box, .value = load};
+    Stage snapshot{.box = box, .value = load};
     for (const int unused : ir::variables_in(ir::uses_coordinates & ~axes)) snapshot.box[unused] = {};
     snapshot.target =
-        program_.temporary_over(box, ir::variables_in(axes), read.type, "old_" + program_.buffer_of(load).name);
+        program_.temporary_over(box, ir::variables_in(axes), read.type, "old_" + program_.field_of(load).name);
     before_[before].push_back(snapshot);
     return snapshot.target;
   }
 
   Value reduced(const Node& reduction, std::span<const Value> indices) override {
-    // One made outside every loop has the same value wherever it is used.
-    const bool is_invariant = reduction.made.loop == 0;
+    // One made outside every loop on elements has the same value wherever it is used.
+    const std::size_t made = survey_.position_of(reduction);
+    const bool is_invariant = !nests_[made].is_elementwise;
     const std::pair key(&reduction, is_invariant ? events_.size() : position_);
     if (!reductions_.contains(key)) {
       const std::size_t use = position_;
-      if (is_invariant) position_ = loop_since(use, 0).value_or(use);
+      if (is_invariant) position_ = loop_since(use, made).value_or(use);
       const Reduced computed = compute_reduction(reduction);
       reductions_.emplace(key, computed);
       position_ = use;
@@ -283,11 +289,11 @@ class Lowering : ElementLowering::Context {
   Reduced compute_reduction(const Node& reduction) {
     const Nest& nest = nests_[position_];
     const Node& source = *reduction.operands[0];
-    Statement statement{.kind = Statement::Kind::reduce,
-                        .box = nest.box,
-                        .combine = reduction.op,
-                        .divisor = reduction.divisor,
-                        .origin = events_[position_].origin};
+    Stage statement{.kind = Stage::Kind::reduce,
+                    .box = nest.box,
+                    .combine = reduction.op,
+                    .divisor = reduction.divisor,
+                    .origin = events_[position_].origin};
     const Place place = span_axes(source.shape, statement.box, nest.coordinates);
     Reduced result;
     for (int axis = 0; axis < source.shape.rank(); ++axis) {
@@ -303,34 +309,78 @@ class Lowering : ElementLowering::Context {
       return result;
     }
     statement.value = ElementLowering(program_, survey_, *this, statement.box, contract_).value(source, place);
-    if (reduction.op == ir::Op::add) {
+    const ir::Uses kept = ir::uses_coordinates & ~statement.folded;
+    const bool is_short =
+        reduction.axis >= 0 && source.shape[static_cast<std::size_t>(reduction.axis)] <= longest_written_out;
+    // Like NumPy, a sum over the components of a grid stays in their type, which a GPU adds eight times as fast.
+    const bool stays_narrow = is_short && ir::is_float(source.type) && reduction.shape.count() >= smallest_grid;
+    if (reduction.op == ir::Op::add && !stays_narrow) {
       statement.value = graph_.cast(statement.value, ir::is_float(reduction.type) ? DType::float64 : DType::int64);
     }
-    const ir::Uses kept = ir::uses_coordinates & ~statement.folded;
+    if (is_short) write_out(statement, reduction.type);
     result.element = statement.target =
         program_.temporary_over(statement.box, ir::variables_in(kept), reduction.type, "reduced");
     at_[position_].push_back(statement);
     return result;
   }
 
+  /// Makes an assignment of a reduction along one axis, so that it can be part of a stencil.
+  void write_out(Stage& reduction, DType type) {
+    const int axis = std::countr_zero(reduction.folded);
+    const bool on_masks = graph_[reduction.value].type == DType::boolean;
+    const ir::Op combine = !on_masks                          ? reduction.combine.value()
+                           : reduction.combine == ir::Op::min ? ir::Op::bit_and
+                                                              : ir::Op::bit_or;
+    Value total = graph_.substitute(reduction.value, axis, ir::Graph::zero);
+    for (std::int64_t position = 1; position < reduction.box[axis].count(); ++position)
+      total = graph_.apply(combine, {total, graph_.substitute(reduction.value, axis, graph_.integer(position))});
+    if (reduction.divisor != 1)
+      total = graph_.apply(ir::Op::div, {graph_.cast(total, DType::float64),
+                                         graph_.cast(graph_.integer(reduction.divisor), DType::float64)});
+    reduction.box[axis] = {};
+    reduction = {.box = reduction.box, .value = graph_.cast(total, type), .origin = reduction.origin};
+  }
+
+  /// A loop or an every(), and for a repeat_while() that must end, the check that it has.
+  void add_region(std::size_t at, std::vector<Stage> body, std::vector<Stage>& into) {
+    const Event& opening = events_[at];
+    const Nest& inside = nests_[at + 1];
+    const int limit = opening.limit ? survey_.number_of(*as_select(*opening.limit).buffer) : ir::no_field;
+    const auto is_placed = [](const Stage& stage) { return stage.origin.file != nullptr; };
+    Stage region{.box = inside.box};
+    if (const auto placed = std::ranges::find_if(body, is_placed); placed != body.end()) region.origin = placed->origin;
+    region.body = std::move(body);
+    if (opening.kind == Event::Kind::open_every) {
+      region.kind = Stage::Kind::every;
+      region.period = opening.count;
+    } else {
+      region.kind = Stage::Kind::repeat;
+      region.counter = inside.variables.back();
+      region.limit = limit;
+    }
+    if (!region.body.empty()) into.push_back(std::move(region));
+    if (!opening.must_end || nests_[at].is_empty) return;
+    into.push_back({.box = nests_[at].box,
+                    .target = program_.temporary_over({}, {}, DType::int64, "turns"),
+                    .value = graph_.bound(ir::Op::checked, program_.own_cell(limit), opening.count + 1,
+                                          program_.site(ir::endless_site))});
+  }
+
   /// The statements of the events in [first, end), with each parallel loop checked and dissolved.
-  std::vector<Statement> assemble(std::size_t first, std::size_t end) {
-    std::vector<Statement> statements;
-    const auto append = [&](std::vector<Statement>& more) { std::ranges::move(more, std::back_inserter(statements)); };
+  std::vector<Stage> assemble(std::size_t first, std::size_t end) {
+    std::vector<Stage> statements;
+    const auto append = [&](std::vector<Stage>& more) { std::ranges::move(more, std::back_inserter(statements)); };
     for (std::size_t at = first; at < end; ++at) {
       append(before_[at]);
       append(at_[at]);
       if (!events_[at].opens()) continue;
       const Nest& inside = nests_[at + 1];
-      std::vector<Statement> body = assemble(at + 1, closings_[at]);
+      std::vector<Stage> body = assemble(at + 1, closings_[at]);
       if (events_[at].kind == Event::Kind::open_parallel) {
         check_independence(program_, survey_, body, inside.variables.back(), nests_[at].uses());
         append(body);
-      } else if (!body.empty()) {
-        statements.push_back({.kind = Statement::Kind::repeat,
-                              .box = inside.box,
-                              .counter = inside.variables.back(),
-                              .body = std::move(body)});
+      } else {
+        add_region(at, std::move(body), statements);
       }
       at = closings_[at];
     }
@@ -345,18 +395,18 @@ class Lowering : ElementLowering::Context {
   std::size_t position_ = 0;
   std::vector<Nest> nests_;
   std::vector<std::size_t> closings_;
-  std::vector<std::vector<Statement>> before_;  // Copies that keep what an event is about to overwrite.
-  std::vector<std::vector<Statement>> at_;
+  std::vector<std::vector<Stage>> before_;  // Copies that keep what an event is about to overwrite.
+  std::vector<std::vector<Stage>> at_;
   std::map<std::pair<int, std::size_t>, std::size_t> kept_;
   std::map<std::pair<const Node*, std::size_t>, Reduced> reductions_;
-  std::map<const Node*, int> staged_;
+  std::map<std::pair<const Node*, std::size_t>, int> staged_;
 };
 
 }  // namespace
 
 ir::Program lower(std::span<const Event> events, const Survey& survey, bool contract) {
   Lowering plain(events, survey, contract);
-  if (const std::vector<Stage> stages = plain.stages(); !stages.empty()) {
+  if (const std::vector<SharedNode> stages = plain.stages(); !stages.empty()) {
     try {
       return Lowering(events, survey, contract).run(stages);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)

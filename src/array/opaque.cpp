@@ -17,7 +17,7 @@ void submit_opaque(const std::shared_ptr<OpaqueWork>& work, std::initializer_lis
     if (!is_whole(Access::selection(array), buffer->layout.shape)) {
       fail("{} needs all of {}, not a part of it", work->name(), buffer->describe());
     }
-    handles[event.operands.size()] = buffer->memory.handle;
+    if (!is_recording()) handles[event.operands.size()] = buffer->memory().handle;
     event.operands.push_back(make_read(buffer, Access::selection(array)));
   }
   if (is_recording()) return submit(std::move(event));
@@ -25,7 +25,7 @@ void submit_opaque(const std::shared_ptr<OpaqueWork>& work, std::initializer_lis
   runtime::Call call{.kind = runtime::Call::Kind::library, .name = work->name()};
   for (const AnyView& array : arrays) {
     Access::buffer(array)->mark_written();
-    call.bytes += Access::buffer(array)->memory.bytes;
+    call.bytes += Access::buffer(array)->memory().bytes;
   }
   runtime::perform_call(Access::buffer(*arrays.begin())->backend, call, [&] {
     work->run({handles.data(), arrays.size()});

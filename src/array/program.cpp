@@ -1,6 +1,7 @@
 #include "array/lower.hpp"
 #include "array/recorded.hpp"
 #include "array/repetition.hpp"
+#include "array/scratch.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -18,10 +19,17 @@ Recorded::Recorded(Recording events, const Options& chosen) : recording(std::mov
         "gone after one step; build the expression inside the compiled function",
         read->buffer->describe());
   }
-  for (Buffer* buffer : survey.buffers()) arrays_.push_back(&buffer->memory);
+  auto* const ranks = survey.backend() != nullptr ? distribute::Backend::of(*survey.backend()) : nullptr;
+  is_scratch_ = ranks == nullptr ? find_scratch(recording, survey) : std::vector<bool>(survey.buffers().size());
+  for (std::size_t at = 0; at < is_scratch_.size(); ++at) {
+    Buffer* const buffer = survey.buffers()[at];
+    if (is_scratch_[at]) buffer->mark_written();  // An Expr that reads it has no values from now on.
+    if (!is_scratch_[at]) arrays_.push_back(&buffers_.emplace_back(buffer)->memory());
+  }
   scalars_.resize(survey.scalars().size());
-  if (auto* const backend = survey.backend() != nullptr ? distribute::Backend::of(*survey.backend()) : nullptr) {
-    distributed.emplace(lower(recording.events, survey, options.contract), *backend, options);
+  versions_.resize(arrays_.size());
+  if (ranks != nullptr) {
+    distributed.emplace(lower(recording.events, survey, options.contract), *ranks, options);
   } else {
     runner();
   }
@@ -41,8 +49,9 @@ execute::Runner* Recorded::runner() {
   if (distributed) fail("explain() and benchmark() can't take a distributed program; its source() shows the messages");
   if (survey.backend() == nullptr || (runner_ && count_pinned() == pinned_)) return runner_.get();
   if (runner_) survey.take(recording.id, recording.events, 0, Survey::Purpose::program);
-  runner_ =
-      std::make_unique<execute::Runner>(lower(recording.events, survey, options.contract), *survey.backend(), options);
+  ir::Program program = lower(recording.events, survey, options.contract);
+  make_temporary(program, is_scratch_);
+  runner_ = std::make_unique<execute::Runner>(std::move(program), *survey.backend(), options);
   pinned_ = count_pinned();
   return runner_.get();
 }
@@ -58,7 +67,11 @@ execute::Bindings Recorded::bindings() {
   }
   for (std::size_t at = 0; at < scalars_.size(); ++at) scalars_[at] = Survey::value_of(*survey.scalars()[at]);
   if (distributed) survey.compare_among_ranks();
-  return {arrays_, scalars_, steps_run};
+  for (std::size_t at = 0; at < versions_.size(); ++at) {
+    const Buffer& buffer = *buffers_[at];
+    versions_[at] = buffer.pinned() ? 0 : buffer.version() + 1;
+  }
+  return {arrays_, scalars_, steps_run, false, versions_};
 }
 
 Recorded& Access::recorded(const Program& program) {

@@ -31,8 +31,11 @@ struct Recorded {
 
   std::unique_ptr<execute::Runner> runner_;
   std::size_t pinned_ = 0;
+  std::vector<bool> is_scratch_;
+  std::vector<Buffer*> buffers_;  // Those that are not.
   std::vector<runtime::Memory*> arrays_;
   std::vector<ir::Scalar> scalars_;
+  std::vector<std::uint64_t> versions_;
 };
 
 }  // namespace shoal::detail

@@ -52,12 +52,15 @@ thread_local Recorder recorder;
 
 Moment now() {
   const std::vector<Event>& events = recorder.recording.events;
-  return {recorder.recording.id, is_in_loop() ? events[recorder.open_loops.back()].loop : 0, events.size()};
+  return {recorder.recording.id, recorder.open_loops.empty() ? 0 : events[recorder.open_loops.back()].loop,
+          events.size()};
 }
 
 bool is_recording() { return recorder.recording.id != 0; }
 
-bool is_in_loop() { return !recorder.open_loops.empty(); }
+bool is_in_loop() {
+  return !recorder.open_loops.empty() && !recorder.recording.events[recorder.open_loops.back()].opens_region();
+}
 
 bool is_in_parallel_loop() {
   return std::ranges::any_of(recorder.open_loops, [](std::size_t position) {
@@ -72,7 +75,8 @@ void refuse_while_recording(std::string_view what) {
   }
   if (is_recording()) {
     fail(
-        "{} can't be used under compile(), which records statements and runs none; move it outside, or keep the "
+        "{} can't be used under compile() or in the body of a repeat, which records statements and runs none; move it "
+        "outside, or keep the "
         "value in an Expr",
         what);
   }
@@ -81,7 +85,7 @@ void refuse_while_recording(std::string_view what) {
 void submit(Event event) {
   if (!is_recording()) return run_now(0, {&event, 1});
   recorder.recording.events.push_back(std::move(event));
-  if (!is_in_loop()) recorder.settle(recorder.recording.events.size() - 1);
+  if (recorder.open_loops.empty()) recorder.settle(recorder.recording.events.size() - 1);
 }
 
 std::span<const Event> recorded_events() { return recorder.recording.events; }
@@ -114,14 +118,12 @@ void submit_together(const std::function<void()>& body) {
   run_now(recording.id, recording.events);
 }
 
-std::uint64_t open_loop(bool is_serial, std::int64_t count) {
+void open_loop(Event opening) {
   if (recorder.open_loops.size() == deepest_nest) fail("loops nest at most {} axes deep", deepest_nest);
   recorder.start();
-  std::vector<Event>& events = recorder.recording.events;
-  recorder.open_loops.push_back(events.size());
-  events.push_back(
-      {.kind = is_serial ? Event::Kind::open_serial : Event::Kind::open_parallel, .count = count, .loop = fresh_id()});
-  return events.back().loop;
+  recorder.open_loops.push_back(recorder.recording.events.size());
+  opening.loop = fresh_id();
+  recorder.recording.events.push_back(std::move(opening));
 }
 
 void close_loops(int axes) {
@@ -131,7 +133,7 @@ void close_loops(int axes) {
     recorder.open_loops.pop_back();
     recorder.recording.events.push_back({.kind = Event::Kind::close});
   }
-  if (!is_in_loop()) recorder.settle(opening);
+  if (recorder.open_loops.empty()) recorder.settle(opening);
 }
 
 void abandon_loops(int axes) noexcept {

@@ -9,18 +9,32 @@ namespace shoal::detail {
 
 /// One thing that the user's code did.
 struct Event {
-  enum class Kind : std::uint8_t { assign, accumulate, swap, open_parallel, open_serial, close, opaque };
+  enum class Kind : std::uint8_t {
+    assign,
+    accumulate,
+    swap,
+    opaque,
+    close,
+    open_parallel,
+    open_serial,
+    open_repeat,
+    open_every
+  };
 
   Kind kind = Kind::assign;
-  NodePtr target;  ///< A read of what is written.
-  NodePtr value;   ///< For a swap, a read of the other array.
-  std::int64_t count = 0;
+  NodePtr target;          ///< A read of what is written.
+  NodePtr value;           ///< For a swap, a read of the other array.
+  std::int64_t count = 0;  ///< Of a loop, its turns; of an every(), its period.
   std::uint64_t loop = 0;
   ir::Origin origin;
   std::shared_ptr<OpaqueWork> work;
   std::vector<NodePtr> operands;  ///< Reads of the whole arrays that `work` is given.
+  NodePtr limit;          ///< Of a repeat_while(): a read of the array with no axes that says at which turn it ends.
+  bool must_end = false;  ///< Before its most turns.
 
-  [[nodiscard]] bool opens() const { return kind == Kind::open_parallel || kind == Kind::open_serial; }
+  [[nodiscard]] bool opens() const { return kind >= Kind::open_parallel; }
+  /// Whether its body is recorded as a step is, and not on single elements.
+  [[nodiscard]] bool opens_region() const { return kind >= Kind::open_repeat; }
 };
 
 /// The events of a compile(), of an outermost loop, or of one statement.
@@ -35,6 +49,7 @@ struct Recording {
 Moment now();
 /// Whether statements are being kept for later, by compile() or by a loop.
 bool is_recording();
+/// In a parallel or serial one.
 bool is_in_loop();
 bool is_in_parallel_loop();
 /// Throws if this thread is recording, where `what` would see arrays that are not up to date.
@@ -51,8 +66,8 @@ bool was_made_in_rehearsal(const Identity& identity);
 /// The host has read a Param, which thus may have become a plain number of the step being recorded.
 void note_fixed(const std::shared_ptr<Cell>& cell);
 
-/// Starts the body of a loop over one axis, and returns its identity.
-std::uint64_t open_loop(bool is_serial, std::int64_t count);
+/// Starts the body of a loop over one axis, or of a region.
+void open_loop(Event opening);
 /// Ends the body of the innermost `axes` loops. After the outermost, its statements run or are kept.
 void close_loops(int axes);
 /// Forgets those loops with their statements.

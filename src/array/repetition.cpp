@@ -19,10 +19,10 @@ std::size_t hash_of_elements(const std::shared_ptr<Buffer>& buffer) {
 /// Of a constant that the step has uploaded, or of the host's own memory if that is as small as a clock or a table.
 std::size_t hash_of_host_values(const Buffer& buffer, std::uint64_t recording) {
   constexpr std::size_t most_bytes = 1 << 16;
-  const bool is_at_hand = buffer.memory.borrowed && buffer.made_in != recording && !buffer.backend.target().is_gpu();
-  if (!is_at_hand || buffer.memory.bytes > most_bytes || buffer.layout.elements != buffer.layout.shape.count())
+  const bool is_at_hand = buffer.is_borrowed() && buffer.made_in != recording && !buffer.backend.target().is_gpu();
+  if (!is_at_hand || buffer.memory().bytes > most_bytes || buffer.layout.elements != buffer.layout.shape.count())
     return buffer.upload_hash;
-  return std::hash<std::string_view>{}({static_cast<const char*>(buffer.memory.handle), buffer.memory.bytes});
+  return std::hash<std::string_view>{}({static_cast<const char*>(buffer.memory().handle), buffer.memory().bytes});
 }
 
 /// What is compared of a recording. It lets go of the arrays that the step made, so they never take room twice.
@@ -36,7 +36,7 @@ class Transcript {
       statements_.push_back({survey.key_ends()[at], recording.events[at].origin});
     for (const SelectNode* read : survey.first_reads()) {
       const std::shared_ptr<Buffer>& buffer = read->buffer;
-      const bool is_scratch = buffer->made_in == id_ && !buffer->memory.borrowed;
+      const bool is_scratch = buffer->made_in == id_ && !buffer->is_borrowed();
       const bool is_written = std::ranges::find(survey.written(), buffer.get()) != survey.written().end();
       arrays_.push_back({is_scratch ? nullptr : buffer, buffer, hash_of_host_values(*buffer, id_), buffer->version(),
                          is_written, buffer->describe()});

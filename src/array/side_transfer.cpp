@@ -57,7 +57,7 @@ Transfer::Transfer(Way way, const detail::AnyView& view, std::shared_ptr<void> v
   auto pending = std::make_unique<detail::PendingTransfer>(
       detail::PendingTransfer{std::move(values), Access::view(buffer, detail::select_all(view.shape()))});
   if (way == Way::down) detail::assign(pending->block, view);
-  runtime::Memory elements = buffer->memory;
+  runtime::Memory elements = buffer->memory();
   elements.bytes = count * static_cast<std::size_t>(ir::size_of(view.dtype()));
   if (way == Way::up) pending->destination = view;
   pending->copy = way == Way::up ? backend.start_upload(elements, pending->values.get())

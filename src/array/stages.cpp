@@ -35,17 +35,21 @@ class StageFinder {
         finish(*node, position);
       } else if (facts_.try_emplace(node).second) {
         pending.emplace_back(node, true);
+        if (node->kind == Node::Kind::reduce && node->operands[0]->shape.count() > 0) {
+          roots_.push_back(node->operands[0].get());
+          pending.emplace_back(node->operands[0].get(), false);
+        }
         for_each_read(*node, {}, [&](const Node& operand, const Offset&) { pending.emplace_back(&operand, false); });
       }
     }
   }
 
-  std::vector<Stage> stages() {
+  std::vector<SharedNode> stages() {
     const auto operations = static_cast<std::size_t>(
-        std::ranges::count(order_, Node::Kind::apply, [](const Stage& stage) { return stage.node->kind; }));
+        std::ranges::count(order_, Node::Kind::apply, [](const SharedNode& stage) { return stage.node->kind; }));
     if (spread(false, std::max(tolerable_operations, tolerable_growth * operations))) return {};
     spread(true, std::numeric_limits<std::size_t>::max());
-    std::erase_if(order_, [&](const Stage& stage) { return !facts_.at(stage.node).is_stage; });
+    std::erase_if(order_, [&](const SharedNode& stage) { return !facts_.at(stage.node).is_stage; });
     return order_;
   }
 
@@ -119,9 +123,9 @@ class StageFinder {
   /// Finds the offsets at which each node is read. Gives up, and returns false, past `most` operations.
   bool spread(bool makes_stages, std::size_t most) {
     for (Facts& facts : facts_ | std::views::values) facts.uses.clear();
-    for (const Node* root : roots_) facts_.at(root).uses = {{makes_stages ? root : nullptr, {}}};
+    for (const Node* root : roots_) facts_.at(root).uses.insert({makes_stages ? root : nullptr, {}});
     std::size_t operations = 0;
-    for (const Stage& stage : order_ | std::views::reverse) {
+    for (const SharedNode& stage : order_ | std::views::reverse) {
       Facts& facts = facts_.at(stage.node);
       facts.is_stage = makes_stages && is_worth_a_stage(*stage.node, facts);
       if (facts.is_stage) facts.uses = {{stage.node, {}}};
@@ -137,13 +141,14 @@ class StageFinder {
 
   bool contract_;
   std::vector<const Node*> roots_;
-  std::vector<Stage> order_;  // Every node, after its operands.
+  std::vector<SharedNode> order_;  // Every node, after its operands.
   std::unordered_map<const Node*, Facts> facts_;
 };
 
 }  // namespace
 
-std::vector<Stage> choose_stages(std::span<const Event> events, std::span<const std::size_t> positions, bool contract) {
+std::vector<SharedNode> choose_stages(std::span<const Event> events, std::span<const std::size_t> positions,
+                                      bool contract) {
   StageFinder finder(contract);
   for (const std::size_t position : positions) finder.add_root(*events[position].value, position);
   return finder.stages();

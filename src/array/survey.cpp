@@ -34,6 +34,8 @@ void Survey::take(std::uint64_t recording, std::span<const Event> events, std::s
     put(packed(event.kind));
     if (event.opens()) {
       put(event.count);
+      put(packed(event.must_end, event.limit != nullptr));
+      if (event.limit) visit(event.limit, true);
       open_loops_.push_back(event.loop);
     } else if (event.kind == Event::Kind::close) {
       open_loops_.pop_back();

@@ -59,12 +59,12 @@ std::optional<ir::Box> as_box(const Selection& selection, const Shape& shape) {
 bool read_directly(const Buffer& buffer, const Selection& selection, void* to) {
   if (distribute::Backend* const distributed = distribute::Backend::of(buffer.backend)) {
     const std::optional<ir::Box> box = as_box(selection, buffer.layout.shape);
-    if (box) distributed->read(static_cast<std::byte*>(to), buffer.memory, buffer.layout, *box);
+    if (box) distributed->read(static_cast<std::byte*>(to), buffer.memory(), buffer.layout, *box);
     return box.has_value();
   }
   const std::optional<runtime::Rows> rows = as_rows(selection, buffer.layout);
   if (!rows) return false;
-  buffer.backend.download(to, buffer.memory, *rows);
+  buffer.backend.download(to, buffer.memory(), *rows);
   execute::raise_faults(buffer.backend);
   return true;
 }
@@ -72,11 +72,11 @@ bool read_directly(const Buffer& buffer, const Selection& selection, void* to) {
 bool write_directly(const Buffer& buffer, const Selection& selection, const void* from) {
   if (distribute::Backend* const distributed = distribute::Backend::of(buffer.backend)) {
     const std::optional<ir::Box> box = as_box(selection, buffer.layout.shape);
-    if (box) distributed->write(buffer.memory, buffer.layout, *box, static_cast<const std::byte*>(from));
+    if (box) distributed->write(buffer.memory(), buffer.layout, *box, static_cast<const std::byte*>(from));
     return box.has_value();
   }
   const std::optional<runtime::Rows> rows = as_rows(selection, buffer.layout);
-  if (rows) buffer.backend.upload(buffer.memory, *rows, from);
+  if (rows) buffer.backend.upload(buffer.memory(), *rows, from);
   return rows.has_value();
 }
 
@@ -92,7 +92,7 @@ std::byte* dense_on_host(const AnyView& view) {
   if (buffer.backend.target().is_gpu() || distribute::Backend::of(buffer.backend) != nullptr || view.size() == 0)
     return nullptr;
   const std::optional<runtime::Rows> rows = as_rows(Access::selection(view), buffer.layout);
-  return rows && rows->count == 1 ? static_cast<std::byte*>(buffer.memory.handle) + rows->offset : nullptr;
+  return rows && rows->count == 1 ? static_cast<std::byte*>(buffer.memory().handle) + rows->offset : nullptr;
 }
 
 }  // namespace
@@ -138,9 +138,9 @@ AnyView AnyView::copy_to(const Device& destination) const {
   AnyView result = allocate(dtype(), shape(), destination);
   const Buffer& source = *buffer_;
   const bool same_device = destination == device();
-  if (same_device && !is_recording() && !source.memory.borrowed && is_whole(selection_, source.layout.shape) &&
+  if (same_device && !is_recording() && !source.is_borrowed() && is_whole(selection_, source.layout.shape) &&
       source.layout == result.buffer_->layout) {
-    source.backend.copy(result.buffer_->memory, source.memory);
+    source.backend.copy(result.buffer_->memory(), source.memory());
   } else if (same_device) {
     result.assign(*this, nullptr, 0);
   } else {

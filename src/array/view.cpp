@@ -32,7 +32,7 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
 
 Event store(Event::Kind kind, const AnyView& view, const Expr& source, ir::Origin origin) {
   const std::shared_ptr<Buffer>& buffer = Access::buffer(view);
-  if (buffer->memory.borrowed && overlaps_itself(Access::selection(view), buffer->layout)) {
+  if (buffer->is_borrowed() && overlaps_itself(Access::selection(view), buffer->layout)) {
     fail("can't write to {}: with strides {}, two of its elements share an address. Write to a copy()",
          buffer->describe(), ir::to_string(buffer->layout.strides));
   }
@@ -86,8 +86,9 @@ void* AnyView::hand_out() const {
   if (buffer.backend.target().dialect == Dialect::opencl) {
     fail("OpenCL memory has no address; use to_vector(), or wrap() memory of your own");
   }
-  buffer.pin(buffer.memory.handle, buffer.layout.bytes());
-  return static_cast<std::byte*>(buffer.memory.handle) + place(selection_, buffer.layout).first * ir::size_of(dtype());
+  buffer.pin(buffer.memory().handle, buffer.layout.bytes());
+  return static_cast<std::byte*>(buffer.memory().handle) +
+         place(selection_, buffer.layout).first * ir::size_of(dtype());
 }
 
 void AnyView::assign(const Expr& value, const char* file, int line) const {
@@ -125,15 +126,15 @@ void AnyView::exchange(const AnyView& other) const {
     });
   }
   if (is_recording()) return submit(store(Event::Kind::swap, *this, other, {}));
-  std::swap(first.memory, second.memory);
+  std::swap(first.memory(), second.memory());
   first.mark_written();
   second.mark_written();
 }
 
 void AnyView::fill_zero() const {
-  buffer_->backend.zero(buffer_->memory);
   // An array made under compile() starts afresh in every step, as it would without.
-  if (is_recording()) assign(0, nullptr, 0);
+  if (is_recording()) return assign(0, nullptr, 0);
+  buffer_->backend.zero(buffer_->memory());
 }
 
 void AnyView::fill_uniform(std::uint64_t seed) const {

@@ -3,13 +3,12 @@
 #include <ranges>
 
 #include "distribute/routine_builder.hpp"
-#include "plan/normalize.hpp"
 
 namespace shoal::distribute {
 namespace {
 
 using ir::Interval;
-using ir::Statement;
+using ir::Stage;
 using ir::Value;
 
 /// A coordinate that the ranks divide as they would the axis of `cut`, whose first cell is at `start`.
@@ -42,11 +41,11 @@ struct Division {
 };
 
 /// Those that store, swap or call, at any depth.
-std::vector<Statement> leaves_of(std::span<const Task> tasks) {
-  std::vector<Statement> leaves;
+std::vector<Stage> leaves_of(std::span<const Task> tasks) {
+  std::vector<Stage> leaves;
   for (const Task& task : tasks) {
-    ir::for_each_statement({task.statement}, [&](const Statement& statement) {
-      if (statement.kind != Statement::Kind::repeat) leaves.push_back(statement);
+    ir::for_each_stage(std::span(&task.stage, 1), [&](const Stage& stage) {
+      if (stage.kind != Stage::Kind::repeat) leaves.push_back(stage);
     });
   }
   return leaves;
@@ -56,29 +55,27 @@ std::vector<Statement> leaves_of(std::span<const Task> tasks) {
 void include_load(std::optional<ir::Box>& box, ir::Program& program, Value load, ir::Bounds& bounds) {
   ir::Box named;
   int axis = 0;
-  for (const std::int64_t length : program.buffer_of(load).layout.shape) {
+  for (const std::int64_t length : program.field_of(load).layout.shape) {
     named[axis] = bounds.of(program.graph[load].in[static_cast<std::size_t>(axis)]) & Interval::below(length);
     ++axis;
   }
-  box = box ? plan::hull(*box, named) : named;
+  box = box ? ir::hull(*box, named) : named;
 }
 
-Division divide(ir::Program& program, const std::vector<Statement>& leaves, std::vector<Divided> coordinates,
-                int ranks) {
+Division divide(ir::Program& program, const std::vector<Stage>& leaves, std::vector<Divided> coordinates, int ranks) {
   Division division{std::move(coordinates)};
   for (int rank = 0; rank < ranks; ++rank) {
     std::map<int, std::optional<ir::Box>> touched, written;
-    for (const Statement& statement : leaves) {
-      if (statement.kind == Statement::Kind::swap) {
-        for (const int array : statement.swapped)
-          touched[array] = written[array] = plan::extent_of(program.buffer(array));
+    for (const Stage& stage : leaves) {
+      if (stage.kind == Stage::Kind::swap) {
+        for (const int array : stage.swapped) touched[array] = written[array] = program.field(array).extent();
       }
-      const ir::Box box = division.part_of(statement.box, rank);
-      if (!statement.stores() || box.points() == 0) continue;
+      const ir::Box box = division.part_of(stage.box, rank);
+      if (!stage.stores() || box.points() == 0) continue;
       ir::Bounds bounds(program.graph, box);
-      for (const Value load : program.graph.loads({{statement.target, statement.value}}))
+      for (const Value load : program.graph.loads({{stage.target, stage.value}}))
         include_load(touched[program.graph[load].id()], program, load, bounds);
-      include_load(written[program.graph[statement.target].id()], program, statement.target, bounds);
+      include_load(written[program.graph[stage.target].id()], program, stage.target, bounds);
     }
     for (const auto& [array, box] : touched) {
       const Boxes none(static_cast<std::size_t>(ranks), nowhere());
@@ -91,10 +88,10 @@ Division divide(ir::Program& program, const std::vector<Statement>& leaves, std:
   return division;
 }
 
-/// Whether no rank touches what another writes. A lone statement reads before it writes, so only its writes count.
-bool is_independent(const Division& division, bool is_lone_statement) {
+/// Whether no rank touches what another writes. A lone stage reads before it writes, so only its writes count.
+bool is_independent(const Division& division, bool is_lone_stage) {
   for (const auto& [array, footprint] : division.footprints) {
-    const Boxes& used = is_lone_statement ? footprint.written : footprint.touched;
+    const Boxes& used = is_lone_stage ? footprint.written : footprint.touched;
     for (std::size_t writer = 0; writer < used.size(); ++writer) {
       for (std::size_t other = 0; other < used.size() && footprint.written[writer].points() > 0; ++other) {
         if (other != writer && intersection(footprint.written[writer], used[other], max_rank).points() > 0)
@@ -105,10 +102,10 @@ bool is_independent(const Division& division, bool is_lone_statement) {
   return true;
 }
 
-/// The coordinates along the cuts of a statement's target, so that the target need not move. None if it has no such.
-std::vector<Divided> along_blocks(const ir::Program& program, const Statement& statement, int ranks) {
-  const Cuts cuts = cuts_of(program.buffer_of(statement.target).layout, ranks);
-  const std::vector<Value> indices = indices_along_cuts(program, statement.target, ranks);
+/// The coordinates along the cuts of a stage's target, so that the target need not move. None if it has no such.
+std::vector<Divided> along_blocks(const ir::Program& program, const Stage& stage, int ranks) {
+  const Cuts cuts = cuts_of(program.field_of(stage.target).layout, ranks);
+  const std::vector<Value> indices = indices_along_cuts(program, stage.target, ranks);
   std::vector<Divided> coordinates;
   for (const int variable : unit_coordinates_of(program.graph, indices)) {
     const std::size_t cut = coordinates.size();
@@ -117,32 +114,32 @@ std::vector<Divided> along_blocks(const ir::Program& program, const Statement& s
   return coordinates;
 }
 
-Divided evenly(const std::vector<Statement>& leaves, int variable, int ranks) {
+Divided evenly(const std::vector<Stage>& leaves, int variable, int ranks) {
   Interval all = ir::nothing;
-  for (const Statement& statement : leaves) {
-    if (!statement.box[variable].is_point()) all = all | statement.box[variable];
+  for (const Stage& stage : leaves) {
+    if (!stage.box[variable].is_point()) all = all | stage.box[variable];
   }
   return {variable, {.length = all.count(), .parts = ranks}, all.first};
 }
 
-/// The ways to divide the statements, the likeliest to move little first.
-std::vector<std::vector<Divided>> candidates_for(const ir::Program& program, const std::vector<Statement>& leaves,
+/// The ways to divide the stages, the likeliest to move little first.
+std::vector<std::vector<Divided>> candidates_for(const ir::Program& program, const std::vector<Stage>& leaves,
                                                  int ranks) {
   ir::Uses divisible = 0, of_cuts = 0, folded = 0;
-  for (const Statement& statement : leaves) {
-    if (!statement.stores() || program.graph[statement.target].arity == 0) return {};
-    for (const Value index : indices_along_cuts(program, statement.target, ranks)) of_cuts |= program.graph[index].uses;
-    folded |= statement.folded;
-    for (const int variable : ir::variables_in(program.graph[statement.target].uses & ir::uses_coordinates)) {
-      if (!statement.box[variable].is_point()) divisible |= ir::bit(variable);
+  for (const Stage& stage : leaves) {
+    if (!stage.stores() || program.graph[stage.target].arity == 0) return {};
+    for (const Value index : indices_along_cuts(program, stage.target, ranks)) of_cuts |= program.graph[index].uses;
+    folded |= stage.folded;
+    for (const int variable : ir::variables_in(program.graph[stage.target].uses & ir::uses_coordinates)) {
+      if (!stage.box[variable].is_point()) divisible |= ir::bit(variable);
     }
   }
   divisible &= ~folded;
 
   std::vector<std::vector<Divided>> candidates;
   const auto is_divisible = [&](const Divided& divided) { return (divisible & ir::bit(divided.variable)) != 0; };
-  for (const Statement& statement : leaves | std::views::reverse) {
-    std::vector<Divided> coordinates = along_blocks(program, statement, ranks);
+  for (const Stage& stage : leaves | std::views::reverse) {
+    std::vector<Divided> coordinates = along_blocks(program, stage, ranks);
     if (coordinates.empty() || !std::ranges::all_of(coordinates, is_divisible)) continue;
     candidates.push_back(std::move(coordinates));
     break;
@@ -155,26 +152,26 @@ std::vector<std::vector<Divided>> candidates_for(const ir::Program& program, con
 }
 
 std::optional<Division> find_division(ir::Program& program, std::span<const Task> tasks, int ranks) {
-  const std::vector<Statement> leaves = leaves_of(tasks);
+  const std::vector<Stage> leaves = leaves_of(tasks);
   for (std::vector<Divided>& coordinates : candidates_for(program, leaves, ranks)) {
     Division division = divide(program, leaves, std::move(coordinates), ranks);
-    if (is_independent(division, tasks.size() == 1 && tasks[0].statement.stores())) return division;
+    if (is_independent(division, tasks.size() == 1 && tasks[0].stage.stores())) return division;
   }
   return {};
 }
 
-/// Whether a statement writes where data or the step says, and reads nothing else of that array.
-bool is_aimed_by_data(const ir::Program& program, const Statement& statement, int ranks) {
-  if (statement.kind != Statement::Kind::assign && statement.kind != Statement::Kind::scatter) return false;
+/// Whether a stage writes where data or the step says, and reads nothing else of that array.
+bool is_aimed_by_data(const ir::Program& program, const Stage& stage, int ranks) {
+  if (stage.kind != Stage::Kind::assign && stage.kind != Stage::Kind::scatter) return false;
   const ir::Graph& graph = program.graph;
   const auto is_data = [&](Value index) {
     return (graph[index].uses & (ir::uses_memory | ir::uses_arguments | ir::bit(ir::step_variable))) != 0;
   };
   const auto is_other_cell = [&](Value load) {
-    return load != statement.target && graph[load].id() == graph[statement.target].id();
+    return load != stage.target && graph[load].id() == graph[stage.target].id();
   };
-  return std::ranges::any_of(indices_along_cuts(program, statement.target, ranks), is_data) &&
-         std::ranges::none_of(program.reads(statement), is_other_cell);
+  return std::ranges::any_of(indices_along_cuts(program, stage.target, ranks), is_data) &&
+         std::ranges::none_of(program.reads(stage), is_other_cell);
 }
 
 bool reads_little_beside(const Division& division, int array) {
@@ -190,11 +187,11 @@ class CopiedPhase {
       : context_(context), program_(context.program), router_(context, phase_), builder_(program_) {}
 
   Phase make(std::span<const Task> tasks) && {
-    const std::vector<Statement> leaves = leaves_of(tasks);
+    const std::vector<Stage> leaves = leaves_of(tasks);
     std::optional<Division> divided = find_division(program_, tasks, context_.ranks.count);
     division_ = divide(program_, leaves, {}, context_.ranks.count);
     if (tasks.size() == 1 && !division_.footprints.empty() &&
-        is_aimed_by_data(program_, tasks[0].statement, context_.ranks.count)) {
+        is_aimed_by_data(program_, tasks[0].stage, context_.ranks.count)) {
       const int target = program_.graph[leaves[0].target].id();
       if (!divided || reads_little_beside(division_, target)) fenced_ = target;
     }
@@ -202,18 +199,18 @@ class CopiedPhase {
     for (const auto& [array, footprint] : division_.footprints)
       add_buffer(array, array == fenced_ ? fence(array) : place(array, footprint, leaves[0].origin));
     // Opaque work is made for all that this rank stores.
-    for (const int array : tasks[0].statement.call.buffers) add_buffer(array, context_.stored(array));
+    for (const int array : tasks[0].stage.call.fields) add_buffer(array, context_.stored(array));
 
-    std::vector<Statement> statements;
-    for (const Task& task : tasks) statements.push_back(task.statement);
-    builder_.routine.program.statements = translate(statements);
+    std::vector<Stage> stages;
+    for (const Task& task : tasks) stages.push_back(task.stage);
+    builder_.routine.program.stages = translate(stages);
     phase_.work = std::move(builder_.routine);
     return std::move(phase_);
   }
 
  private:
   void add_buffer(int array, const Placed& placed) {
-    locals_[array] = builder_.add_buffer(placed, (placed.store == array ? "" : "copy_") + program_.buffer(array).name);
+    locals_[array] = builder_.add_buffer(placed, (placed.store == array ? "" : "copy_") + program_.field(array).name);
   }
 
   /// The block, and a layer of its margins to catch the writes that are meant for other ranks.
@@ -252,32 +249,32 @@ class CopiedPhase {
     return copy;
   }
 
-  std::vector<Statement> translate(const std::vector<Statement>& statements) {
+  std::vector<Stage> translate(const std::vector<Stage>& stages) {
     ir::Graph& graph = builder_.routine.program.graph;
-    std::vector<Statement> result;
-    for (Statement statement : statements) {
-      const ir::Box mine = division_.part_of(statement.box, context_.ranks.mine);
-      statement.body = translate(statement.body);
-      if (statement.kind == Statement::Kind::repeat ? statement.body.empty() : mine.points() == 0) continue;
+    std::vector<Stage> result;
+    for (Stage stage : stages) {
+      const ir::Box mine = division_.part_of(stage.box, context_.ranks.mine);
+      stage.body = translate(stage.body);
+      if (stage.kind == Stage::Kind::repeat ? stage.body.empty() : mine.points() == 0) continue;
       ir::Graph::Substitution positions = ir::Graph::no_substitution();
       for (const Divided& divided : division_.coordinates) {
         const Interval range = mine[divided.variable];
-        statement.box[divided.variable] = Interval::below(std::max<std::int64_t>(range.count(), 1));
+        stage.box[divided.variable] = Interval::below(std::max<std::int64_t>(range.count(), 1));
         positions[static_cast<std::size_t>(divided.variable)] =
             graph.affine(graph.variable(divided.variable), 1, range.first);
       }
-      for (int& array : statement.call.buffers) array = locals_.at(array).buffer;
-      if (statement.kind == Statement::Kind::swap) {
-        for (int& array : statement.swapped) array = locals_.at(array).buffer;
+      for (int& array : stage.call.fields) array = locals_.at(array).buffer;
+      if (stage.kind == Stage::Kind::swap) {
+        for (int& array : stage.swapped) array = locals_.at(array).buffer;
       }
-      if (statement.stores()) {
-        for (Value* root : {&statement.target, &statement.value}) {
+      if (stage.stores()) {
+        for (Value* root : {&stage.target, &stage.value}) {
           *root = builder_.translate(*root, positions, [&](Value load, std::span<Value> indices) {
             return element(program_.graph[load].id(), indices);
           });
         }
       }
-      result.push_back(std::move(statement));
+      result.push_back(std::move(stage));
     }
     return result;
   }

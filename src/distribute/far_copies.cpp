@@ -71,7 +71,7 @@ class Surveyor {
     std::map<Value, Reading> of_load;
     for (std::size_t task = 0; task < halos_.tasks.size(); ++task) {
       for (const Value load : halos_.tasks[task].far) {
-        const Reading fresh{graph_[load].id(), halos_.tasks[task].statement.origin, {load}, {}};
+        const Reading fresh{graph_[load].id(), halos_.tasks[task].stage.origin, {load}, {}};
         std::vector<Reach>& reaches = of_load.try_emplace(load, fresh).first->second.reaches;
         reaches.resize(static_cast<std::size_t>(context_.ranks.count));
         for (int rank = 0; Reach & reach : reaches) extend(reach, load, task, rank++);
@@ -99,7 +99,7 @@ class Surveyor {
     Boxes boxes{range_of(halos_, Region::block_of(halos_, rank), task)};
     for (std::size_t cut = 0; cut < which.variables.size(); ++cut) {
       const int variable = which.variables[cut];
-      const Interval all = which.statement.box[variable], range = boxes.empty() ? all : boxes[0][variable];
+      const Interval all = which.stage.box[variable], range = boxes.empty() ? all : boxes[0][variable];
       if (range.empty() || all.contains(range)) continue;
       const std::int64_t length = halos_.cuts[cut].length;
       for (ir::Box box : std::exchange(boxes, {})) {
@@ -119,13 +119,13 @@ class Surveyor {
     const std::vector<int> sole = coordinates_of(graph_, {&index, 1});
     if (sole.empty() || graph_.stride(index, sole[0]) || hull.count() <= box[sole[0]].count()) return {hull};
     Runs runs;
-    for (const plan::Piece& piece : plan::pieces_of(graph_, index, sole[0], box[sole[0]]))
+    for (const ir::Piece& piece : ir::pieces_of(graph_, index, sole[0], box[sole[0]]))
       runs.push_back(piece.range.shifted(piece.value));
     return runs.empty() ? Runs{hull} : runs;
   }
 
   void extend(Reach& reach, Value load, std::size_t task, int rank) {
-    const Shape& shape = context_.program.buffer_of(load).layout.shape;
+    const Shape& shape = context_.program.field_of(load).layout.shape;
     for (const ir::Box& box : positions(task, rank)) {
       for (std::size_t axis = 0; axis < shape.size(); ++axis) {
         for (const Interval run : values_of(graph_[load].in[axis], box)) {

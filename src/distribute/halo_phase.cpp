@@ -20,7 +20,7 @@ std::map<int, Log> logs_of(Context& context, const Halos& halos) {
   std::vector<Log>& all = context.result.logs;
   for (const Task& task : halos.tasks) {
     if (task.kind != Task::Kind::record) continue;
-    const int array = context.program.graph[task.statement.target].id();
+    const int array = context.program.graph[task.stage.target].id();
     if (std::ranges::count(all, array, &Log::array) == 0) all.push_back(context.add_log(array));
     logs[array] = *std::ranges::find(all, array, &Log::array);
   }

@@ -1,7 +1,5 @@
 #include "distribute/halos.hpp"
 
-#include "plan/normalize.hpp"
-
 namespace shoal::distribute {
 
 using ir::Interval;
@@ -14,7 +12,7 @@ std::int64_t width_of(Interval halo) { return std::max(-halo.first, halo.last); 
 
 Halos::Halos(const ir::Program& program, std::span<const Task> group, int ranks, std::set<int> unkept)
     : tasks(group), scratch(std::move(unkept)), computed(group.size()), program_(&program) {
-  const auto add_field = [&](int buffer) { fields[buffer] = cuts_of(program.buffer(buffer).layout, ranks); };
+  const auto add_field = [&](int buffer) { fields[buffer] = cuts_of(program.field(buffer).layout, ranks); };
   for (const Task& task : tasks) {
     if (cuts.empty()) cuts = task.cuts;
     for (std::size_t cut = 0; cut < task.cuts.size(); ++cut) is_ring[cut] |= task.wraps[cut];
@@ -54,19 +52,18 @@ bool Halos::deepen() {
 /// Turns what is needed after a task into what is needed before it, and returns where it must run.
 Halo Halos::step_back(const Task& task) {
   const ir::Graph& graph = program_->graph;
-  const ir::Statement& statement = task.statement;
+  const ir::Stage& stage = task.stage;
   Halo runs_on{};
   if (task.kind == Task::Kind::swap && !task.cuts.empty()) {
-    std::swap(needed[statement.swapped[0]], needed[statement.swapped[1]]);
+    std::swap(needed[stage.swapped[0]], needed[stage.swapped[1]]);
   } else if (task.kind == Task::Kind::cells) {
-    const int target = graph[statement.target].id();
+    const int target = graph[stage.target].id();
     runs_on = needed[target];
-    if (plan::writes_own_cell(graph, statement) && statement.box == plan::extent_of(program_->buffer(target)))
-      needed.erase(target);
+    if (program_->writes_own_cell(stage) && stage.box == program_->field(target).extent()) needed.erase(target);
   } else if (task.kind == Task::Kind::fold) {
     // The first and the last share also take what lies beyond the ends.
     for (std::size_t cut = 0; cut < cuts.size(); ++cut) {
-      const Interval all = statement.box[task.variables[cut]];
+      const Interval all = stage.box[task.variables[cut]];
       runs_on[cut] = {std::min<std::int64_t>(all.first, 0), std::max<std::int64_t>(all.end() - cuts[cut].length, 0)};
     }
   }
@@ -74,7 +71,7 @@ Halo Halos::step_back(const Task& task) {
     const int field = graph[load].id();
     for (std::size_t cut = 0; cut < cuts.size(); ++cut) {
       if (task.kind == Task::Kind::record) need(field, cut, {0, std::max<std::int64_t>(stagger(field, cut), 0)});
-      for (const plan::Piece& offset : read.offsets[cut]) need(field, cut, runs_on[cut].shifted(offset.value));
+      for (const ir::Piece& offset : read.offsets[cut]) need(field, cut, runs_on[cut].shifted(offset.value));
     }
   }
   return runs_on;
@@ -83,10 +80,9 @@ Halo Halos::step_back(const Task& task) {
 /// In a ring, a task on only some cells runs on all, and leaves the others as they were. Checks must not see those.
 bool Halos::can_run_in_ring(std::size_t at, std::size_t cut) const {
   const Task& task = tasks[at];
-  if (task.kind != Task::Kind::cells || task.statement.box[task.variables[cut]] == Interval::below(cuts[cut].length))
+  if (task.kind != Task::Kind::cells || task.stage.box[task.variables[cut]] == Interval::below(cuts[cut].length))
     return true;
-  return plan::writes_own_cell(program_->graph, task.statement) &&
-         (!task.checks_cells || width_of(computed[at][cut]) == 0);
+  return program_->writes_own_cell(task.stage) && (!task.checks_cells || width_of(computed[at][cut]) == 0);
 }
 
 bool Halos::fit() const {

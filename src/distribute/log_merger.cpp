@@ -30,9 +30,9 @@ class LogMerger::Sheet {
 };
 
 LogMerger::LogMerger(const Log& log, const ir::Program& program, Backend& backend)
-    : logs_{log}, whole_(program.buffer(log.array).layout), graph_(program.graph), backend_(backend) {
-  ir::for_each_statement(program.statements, [&](const ir::Statement& statement) {
-    if (statement.stores() && graph_[statement.target].id() == log.array) writers_.push_back(statement);
+    : logs_{log}, whole_(program.field(log.array).layout), graph_(program.graph), backend_(backend) {
+  ir::for_each_stage(program.stages, [&](const ir::Stage& stage) {
+    if (stage.stores() && graph_[stage.target].id() == log.array) writers_.push_back(stage);
   });
 }
 
@@ -59,7 +59,7 @@ ir::Layout LogMerger::place_in_log(DType type, const ir::Box& page) const {
 
 void LogMerger::clear(Stores& stores, ir::Interval steps) {
   rows_ = ir::nothing;
-  for (const ir::Statement& writer : writers_) {
+  for (const ir::Stage& writer : writers_) {
     ir::Box box = writer.box;
     box[ir::step_variable] = steps;
     rows_ = rows_ | (ir::Bounds(graph_, box).of(graph_[writer.target].in[0]) & ir::Interval::below(whole_.shape[0]));

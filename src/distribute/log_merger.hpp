@@ -29,7 +29,7 @@ class LogMerger {
   std::vector<Log> logs_;
   ir::Layout whole_;
   ir::Graph graph_;
-  std::vector<ir::Statement> writers_;
+  std::vector<ir::Stage> writers_;
   Backend& backend_;
   ir::Interval rows_ = ir::nothing;
 };

@@ -9,9 +9,9 @@ using ir::Op;
 using ir::Value;
 
 std::unordered_map<Value, Interval> OffsetFinder::ranges_of_use(const Task& task, int variable) {
-  const std::array roots{task.statement.target, task.statement.value};
+  const std::array roots{task.stage.target, task.stage.value};
   std::unordered_map<Value, Interval> used;
-  for (const Value root : roots) used[root] = task.statement.box[variable];
+  for (const Value root : roots) used[root] = task.stage.box[variable];
   const std::vector<Value> order = graph_.walk(roots);
   for (const Value value : order | std::views::reverse) {
     const ir::Node& node = graph_[value];
@@ -25,7 +25,7 @@ std::unordered_map<Value, Interval> OffsetFinder::ranges_of_use(const Task& task
   return used;
 }
 
-std::vector<plan::Piece> OffsetFinder::offsets(Value index, int variable, Interval range) {
+std::vector<ir::Piece> OffsetFinder::offsets(Value index, int variable, Interval range) {
   if ((graph_[index].uses & ~ir::bit(variable)) != 0) return {};
   return pieces(index, variable, range);
 }
@@ -58,17 +58,17 @@ Interval OffsetFinder::narrowed(int variable, Interval range, Value test, bool o
     if (node.op != (outcome ? Op::bit_and : Op::bit_or) || (node.uses & ir::uses_memory) != 0) return range;
     return narrowed(variable, narrowed(variable, range, node.in[0], outcome), node.in[1], outcome);
   }
-  const std::vector<plan::Piece>& runs = pieces(test, variable, range);
+  const std::vector<ir::Piece>& runs = pieces(test, variable, range);
   Interval found = runs.empty() ? range : ir::nothing;
-  for (const plan::Piece& run : runs) {
+  for (const ir::Piece& run : runs) {
     if ((run.value != 0) == outcome) found = found | run.range;
   }
   return found;
 }
 
-const std::vector<plan::Piece>& OffsetFinder::pieces(Value value, int variable, Interval range) {
+const std::vector<ir::Piece>& OffsetFinder::pieces(Value value, int variable, Interval range) {
   const auto [entry, is_new] = pieces_.try_emplace({value, variable, range.first, range.last});
-  if (is_new) entry->second = plan::pieces_of(graph_, value, variable, range);
+  if (is_new) entry->second = ir::pieces_of(graph_, value, variable, range);
   return entry->second;
 }
 

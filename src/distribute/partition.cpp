@@ -13,7 +13,7 @@ using Tasks = std::span<const Task>;
 /// A temporary is cut as the arrays of its shape are.
 void cut_temporaries(ir::Program& program, int ranks) {
   Divider divider(ranks);
-  for (ir::Buffer& buffer : program.buffers) {
+  for (ir::Field& buffer : program.fields) {
     if (buffer.temporary) {
       buffer.layout.parts = divider.parts_of(buffer.layout.shape);
     } else {
@@ -59,7 +59,7 @@ std::vector<std::set<int>> scratch_of(const ir::Program& program, const std::vec
     for (const int buffer : scratch[at]) ++users[buffer];
   }
   for (std::set<int>& buffers : scratch)
-    std::erase_if(buffers, [&](int buffer) { return !program.buffer(buffer).temporary || users[buffer] > 1; });
+    std::erase_if(buffers, [&](int buffer) { return !program.field(buffer).temporary || users[buffer] > 1; });
   return scratch;
 }
 
@@ -93,11 +93,11 @@ std::int64_t deepen(Halos& halos, const Context& context, std::int64_t steps) {
 
 Partition partition(ir::Program program, Ranks ranks, std::int64_t steps, bool offers_overlap) {
   cut_temporaries(program, ranks.count);
-  program.statements = unrolled(program, program.statements, ranks.count);
+  program.stages = unrolled(program, program.stages, ranks.count);
   const std::vector<Task> tasks = make_tasks(program, ranks.count);
   const std::vector<Tasks> groups = group(program, tasks, ranks.count);
   Context context{.program = program, .ranks = ranks, .writers = count_writers(program.graph, groups)};
-  context.result.store_bytes.resize(program.buffers.size());
+  context.result.store_bytes.resize(program.fields.size());
 
   const std::vector<std::set<int>> scratch = scratch_of(program, groups);
   for (std::size_t at = 0; at < groups.size(); ++at) {

@@ -28,7 +28,7 @@ struct Messages {
 
 /// Work that needs no other rank.
 struct Routine {
-  ir::Program program;      ///< An ordinary one, for the local device. It may have no statements.
+  ir::Program program;      ///< An ordinary one, for the local device. It may have no stages.
   std::vector<int> stores;  ///< Of its buffers that are not temporaries.
 };
 

@@ -5,8 +5,8 @@
 #include <chrono>
 
 #include "distribute/transfer.hpp"
-#include "plan/cost.hpp"
 #include "runtime/system.hpp"
+#include "schedule/cost.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::distribute {
@@ -46,11 +46,11 @@ double seconds_of(Exchange& exchange, Stores& stores) {
 
 RoutineRunner::RoutineRunner(const Routine& routine, runtime::Backend& device, const Options* options)
     : routine_(routine), arrays_(routine.stores.size()) {
-  if (routine.program.statements.empty()) return;
+  if (routine.program.stages.empty()) return;
   if (options != nullptr) {
     runner_.emplace(routine.program, device, *options);
   } else {
-    plain_.emplace(plan::make_plan(routine.program, device.target()), device, emit::Settings{.generic = true});
+    plain_ = execute::build_once(routine.program, device);
   }
 }
 
@@ -136,12 +136,12 @@ bool PhaseRunner::overlap_pays(double exchange_seconds, std::int64_t steps) {
   const Overlap& overlap = phase_.overlap.value();
   std::size_t launches = 0;
   for (const Routine* copies : {&overlap.pack, &overlap.unpack, &overlap.mend})
-    launches += copies->program.statements.size();
-  for (const Routine& rim : overlap.rims) launches += rim.program.statements.size();
+    launches += copies->program.stages.size();
+  for (const Routine& rim : overlap.rims) launches += rim.program.stages.size();
 
   const double work = work_.modelled_seconds(steps);
   const double cost =
-      work * overlap.extra_work + static_cast<double>(launches) * plan::launch_seconds(target, target.units);
+      work * overlap.extra_work + static_cast<double>(launches) * schedule::launch_seconds(target, target.units);
   return std::min(exchange_seconds, work) - caution * cost > least_gain * (exchange_seconds + work);
 }
 

@@ -18,7 +18,7 @@ struct Round {
 /// Runs a routine on the local device.
 class RoutineRunner {
  public:
-  /// Without options, it is planned as a statement outside compile() is.
+  /// Without options, it is planned as a stage outside compile() is.
   RoutineRunner(const Routine& routine, runtime::Backend& device, const Options* options);
 
   void prepare(const Round& round);
@@ -32,7 +32,7 @@ class RoutineRunner {
   const Routine& routine_;
   std::vector<runtime::Memory*> arrays_;
   std::optional<execute::Runner> runner_;
-  std::optional<execute::Executable> plain_;
+  std::unique_ptr<execute::Executable> plain_;
 };
 
 /// Runs a phase. Each rank plans and tunes its routines by itself, which is safe because none sends a message.

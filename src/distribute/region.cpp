@@ -47,7 +47,7 @@ ir::Box box_of(const ir::Layout& whole, const Cuts& cuts, const Region& region, 
 
 ir::Box range_of(const Halos& halos, const Region& region, std::size_t task) {
   const Task& which = halos.tasks[task];
-  ir::Box box = which.statement.box;
+  ir::Box box = which.stage.box;
   for (std::size_t cut = 0; cut < which.variables.size(); ++cut) {
     Interval& range = box[which.variables[cut]];
     const Interval all = range, wanted = region.widened(cut, halos.computed[task]);
@@ -77,7 +77,7 @@ std::map<int, Placed> windows_in_place(Context& context, const Halos& halos, con
                            : context.in_place(array, window);
     }
     if (task.kind != Task::Kind::fold) continue;
-    const int target = context.program.graph[task.statement.target].id();
+    const int target = context.program.graph[task.stage.target].id();
     windows[target] = context.in_place(target, context.owned(target));
   }
   return windows;

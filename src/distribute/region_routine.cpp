@@ -7,7 +7,7 @@ namespace {
 
 using ir::Interval;
 using ir::Op;
-using ir::Statement;
+using ir::Stage;
 using ir::Value;
 
 class RegionRoutine {
@@ -21,7 +21,7 @@ class RegionRoutine {
       const Task& task = halos_.tasks[at];
       const ir::Box range = range_of(halos_, region_, at);
       if (task.kind == Task::Kind::swap) {
-        add_swap(task.statement);
+        add_swap(task.stage);
         continue;
       }
       if (task.kind == Task::Kind::fold) start_fold(task, range);
@@ -47,11 +47,11 @@ class RegionRoutine {
     std::map<int, Local> in_store;
     for (const auto& [load, placed] : places.copies) {
       if (!in_store.contains(placed.store))
-        in_store[placed.store] = builder_.add_buffer(placed, "copy_" + global_.buffer_of(load).name);
+        in_store[placed.store] = builder_.add_buffer(placed, "copy_" + global_.field_of(load).name);
       copies_[load] = in_store[placed.store];
     }
     for (const auto& [array, log] : places.logs) {
-      const ir::Buffer& buffer = global_.buffer(array);
+      const ir::Field& buffer = global_.field(array);
       const Shape& shape = buffer.layout.shape;
       locals_[array] = builder_.add_buffer({log.entries, Log::part(buffer.layout.type, shape)}, buffer.name);
       marks_[array] = builder_.add_buffer({log.marks, Log::part(DType::boolean, shape)}, "marks_" + buffer.name);
@@ -59,19 +59,19 @@ class RegionRoutine {
     for (const bool is_scratch : {false, true}) {
       for (const auto& [array, placed] : places.arrays) {
         if ((placed.store == Placed::scratch) == is_scratch)
-          locals_[array] = builder_.add_buffer(placed, global_.buffer(array).name);
+          locals_[array] = builder_.add_buffer(placed, global_.field(array).name);
       }
     }
   }
 
-  void add_swap(Statement swap) {
+  void add_swap(Stage swap) {
     for (int& array : swap.swapped) array = locals_.at(array).buffer;
-    program().statements.push_back(swap);
+    program().stages.push_back(swap);
   }
 
   /// The results that this region has no terms for must not disturb those of the others.
   void start_fold(const Task& task, const ir::Box& range) {
-    const Statement& fold = task.statement;
+    const Stage& fold = task.stage;
     const auto is_folded = [&](int variable) { return (fold.folded & ir::bit(variable)) != 0; };
     if (range.points() > 0 && std::ranges::all_of(task.variables, is_folded)) return;
     const ir::Node& target = global_.graph[fold.target];
@@ -82,7 +82,7 @@ class RegionRoutine {
     Coordinates at{.box = range, .position = ir::Graph::no_substitution()};
     for (std::size_t cut = 0; cut < task.variables.size(); ++cut) {
       const int variable = task.variables[cut];
-      const Interval all = task.statement.box[variable];
+      const Interval all = task.stage.box[variable];
       at.box[variable] = Interval::below(range[variable].count());
       Value& position = at.position[static_cast<std::size_t>(variable)];
       position = at.cell[cut] = graph().affine(graph().variable(variable), 1, range[variable].first);
@@ -95,9 +95,9 @@ class RegionRoutine {
   }
 
   /// An index along a ring: the task's own cell, and the offset that holds at `position`.
-  Value index_in_ring(std::span<const plan::Piece> offsets, Value cell, Value position) {
+  Value index_in_ring(std::span<const ir::Piece> offsets, Value cell, Value position) {
     Value result = graph().affine(cell, 1, offsets[0].value);
-    for (const plan::Piece& piece : offsets) {
+    for (const ir::Piece& piece : offsets) {
       if (piece.value == offsets[0].value) continue;
       result = graph().apply(Op::select, {graph().within(position, piece.range.first, piece.range.end()),
                                           graph().affine(cell, 1, piece.value), result});
@@ -108,7 +108,7 @@ class RegionRoutine {
   Value far_load(const Coordinates& at, Value global, std::span<Value> indices) {
     const Local& copy = copies_.at(global);
     bool may_miss = at.is_written != ir::no_value;
-    for (int axis = 0; const std::int64_t length : global_.buffer_of(global).layout.shape) {
+    for (int axis = 0; const std::int64_t length : global_.field_of(global).layout.shape) {
       Value& index = indices[static_cast<std::size_t>(axis)];
       const Interval held = copy.part.box[axis++];
       if (held.last < length) continue;
@@ -125,7 +125,7 @@ class RegionRoutine {
     if (indices.empty()) return builder_.element(locals_.at(node.id()), indices);
     if (near == task.near.end()) return far_load(at, global, indices);
     for (std::size_t cut = 0; cut < task.variables.size(); ++cut) {
-      const std::vector<plan::Piece>& offsets = near->second.offsets[cut];
+      const std::vector<ir::Piece>& offsets = near->second.offsets[cut];
       if (offsets.empty()) return graph().constant({}, node.type);
       if (!halos_.is_ring[cut]) continue;
       indices[static_cast<std::size_t>(halos_.fields.at(node.id())[cut].axis)] =
@@ -141,8 +141,7 @@ class RegionRoutine {
 
   Value target_in(const Task& task, const Coordinates& at, const Local& local) {
     std::vector<Value> indices;
-    for (const Value index : global_.graph[task.statement.target].operands())
-      indices.push_back(translate(task, at, index));
+    for (const Value index : global_.graph[task.stage.target].operands()) indices.push_back(translate(task, at, index));
     for (std::size_t cut = 0; cut < task.cuts.size() && task.kind == Task::Kind::cells; ++cut)
       indices[static_cast<std::size_t>(task.cuts[cut].axis)] = at.cell[cut];
     if (task.kind == Task::Kind::fold) indices[0] = graph().integer(context_.ranks.mine);
@@ -161,19 +160,19 @@ class RegionRoutine {
   }
 
   void add_store(const Task& task, const Coordinates& at) {
-    const int target = global_.graph[task.statement.target].id();
-    Statement statement = task.statement;
-    statement.box = at.box;
-    statement.target = target_in(task, at, locals_.at(target));
-    statement.value = translate(task, at, statement.value);
+    const int target = global_.graph[task.stage.target].id();
+    Stage stage = task.stage;
+    stage.box = at.box;
+    stage.target = target_in(task, at, locals_.at(target));
+    stage.value = translate(task, at, stage.value);
     if (at.is_written != ir::no_value)
-      statement.value = graph().apply(Op::select, {at.is_written, statement.value, statement.target});
-    program().statements.push_back(statement);
+      stage.value = graph().apply(Op::select, {at.is_written, stage.value, stage.target});
+    program().stages.push_back(stage);
 
     if (task.kind != Task::Kind::record) return;
-    statement.target = target_in(task, at, marks_.at(target));
-    statement.value = owns_probe(task, at);
-    program().statements.push_back(statement);
+    stage.target = target_in(task, at, marks_.at(target));
+    stage.value = owns_probe(task, at);
+    program().stages.push_back(stage);
   }
 
   const Context& context_;

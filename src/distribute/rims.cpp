@@ -10,9 +10,9 @@ using ir::Interval;
 /// A floating sum depends on how its terms are grouped, and a log's entry must have one last writer.
 bool can_be_split(const Context& context, const Task& task) {
   if (task.kind != Task::Kind::fold && task.kind != Task::Kind::record) return true;
-  const ir::Node& target = context.program.graph[task.statement.target];
+  const ir::Node& target = context.program.graph[task.stage.target];
   if (task.kind == Task::Kind::record) return context.writers.at(target.id()) == 1;
-  return task.statement.combine != ir::Op::add || !ir::is_float(target.type);
+  return task.stage.combine != ir::Op::add || !ir::is_float(target.type);
 }
 
 /// The cells of the block that need nothing from another rank but what never changes.
@@ -119,7 +119,7 @@ class Splitter {
         const Placed original = places.arrays[array];
         const Placed& copy = places.arrays[array] = context_.add_store(array, original.part.box);
         if (task.kind == Task::Kind::fold) {
-          add_copy(overlap_.mend, original, copy, task.statement.combine);
+          add_copy(overlap_.mend, original, copy, task.stage.combine);
         } else if (halos_.results.contains(array)) {
           fill_window(rim, array, copy);
           add_copy(overlap_.mend, within(original, cells_of(rim, array)), copy);

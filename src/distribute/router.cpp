@@ -12,12 +12,12 @@ using ir::Interval;
 namespace {
 
 /// A rank may copy all of an array that is small, or small beside another, as a plane is beside a volume.
-void refuse_if_too_much(const ir::Program& program, const ir::Buffer& array, const Boxes& wanted, ir::Origin origin) {
+void refuse_if_too_much(const ir::Program& program, const ir::Field& array, const Boxes& wanted, ir::Origin origin) {
   const std::int64_t elements = array.layout.shape.count();
   const auto is_nearly_all = [&](const ir::Box& box) { return box.points() > elements / 8 * 7; };
-  const auto dwarfs_it = [&](const ir::Buffer& other) { return other.layout.shape.count() >= 8 * elements; };
+  const auto dwarfs_it = [&](const ir::Field& other) { return other.layout.shape.count() >= 8 * elements; };
   if (elements <= most_copied_elements || std::ranges::none_of(wanted, is_nearly_all) ||
-      std::ranges::any_of(program.buffers, dwarfs_it)) {
+      std::ranges::any_of(program.fields, dwarfs_it)) {
     return;
   }
   fail(
@@ -28,8 +28,8 @@ void refuse_if_too_much(const ir::Program& program, const ir::Buffer& array, con
 }
 
 /// How far each lap of the rings that `box` reaches into lies from the array itself.
-std::vector<plan::PerAxis<std::int64_t>> laps_of(const ir::Box& box, const Cuts& rings) {
-  std::vector<plan::PerAxis<std::int64_t>> laps(1);
+std::vector<schedule::PerAxis<std::int64_t>> laps_of(const ir::Box& box, const Cuts& rings) {
+  std::vector<schedule::PerAxis<std::int64_t>> laps(1);
   for (const Cut& ring : rings) {
     const Interval wanted = box[ring.axis];
     for (auto lap : std::exchange(laps, {})) {
@@ -60,7 +60,7 @@ Log Context::add_log(int array) {
 
 Placed Context::stored(int array) {
   const Part part = stored_part(layout(array), ranks);
-  if (program.buffer(array).temporary) result.store_bytes[static_cast<std::size_t>(array)] = part.layout.bytes();
+  if (program.field(array).temporary) result.store_bytes[static_cast<std::size_t>(array)] = part.layout.bytes();
   return {array, part};
 }
 
@@ -107,7 +107,7 @@ void Router::fill_halo(int array, const Boxes& wanted, const PerCut<bool>& is_ri
 }
 
 Placed Router::copy(int array, const Boxes& wanted, ir::Origin origin) {
-  const ir::Buffer& buffer = context_.program.buffer(array);
+  const ir::Field& buffer = context_.program.field(array);
   refuse_if_too_much(context_.program, buffer, wanted, origin);
   const Part part = Part::alone(buffer.layout.type, wanted[static_cast<std::size_t>(context_.ranks.mine)],
                                 buffer.layout.shape.rank());

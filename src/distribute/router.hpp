@@ -14,7 +14,7 @@ struct Context {
   /// The stores of copies that last only for their phase, by size. Later phases use them again.
   std::map<std::size_t, std::vector<int>> reusable;
 
-  [[nodiscard]] const ir::Layout& layout(int array) const { return program.buffer(array).layout; }
+  [[nodiscard]] const ir::Layout& layout(int array) const { return program.field(array).layout; }
   [[nodiscard]] ir::Box owned(int array) const { return owned_by(layout(array), ranks.mine, ranks.count); }
   int add_store(std::size_t bytes);
   /// A box of an array in a new store.
@@ -39,7 +39,7 @@ class Router {
   /// beyond the ends come from the other end.
   void fill_halo(int array, const Boxes& wanted, const PerCut<bool>& is_ring);
   /// A copy of a box of an array, which arrives before the phase. Past the end of an axis, the box goes on from its
-  /// start. `origin` is that of a statement that needs it.
+  /// start. `origin` is that of a stage that needs it.
   Placed copy(int array, const Boxes& wanted, ir::Origin origin);
   /// Sends what each rank has written in its copy to the owners, after the phase. No two of the boxes may meet.
   void send_back(int array, const Placed& copy, const Boxes& written);

@@ -1,21 +1,19 @@
 #include "distribute/routine_builder.hpp"
 
-#include "plan/normalize.hpp"
-
 namespace shoal::distribute {
 
 using ir::Value;
 
 namespace {
 
-/// One buffer for each box of a store, so that the planner sees which statements meet.
+/// One buffer for each box of a store, so that the planner sees which stages meet.
 int buffer_for(Routine& routine, int store, const ir::Layout& layout) {
-  std::vector<ir::Buffer>& buffers = routine.program.buffers;
+  std::vector<ir::Field>& buffers = routine.program.fields;
   std::size_t at = 0;
   while (at < buffers.size() && (routine.stores[at] != store || buffers[at].layout != layout)) ++at;
   if (at == buffers.size()) {
     routine.stores.push_back(store);
-    buffers.push_back({.layout = layout, .name = "edge"});
+    buffers.push_back({.layout = layout, .name = "edge", .pinned = true});
   }
   return static_cast<int>(at);
 }
@@ -30,8 +28,8 @@ RoutineBuilder::RoutineBuilder(const ir::Program& global) : global_(global.graph
 Local RoutineBuilder::add_buffer(const Placed& placed, std::string name) {
   const bool is_scratch = placed.store == Placed::scratch;
   if (!is_scratch) routine.stores.push_back(placed.store);
-  routine.program.buffers.push_back({.layout = placed.part.layout, .name = std::move(name), .temporary = is_scratch});
-  return {static_cast<int>(routine.program.buffers.size()) - 1, placed.part};
+  routine.program.fields.push_back({.layout = placed.part.layout, .name = std::move(name), .temporary = is_scratch});
+  return {static_cast<int>(routine.program.fields.size()) - 1, placed.part};
 }
 
 Value RoutineBuilder::translate(Value root, const ir::Graph::Substitution& positions, const Access& access) {
@@ -65,17 +63,17 @@ void add_copy(Routine& routine, const Placed& to, const Placed& from, std::optio
   const ir::Box common = intersection(to.part.box, from.part.box, axes);
   if (common.points() == 0) return;
   ir::Program& program = routine.program;
-  const Value target = plan::own_cell(program, buffer_for(routine, to.store, to.part.layout_of(common)));
-  const Value source = plan::own_cell(program, buffer_for(routine, from.store, from.part.layout_of(common)));
-  program.statements.push_back({.box = whole_of(shape_of(common, axes)),
-                                .target = target,
-                                .value = combine ? program.graph.apply(*combine, {target, source}) : source});
+  const Value target = program.own_cell(buffer_for(routine, to.store, to.part.layout_of(common)));
+  const Value source = program.own_cell(buffer_for(routine, from.store, from.part.layout_of(common)));
+  program.stages.push_back({.box = whole_of(shape_of(common, axes)),
+                            .target = target,
+                            .value = combine ? program.graph.apply(*combine, {target, source}) : source});
 }
 
 void add_fill(ir::Program& program, int buffer, ir::Scalar value) {
-  program.statements.push_back({.box = plan::extent_of(program.buffer(buffer)),
-                                .target = plan::own_cell(program, buffer),
-                                .value = program.graph.constant(value, program.buffer(buffer).layout.type)});
+  program.stages.push_back({.box = program.field(buffer).extent(),
+                            .target = program.own_cell(buffer),
+                            .value = program.graph.constant(value, program.field(buffer).layout.type)});
 }
 
 }  // namespace shoal::distribute

@@ -34,7 +34,7 @@ class RoutineBuilder {
 /// Adds to a routine of nothing but copies one for the cells that two places have in common. With `combine`, they are
 /// merged into those that are there. The boxes that such a routine writes in a store must be equal or apart.
 void add_copy(Routine& routine, const Placed& to, const Placed& from, std::optional<ir::Op> combine = {});
-/// Adds a statement that sets all of a buffer.
+/// Adds a stage that sets all of a buffer.
 void add_fill(ir::Program& program, int buffer, ir::Scalar value);
 
 }  // namespace shoal::distribute

@@ -14,7 +14,7 @@ using execute::Bindings;
 /// A partition, with the memory and the runners that it needs.
 class Engine {
  public:
-  /// Without options, it is planned as a statement outside compile() is.
+  /// Without options, it is planned as a stage outside compile() is.
   Engine(const ir::Program& program, Backend& backend, const Options* options, std::int64_t steps)
       : ranks_(backend.ranks),
         plan_(partition(program, ranks_, steps, options != nullptr)),
@@ -22,8 +22,8 @@ class Engine {
         has_chosen_(options == nullptr) {
     for (const Phase& phase : plan_.phases) phases_.emplace_back(phase, backend.local, options);
     for (const Log& log : plan_.logs) logs_.emplace_back(log, program, backend);
-    digest_.add(std::ssize(program.statements));
-    for (const ir::Buffer& buffer : program.buffers) digest_.add(buffer.layout);
+    digest_.add(std::ssize(program.stages));
+    for (const ir::Field& buffer : program.fields) digest_.add(buffer.layout);
   }
 
   [[nodiscard]] std::int64_t depth() const { return plan_.depth; }

@@ -29,7 +29,7 @@ class Runner {
   std::unique_ptr<Engine> engine_;
 };
 
-/// For a statement outside compile().
+/// For a stage outside compile().
 void run_once(const ir::Program& program, Backend& backend, const execute::Bindings& bindings);
 
 }  // namespace shoal::distribute

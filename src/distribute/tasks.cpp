@@ -2,14 +2,14 @@
 
 #include "distribute/halos.hpp"
 #include "distribute/offsets.hpp"
-#include "plan/normalize.hpp"
+#include "transform/normalize.hpp"
 
 namespace shoal::distribute {
 namespace {
 
 using ir::Interval;
 using ir::Op;
-using ir::Statement;
+using ir::Stage;
 using ir::Value;
 
 /// A large array is no log if its rows have more elements than this.
@@ -20,14 +20,19 @@ constexpr std::int64_t widest_gauge = 4;
 class Classifier {
  public:
   Classifier(ir::Program& program, int ranks)
-      : program_(program), graph_(program.graph), ranks_(ranks), is_written_(program.written()), finder_(graph_) {}
+      : program_(program),
+        graph_(program.graph),
+        ranks_(ranks),
+        written_(program.written(program.stages)),
+        original_fields_(program.fields.size()),
+        finder_(graph_) {}
 
   std::vector<Task> run() && {
     find_logs();
-    for (Statement statement : std::vector(program_.statements)) {
-      if (statement.kind == Statement::Kind::assign) plan::normalize(program_, statement);
-      if (statement.kind == Statement::Kind::reduce) add_fold(statement);
-      tasks_.push_back(classify(statement));
+    for (Stage stage : std::vector(program_.stages)) {
+      if (stage.kind == Stage::Kind::assign) transform::normalize(program_, stage);
+      if (stage.kind == Stage::Kind::reduce) add_fold(stage);
+      tasks_.push_back(classify(stage));
     }
     return std::move(tasks_);
   }
@@ -35,8 +40,8 @@ class Classifier {
  private:
   using RangesOfUse = std::vector<std::unordered_map<Value, Interval>>;  // For each cut.
 
-  [[nodiscard]] const Shape& shape(Value load) const { return program_.buffer_of(load).layout.shape; }
-  [[nodiscard]] Cuts cuts(Value load) const { return cuts_of(program_.buffer_of(load).layout, ranks_); }
+  [[nodiscard]] const Shape& shape(Value load) const { return program_.field_of(load).layout.shape; }
+  [[nodiscard]] Cuts cuts(Value load) const { return cuts_of(program_.field_of(load).layout, ranks_); }
   [[nodiscard]] std::vector<Value> along_cuts(Value load) const { return indices_along_cuts(program_, load, ranks_); }
 
   [[nodiscard]] ir::Uses uses_of(std::span<const Value> values) const {
@@ -46,8 +51,8 @@ class Classifier {
   }
 
   /// Those of arrays with axes, the largest first.
-  [[nodiscard]] std::vector<Value> loads_of(const Statement& statement) const {
-    std::vector<Value> loads = program_.reads(statement);
+  [[nodiscard]] std::vector<Value> loads_of(const Stage& stage) const {
+    std::vector<Value> loads = program_.reads(stage);
     std::erase_if(loads, [&](Value load) { return graph_[load].arity == 0; });
     std::ranges::stable_sort(loads, std::greater(), [&](Value load) { return shape(load).count(); });
     return loads;
@@ -56,53 +61,53 @@ class Classifier {
   /// A log is an array that is never read, and is written at the step's row or from cells that data picks.
   void find_logs() {
     std::set<int> barred;
-    ir::for_each_statement(program_.statements, [&](const Statement& statement) {
-      barred.insert(statement.call.buffers.begin(), statement.call.buffers.end());
-      if (statement.kind == Statement::Kind::swap) barred.insert(statement.swapped.begin(), statement.swapped.end());
-      for (const Statement& inner : statement.body) {
+    ir::for_each_stage(program_.stages, [&](const Stage& stage) {
+      barred.insert(stage.call.fields.begin(), stage.call.fields.end());
+      if (stage.kind == Stage::Kind::swap) barred.insert(stage.swapped.begin(), stage.swapped.end());
+      for (const Stage& inner : stage.body) {
         if (inner.stores()) barred.insert(graph_[inner.target].id());
       }
-      if (!statement.stores() || graph_[statement.target].arity == 0) return;
-      const int target = graph_[statement.target].id();
-      const std::int64_t size = shape(statement.target).count();
-      const bool holds_fields = size > most_copied_elements && size > longest_record * shape(statement.target)[0];
-      if (statement.combine || holds_fields) barred.insert(target);
-      if ((graph_[graph_[statement.target].in[0]].uses & ir::bit(ir::step_variable)) != 0) logs_.insert(target);
-      for (const Value load : loads_of(statement)) {
+      if (!stage.stores() || graph_[stage.target].arity == 0) return;
+      const int target = graph_[stage.target].id();
+      const std::int64_t size = shape(stage.target).count();
+      const bool holds_fields = size > most_copied_elements && size > longest_record * shape(stage.target)[0];
+      if (stage.combine || holds_fields) barred.insert(target);
+      if ((graph_[graph_[stage.target].in[0]].uses & ir::bit(ir::step_variable)) != 0) logs_.insert(target);
+      for (const Value load : loads_of(stage)) {
         if ((uses_of(along_cuts(load)) & ir::uses_memory) != 0 && shape(load).count() > size &&
             size <= most_copied_elements)
           logs_.insert(target);
       }
     });
-    ir::for_each_statement(program_.statements, [&](const Statement& statement) {
-      if (!statement.stores()) return;
-      for (const Value load : program_.reads(statement)) barred.insert(graph_[load].id());
+    ir::for_each_stage(program_.stages, [&](const Stage& stage) {
+      if (!stage.stores()) return;
+      for (const Value load : program_.reads(stage)) barred.insert(graph_[load].id());
     });
-    std::erase_if(logs_, [&](int buffer) { return barred.contains(buffer) || program_.buffer(buffer).temporary; });
+    std::erase_if(logs_, [&](int buffer) { return barred.contains(buffer) || program_.field(buffer).temporary; });
   }
 
-  Task classify(const Statement& statement) {
-    Task task{.statement = statement};
-    if (statement.kind == Statement::Kind::swap) {
+  Task classify(const Stage& stage) {
+    Task task{.stage = stage};
+    if (stage.kind == Stage::Kind::swap) {
       task.kind = Task::Kind::swap;
-      task.cuts = cuts_of(program_.buffer(statement.swapped[0]).layout, ranks_);
-    } else if (!statement.stores()) {
+      task.cuts = cuts_of(program_.field(stage.swapped[0]).layout, ranks_);
+    } else if (!stage.stores()) {
       return task;
-    } else if (graph_[statement.target].arity == 0) {
+    } else if (graph_[stage.target].arity == 0) {
       task.kind = Task::Kind::scalar;
-      task.far = loads_of(statement);
-    } else if (logs_.contains(graph_[statement.target].id())) {
+      task.far = loads_of(stage);
+    } else if (logs_.contains(graph_[stage.target].id())) {
       make_record(task);
-    } else if (!unit_coordinates_of(graph_, along_cuts(statement.target)).empty()) {
+    } else if (!unit_coordinates_of(graph_, along_cuts(stage.target)).empty()) {
       task.kind = Task::Kind::cells;
-      follow(task, statement.target);
+      follow(task, stage.target);
     }
     return task;
   }
 
   /// Where a reduction folds across a cut of its largest array, adds the task that folds each rank's block. What is
   /// then left to `reduction` is to combine their results.
-  void add_fold(Statement& reduction) {
+  void add_fold(Stage& reduction) {
     const std::vector<Value> loads = loads_of(reduction);
     const auto crossed = std::ranges::find_if(loads, [&](Value load) {
       const std::vector<Value> indices = along_cuts(load);
@@ -110,7 +115,7 @@ class Classifier {
              (uses_of(indices) & reduction.folded) != 0;
     });
     if (crossed == loads.end()) return;
-    Task task{.kind = Task::Kind::fold, .statement = reduction};
+    Task task{.kind = Task::Kind::fold, .stage = reduction};
 
     const std::vector<int> folded = ir::variables_in(reduction.folded);
     std::vector<int> axes = ir::variables_in(ir::uses_coordinates & ~reduction.folded);
@@ -118,25 +123,24 @@ class Classifier {
     for (const int axis : folded) reduction.box[axis] = {};
     reduction.box[folded[0]] = Interval::below(ranks_);
     reduction.value = program_.temporary_over(reduction.box, axes, graph_[reduction.value].type, "share");
-    task.statement.target = reduction.value;
-    task.statement.divisor = 1;
+    task.stage.target = reduction.value;
+    task.stage.divisor = 1;
     follow(task, *crossed);
     tasks_.push_back(std::move(task));
   }
 
   void make_record(Task& task) {
-    const Statement& statement = task.statement;
+    const Stage& stage = task.stage;
     task.kind = Task::Kind::record;
-    task.far = loads_of(statement);
-    const auto found = std::ranges::find_if(task.far, [&](Value load) {
-      return is_written(load) || shape(load).count() > shape(statement.target).count();
-    });
+    task.far = loads_of(stage);
+    const auto found = std::ranges::find_if(
+        task.far, [&](Value load) { return is_written(load) || shape(load).count() > shape(stage.target).count(); });
     if (found == task.far.end()) return;
     const Value probe = *found;
 
     // Every rank works out the indices, so what they are made from can't be left to one.
     std::vector<Value> indices;
-    for (const Value value : graph_.walk({{statement.target, statement.value}})) {
+    for (const Value value : graph_.walk({{stage.target, stage.value}})) {
       const ir::Node& node = graph_[value];
       if (node.op == Op::load || node.op == Op::checked)
         indices.insert(indices.end(), node.operands().begin(), node.operands().end());
@@ -172,7 +176,7 @@ class Classifier {
 
   [[nodiscard]] bool is_written(Value load) const {
     const auto buffer = static_cast<std::size_t>(graph_[load].id());
-    return buffer >= is_written_.size() || is_written_[buffer];
+    return buffer >= original_fields_ || written_.contains(static_cast<int>(buffer));
   }
 
   /// Has a task follow the blocks of the array that `element` is in.
@@ -183,23 +187,23 @@ class Classifier {
     for (std::size_t cut = 0; cut < indices.size(); ++cut) {
       const int variable = task.variables[cut];
       if (graph_.stride(indices[cut], variable).value_or(1) == 1) {
-        align(task.statement, variable, indices[cut]);
+        align(task.stage, variable, indices[cut]);
       } else {
-        task.cuts[cut].length = task.statement.box[variable].end();  // A strided fold divides its own terms.
+        task.cuts[cut].length = task.stage.box[variable].end();  // A strided fold divides its own terms.
       }
     }
     sort_loads(task);
   }
 
   /// Shifts a coordinate so that in the middle of its range it is `index`.
-  void align(Statement& statement, int variable, Value index) {
-    const std::int64_t middle = statement.box[variable].middle();
+  void align(Stage& stage, int variable, Value index) {
+    const std::int64_t middle = stage.box[variable].middle();
     const std::int64_t shift =
         graph_.as_integer(graph_.substitute(index, variable, graph_.integer(middle))).value_or(middle) - middle;
     const Value before = graph_.affine(graph_.variable(variable), 1, -shift);
-    statement.target = graph_.substitute(statement.target, variable, before);
-    statement.value = graph_.substitute(statement.value, variable, before);
-    statement.box[variable] = statement.box[variable].shifted(shift);
+    stage.target = graph_.substitute(stage.target, variable, before);
+    stage.value = graph_.substitute(stage.value, variable, before);
+    stage.box[variable] = stage.box[variable].shifted(shift);
   }
 
   [[nodiscard]] bool differs_by_block(const Task& task, Value value) const {
@@ -209,20 +213,20 @@ class Classifier {
 
   /// Halos serve all the loads that they can, or failing that only those that need no halo.
   void sort_loads(Task& task) {
-    for (const Value value : graph_.walk({{task.statement.target, task.statement.value}}))
+    for (const Value value : graph_.walk({{task.stage.target, task.stage.value}}))
       task.checks_cells |= graph_[value].op == Op::checked && differs_by_block(task, value);
     RangesOfUse used;
     for (const int variable : task.variables) used.push_back(finder_.ranges_of_use(task, variable));
 
-    for (const auto [reach, stagger] : {std::array<std::int64_t, 2>{plan::longest_offset, most_stagger},
-                                        {plan::longest_offset, 0},
+    for (const auto [reach, stagger] : {std::array<std::int64_t, 2>{ir::longest_offset, most_stagger},
+                                        {ir::longest_offset, 0},
                                         {most_stagger, 0},
                                         {0, 0},
                                         {0, -1}}) {
       task.near.clear();
       task.far.clear();
       task.wraps = {};
-      for (const Value load : loads_of(task.statement)) {
+      for (const Value load : loads_of(task.stage)) {
         if (!are_alike(cuts(load), task.cuts, stagger) || !add_near(task, load, used, reach)) task.far.push_back(load);
       }
       if (Halos(program_, {&task, 1}, ranks_).fit()) return;
@@ -238,7 +242,7 @@ class Classifier {
       const std::int64_t length = cuts(load)[cut].length;
       near.offsets[cut] = finder_.offsets(indices[cut], task.variables[cut], used[cut].at(load));
       if (near.offsets[cut].empty()) return false;
-      for (plan::Piece& piece : near.offsets[cut]) {
+      for (ir::Piece& piece : near.offsets[cut]) {
         const std::int64_t shortest = ir::floor_mod(piece.value + length / 2, length) - length / 2;
         if (shortest != piece.value && length >= shortest_ring) {
           piece.value = shortest;
@@ -255,7 +259,8 @@ class Classifier {
   ir::Program& program_;
   ir::Graph& graph_;
   int ranks_;
-  std::vector<bool> is_written_;
+  ir::FieldSet written_;
+  std::size_t original_fields_;
   OffsetFinder finder_;
   std::set<int> logs_;
   std::vector<Task> tasks_;
@@ -267,7 +272,7 @@ std::vector<Task> make_tasks(ir::Program& program, int ranks) { return Classifie
 
 std::vector<Value> indices_along_cuts(const ir::Program& program, Value load, int ranks) {
   std::vector<Value> indices;
-  for (const Cut& cut : cuts_of(program.buffer_of(load).layout, ranks))
+  for (const Cut& cut : cuts_of(program.field_of(load).layout, ranks))
     indices.push_back(program.graph[load].in[static_cast<std::size_t>(cut.axis)]);
   return indices;
 }
@@ -294,11 +299,10 @@ std::vector<int> unit_coordinates_of(const ir::Graph& graph, std::span<const Val
 
 std::vector<int> written_by(const ir::Graph& graph, const Task& task) {
   std::vector<int> written;
-  ir::for_each_statement({task.statement}, [&](const Statement& statement) {
-    written.insert(written.end(), statement.call.buffers.begin(), statement.call.buffers.end());
-    if (statement.stores()) written.push_back(graph[statement.target].id());
-    if (statement.kind == Statement::Kind::swap)
-      written.insert(written.end(), statement.swapped.begin(), statement.swapped.end());
+  ir::for_each_stage(std::span(&task.stage, 1), [&](const Stage& stage) {
+    written.insert(written.end(), stage.call.fields.begin(), stage.call.fields.end());
+    if (stage.stores()) written.push_back(graph[stage.target].id());
+    if (stage.kind == Stage::Kind::swap) written.insert(written.end(), stage.swapped.begin(), stage.swapped.end());
   });
   return written;
 }
@@ -306,9 +310,9 @@ std::vector<int> written_by(const ir::Graph& graph, const Task& task) {
 std::set<int> touched_by(const ir::Program& program, const Task& task) {
   const std::vector<int> written = written_by(program.graph, task);
   std::set<int> touched(written.begin(), written.end());
-  ir::for_each_statement({task.statement}, [&](const Statement& statement) {
-    if (!statement.stores()) return;
-    for (const Value load : program.reads(statement)) touched.insert(program.graph[load].id());
+  ir::for_each_stage(std::span(&task.stage, 1), [&](const Stage& stage) {
+    if (!stage.stores()) return;
+    for (const Value load : program.reads(stage)) touched.insert(program.graph[load].id());
   });
   return touched;
 }

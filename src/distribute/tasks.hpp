@@ -4,7 +4,7 @@
 #include <set>
 
 #include "distribute/blocks.hpp"
-#include "plan/frame.hpp"
+#include "schedule/tiles/frame.hpp"
 
 namespace shoal::distribute {
 
@@ -15,7 +15,7 @@ inline constexpr std::int64_t most_copied_elements = std::int64_t{1} << 22U;
 template <class T>
 using PerCut = std::array<T, max_rank>;
 
-/// A statement, with how the ranks divide its work and where each finds what it reads.
+/// A stage, with how the ranks divide its work and where each finds what it reads.
 struct Task {
   enum class Kind : std::uint8_t {
     cells,   ///< Each rank computes its own block of the target.
@@ -29,11 +29,11 @@ struct Task {
   /// A load that a halo serves.
   struct Near {
     /// Its index less the task's variable or probe, over the range where its value is used. None if that is nowhere.
-    PerCut<std::vector<plan::Piece>> offsets;
+    PerCut<std::vector<ir::Piece>> offsets;
   };
 
   Kind kind = Kind::other;
-  ir::Statement statement;
+  ir::Stage stage;
   Cuts cuts;                      ///< Of the array whose blocks it follows, if there is one.
   std::vector<int> variables;     ///< Of cells and folds: for each cut, the coordinate that is the index along it.
   std::vector<ir::Value> probed;  ///< Of a record: for each cut, the index whose owner writes the entry.

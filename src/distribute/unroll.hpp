@@ -4,7 +4,7 @@
 
 namespace shoal::distribute {
 
-/// The statements, with those serial loops written out whose iterations need messages between them.
-std::vector<ir::Statement> unrolled(ir::Program& program, const std::vector<ir::Statement>& statements, int ranks);
+/// The stages, with those serial loops written out whose iterations need messages between them.
+std::vector<ir::Stage> unrolled(ir::Program& program, const std::vector<ir::Stage>& stages, int ranks);
 
 }  // namespace shoal::distribute

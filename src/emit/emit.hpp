@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/plan.hpp"
+#include "schedule/plan.hpp"
 #include "support/kernel_source.hpp"
 
 namespace shoal::emit {
@@ -8,7 +8,7 @@ namespace shoal::emit {
 /// What the host passes as one argument of a kernel.
 struct Word {
   enum class Kind : std::uint8_t {
-    buffer,       ///< The memory of buffer `value`.
+    field,        ///< The memory of field `value`.
     fault_table,  ///< Where a failed check is reported.
     number,       ///< `value` itself.
     argument,     ///< The program's argument `value`.
@@ -38,6 +38,7 @@ struct Settings {
   bool generic = false;
 };
 
-Emitted emit_kernel(plan::Plan& plan, const plan::Kernel& kernel, const Target& target, const Settings& settings);
+Emitted emit_kernel(schedule::Plan& plan, const schedule::Kernel& kernel, const Target& target,
+                    const Settings& settings);
 
 }  // namespace shoal::emit

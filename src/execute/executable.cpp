@@ -1,60 +1,55 @@
 #include "execute/executable.hpp"
 
-#include <set>
 #include <utility>
 
 #include "execute/faults.hpp"
-#include "plan/cost.hpp"
+#include "ir/interpret.hpp"
 #include "runtime/intercept.hpp"
-#include "runtime/reference/interpreter.hpp"
 #include "support/float_mode.hpp"
 #include "support/interruption.hpp"
 
 namespace shoal::execute {
 
 using emit::Word;
-using plan::Action;
+using schedule::Action;
 
 namespace {
 
-void call_library(runtime::Backend& backend, const ir::OpaqueCall& opaque, std::span<const runtime::Memory> memories) {
-  runtime::Call call{.kind = runtime::Call::Kind::library, .name = opaque.work->name()};
-  for (const int buffer : opaque.buffers) call.bytes += memories[static_cast<std::size_t>(buffer)].bytes;
-  runtime::perform_call(backend, call, [&] { opaque.run(memories); });
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+template <class T>
+runtime::Rows all_of(const std::vector<T>& values) {
+  return {.bytes = values.size() * sizeof(T), .pitch = values.size() * sizeof(T)};
 }
 
 }  // namespace
 
-Executable::Executable(plan::Plan plan, runtime::Backend& backend, const emit::Settings& settings)
+Executable::Executable(schedule::Plan plan, runtime::Backend& backend, const emit::Settings& settings)
     : plan_(std::move(plan)), backend_(backend), flush_subnormals_(settings.options.flush_subnormals) {
-  for (const plan::Kernel& kernel : plan_.kernels) {
+  for (const auto& kernel : plan_.kernels) {
     Interruptible::check();
-    emitted_.push_back(emit::emit_kernel(plan_, kernel, backend.target(), settings));
-    words_.resize(std::max(words_.size(), emitted_.back().words.size()));
+    emit::Emitted& emitted = emitted_.emplace_back(emit::emit_kernel(plan_, *kernel, backend.target(), settings));
+    for (Word& word : emitted.words) {
+      if (word.kind == Word::Kind::field) word.value = kernel->slots.at(static_cast<int>(word.value));
+    }
+    words_.resize(std::max(words_.size(), emitted.words.size()));
   }
-  memories_.resize(plan_.program.buffers.size());
+  memories_.resize(plan_.memories.size());
+  slots_.resize(plan_.slots.size());
+  saved_slots_.resize(plan_.slots.size());
   arguments_.resize(plan_.program.arguments.size());
-  variables_[ir::depth_variable] = 1;
-  note_used_buffers();
+  variable(ir::depth_variable) = 1;
 }
 
 Executable::~Executable() {
   release();
   batch_.reset();
   backend_.unload(kernels_);
-}
-
-void Executable::note_used_buffers() {
-  std::set<int> used;
-  for (const emit::Emitted& kernel : emitted_) {
-    for (const Word& word : kernel.words) {
-      if (word.kind == Word::Kind::buffer) used.insert(static_cast<int>(word.value));
-    }
-  }
-  const bool interprets = backend_.target().dialect == Dialect::reference;
-  for (int buffer = 0; buffer < static_cast<int>(memories_.size()); ++buffer) {
-    if (plan_.program.buffer(buffer).temporary && (interprets || used.contains(buffer))) temporaries_.push_back(buffer);
-  }
 }
 
 void Executable::load() {
@@ -68,15 +63,13 @@ void Executable::load() {
   kernels_ = backend_.load(sources);
 }
 
-bool Executable::can_launch() const {
-  return std::ranges::all_of(kernels_, [](const runtime::Kernel* kernel) { return kernel->blocks_per_unit > 0; });
-}
-
 void Executable::allocate() {
   if (allocated_) return;
   try {
-    for (const int buffer : temporaries_) {
-      memories_[static_cast<std::size_t>(buffer)] = backend_.allocate(plan_.program.buffer(buffer).layout.bytes());
+    for (auto at = static_cast<std::size_t>(plan_.arrays); at < memories_.size(); ++at) {
+      const ir::Field& field = plan_.program.field(plan_.memories[at].field);
+      memories_[at] = backend_.allocate(field.layout.bytes());
+      if (field.table) upload_table(memories_[at], field);
     }
   } catch (...) {
     release();
@@ -85,41 +78,55 @@ void Executable::allocate() {
   allocated_ = true;
 }
 
+void Executable::upload_table(const runtime::Memory& memory, const ir::Field& field) {
+  const auto size = static_cast<std::size_t>(ir::size_of(field.layout.type));
+  std::vector<std::byte> bytes(field.table->size() * size);
+  for (std::size_t at = 0; at < field.table->size(); ++at)
+    ir::write_scalar(&bytes[at * size], field.layout.type, (*field.table)[at]);
+  backend_.upload(memory, all_of(bytes), bytes.data());
+}
+
 void Executable::release() noexcept {
-  for (const int buffer : temporaries_) {
-    const runtime::Memory memory = std::exchange(memories_[static_cast<std::size_t>(buffer)], {});
-    if (memory.handle != nullptr) backend_.release(memory);
+  for (runtime::Memory& held : std::span(memories_).subspan(static_cast<std::size_t>(plan_.arrays))) {
+    if (const runtime::Memory memory = std::exchange(held, {}); memory.handle != nullptr) backend_.release(memory);
   }
+  histories_.clear();
   allocated_ = false;
 }
 
 void Executable::bind(const Bindings& bindings) {
-  for (std::size_t array = 0; array < bindings.arrays.size(); ++array) memories_[array] = *bindings.arrays[array];
+  for (std::size_t array = 0; array < static_cast<std::size_t>(plan_.arrays); ++array)
+    memories_[array] = *bindings.arrays[array];
+  for (std::size_t at = 0; at < slots_.size(); ++at)
+    slots_[at] = memories_[static_cast<std::size_t>(plan_.slots[at].memory)];
   for (std::size_t at = 0; at < arguments_.size(); ++at) {
     const ir::Argument& argument = plan_.program.arguments[at];
     arguments_[at] =
         ir::convert(bindings.scalars[static_cast<std::size_t>(argument.scalar)], argument.from, argument.to);
   }
   if (fault_table_ != nullptr) fault_code_ = bindings.is_trial ? unread_fault_row : arm_faults(backend_, first_site_);
-  variables_[ir::step_variable] = bindings.first_step;
+  variable(ir::step_variable) = bindings.first_step;
+  versions_ = bindings.versions;
+  mode_ = Mode::launch;
+  limit_.reset();
 }
 
 void Executable::run(const Bindings& bindings, std::int64_t steps) {
   bind(bindings);
+  if (backend_.target().dialect == Dialect::reference) return interpret(steps);
+  steps_ = steps;
   // Even after a failed launch, each block of memory must have exactly one owner. Arrays that are only read may be
   // in use on other threads, so they are not written.
   const auto hand_back = [&] {
-    for (std::size_t array = 0; array < bindings.arrays.size(); ++array) {
+    for (std::size_t at = 0; at < slots_.size(); ++at) {
+      if (!plan_.slots[at].is_anchored) memories_[static_cast<std::size_t>(plan_.slots[at].memory)] = slots_[at];
+    }
+    for (std::size_t array = 0; array < static_cast<std::size_t>(plan_.arrays); ++array) {
       if (bindings.arrays[array]->handle != memories_[array].handle) *bindings.arrays[array] = memories_[array];
     }
   };
   try {
-    steps -= run_passes(steps);
-    for (; batch_ && steps >= batch_->steps(); steps -= batch_->steps()) {
-      gather_batch();
-      batch_->run();
-    }
-    for (; steps > 0; --steps) take_step();
+    perform(plan_.actions);
   } catch (...) {
     hand_back();
     throw;
@@ -127,111 +134,66 @@ void Executable::run(const Bindings& bindings, std::int64_t steps) {
   hand_back();
 }
 
-void Executable::take_step() {
-  if (backend_.target().dialect == Dialect::reference) {
-    interpret_step();
-  } else {
-    perform(plan_.step);
-  }
-  ++variables_[ir::step_variable];
-}
-
-void Executable::interpret_step() {
+void Executable::interpret(std::int64_t steps) {
   const FloatMode mode(flush_subnormals_);
   auto* fault = static_cast<std::int64_t*>(fault_table_);
   if (fault != nullptr) fault += fault_code_ % emit::fault_rows * emit::fault_row_words;
-  runtime::interpret(plan_.program, {memories_, arguments_, variables_[ir::step_variable], fault, first_site_});
+  std::vector<void*> handles;
+  for (const runtime::Memory& memory : memories_) handles.push_back(memory.handle);
+  ir::interpret(plan_.program, {handles, arguments_, variable(ir::step_variable), steps, fault, first_site_});
 }
 
-void Executable::gather_batch() {
-  batch_->begin();
-  for (std::int64_t step = 0; step < batch_->steps(); ++step) take_step();
-}
-
-void Executable::make_batch(std::int64_t steps) {
-  // Swaps bring the memories round in two or three steps, and then a batch runs again just as it is.
-  constexpr std::int64_t period = 6;
-  constexpr std::int64_t enough_launches = 48;
-  constexpr double longest_launch = 12e-6;
-  const Target& target = backend_.target();
-  std::int64_t launches = 0;
-  std::int64_t changing = 0;
-  std::size_t words = 0;
-  for (const Action& action : plan_.step) {
-    if (action.kind == Action::Kind::swap) continue;
-    if (action.kind != Action::Kind::launch) return;
-    ++launches;
-    words += emitted_[action.kernel].words.size();
-    changing += std::ranges::count(emitted_[action.kernel].words, Word{Word::Kind::variable, ir::step_variable});
+void Executable::start_trial(const Bindings& bindings, int counter, std::int64_t depth) {
+  // Subnormal numbers come and go in a run, and would make a lottery of the times.
+  subnormals_.flush = true;
+  for (auto at = static_cast<std::size_t>(plan_.arrays); at < memories_.size(); ++at) {
+    const auto [field, copy_of] = plan_.memories[at];
+    if (copy_of == ir::no_field) {
+      if (!plan_.program.field(field).table) backend_.zero(memories_[at]);
+      continue;
+    }
+    const runtime::Memory& original = *bindings.arrays[static_cast<std::size_t>(copy_of)];
+    backend_.copy({memories_[at].handle, original.offset, original.bytes}, original);
   }
-  // Changing a launch's words costs as much as making it.
-  if (!target.is_gpu() || plan_.pass || 2 * changing >= launches ||
-      estimated_seconds(plan_, plan_.step, target) > longest_launch * static_cast<double>(launches)) {
-    return;
-  }
-  const std::int64_t batched = ir::round_up(ir::ceil_div(enough_launches, launches), period);
-  if (batched > steps) return;
-
-  batch_.emplace(batched, batched * launches, batched * words);
-  const std::vector<runtime::Memory> before = memories_;
-  gather_batch();
-  memories_ = before;
-  try {
-    if (!batch_->record(backend_)) batch_.reset();
-  } catch (...) {
-    batch_.reset();
-    throw;
-  }
+  variable(ir::depth_variable) = depth;
+  variable(ir::pass_variable) = counter == ir::step_variable ? bindings.first_step : 0;
 }
 
-/// The passes share their steps evenly. Returns how many they took.
-std::int64_t Executable::run_passes(std::int64_t steps) {
-  if (!plan_.pass) return 0;
-  const plan::Pass::Share share = plan_.pass->share_of(steps);
-  std::int64_t& depth = variables_[ir::depth_variable];
-  for (std::int64_t passes = share.passes, left = share.steps; passes > 0; --passes, left -= depth) {
-    depth = ir::ceil_div(left / plan_.pass->granule, passes) * plan_.pass->granule;
-    perform(plan_.pass->actions);
-    variables_[ir::step_variable] += depth;
-  }
-  depth = 1;
-  return share.steps;
-}
-
-void Executable::try_pass(const Bindings& bindings, std::int64_t depth) {
-  bind({bindings.arrays, bindings.scalars, bindings.first_step, true});
-  variables_[ir::depth_variable] = depth;
-  launch(plan_.pass.value().actions[0].kernel);
-  variables_[ir::depth_variable] = 1;
-}
-
-void Executable::perform(const std::vector<Action>& actions) {
+bool Executable::perform(const std::vector<Action>& actions) {
   for (const Action& action : actions) {
-    switch (action.kind) {
-      case Action::Kind::launch: launch(action.kernel); break;
-      case Action::Kind::opaque: call_library(backend_, action.call, memories_); break;
-      case Action::Kind::swap:
-        std::swap(memories_[static_cast<std::size_t>(action.swapped[0])],
-                  memories_[static_cast<std::size_t>(action.swapped[1])]);
-        break;
-      case Action::Kind::repeat: {
-        std::int64_t& counter = variables_[static_cast<std::size_t>(action.counter)];
-        const std::int64_t count = action.count.value_or(variables_[ir::depth_variable]);
-        for (counter = 0; counter < count; ++counter) perform(action.body);
-      }
+    std::visit(Overloaded{
+                   [&](const schedule::Launch& each) { launch(*each.kernel); },
+                   [&](const schedule::Call& each) { call(each); },
+                   [&](const schedule::Swap& each) { std::swap(slot(each.slots[0]), slot(each.slots[1])); },
+                   [&](const schedule::Loop& each) { run_loop(each); },
+                   [&](const schedule::Every& each) {
+                     if (variable(ir::step_variable) % each.period == 0) perform(each.block.actions);
+                   },
+                   [&](const schedule::StopTest& each) {
+                     if (limit_) limit_ = least_of(each.limits, variable(ir::depth_variable));
+                   },
+                   [&](const schedule::IndexPoints& each) { index_points(each); },
+                   [&](const schedule::Settle& each) { settle(each); },
+               },
+               action.what);
+    if (limit_ && std::holds_alternative<schedule::StopTest>(action.what) &&
+        *limit_ <= variable(ir::pass_variable) + variable(ir::depth_variable)) {
+      return false;
     }
   }
+  return true;
 }
 
-void Executable::launch(std::size_t kernel) {
-  const emit::Emitted& emitted = emitted_[kernel];
+void Executable::launch(const schedule::Kernel& kernel) {
+  if (mode_ == Mode::skip) return;
+  const emit::Emitted& emitted = emitted_[kernel.number];
   int handles = 0;
   auto out = words_.begin();
   for (const Word& word : emitted.words) {
     const auto which = static_cast<std::size_t>(word.value);
     handles += word.is_handle() ? 1 : 0;
     switch (word.kind) {
-      case Word::Kind::buffer: *out++ = reinterpret_cast<std::uintptr_t>(memories_[which].handle); break;
+      case Word::Kind::field: *out++ = reinterpret_cast<std::uintptr_t>(slots_[which].handle); break;
       case Word::Kind::fault_table: *out++ = reinterpret_cast<std::uintptr_t>(fault_table_); break;
       case Word::Kind::number: *out++ = which; break;
       case Word::Kind::argument: *out++ = arguments_[which].bits; break;
@@ -239,14 +201,65 @@ void Executable::launch(std::size_t kernel) {
       case Word::Kind::fault_code: *out++ = static_cast<std::uint64_t>(fault_code_); break;
     }
   }
-  const runtime::Launch launch{kernels_[kernel],
+  const runtime::Launch launch{kernels_[kernel.number],
                                emitted.tasks,
                                {words_.begin(), out},
                                handles,
-                               {&plan_, kernel, memories_.data(), variables_[ir::depth_variable]},
+                               {&plan_, kernel.number, slots_.data(), variable(ir::depth_variable)},
                                subnormals_.flush ? &subnormals_ : nullptr};
-  if (batch_ && batch_->is_gathering()) return batch_->add(launch);
+  if (mode_ == Mode::gather) return batch_->add(launch);
   backend_.launch(launch);
+}
+
+void Executable::call(const schedule::Call& call) {
+  runtime::Call traced{.kind = runtime::Call::Kind::library, .name = call.call.work->name()};
+  for (const int field : call.call.fields) traced.bytes += slot(call.slots.at(field)).bytes;
+  const auto handle_of = [&](int field) { return slot(call.slots.at(field)).handle; };
+  runtime::perform_call(backend_, traced, [&] { call.call.run(std::cref(handle_of)); });
+}
+
+void Executable::index_fixed_points(Bindings bindings) {
+  bindings.is_trial = true;
+  for (const Action& action : plan_.actions) {
+    const auto* index = std::get_if<schedule::IndexPoints>(&action.what);
+    if (index == nullptr || !index->depends_on) continue;
+    bind(bindings);
+    index_points(*index);
+  }
+}
+
+void Executable::index_points(const schedule::IndexPoints& index) {
+  History& history = histories_[&index];
+  const auto version_of = [&](int array) { return versions_.empty() ? 0 : versions_[static_cast<std::size_t>(array)]; };
+  const auto is_known = [&](int array, std::uint64_t version) { return version != 0 && version == version_of(array); };
+  if (index.depends_on && !history.cells.empty() && std::ranges::equal(*index.depends_on, history.versions, is_known))
+    return;
+
+  perform(index.block.actions);
+  downloaded_.resize(static_cast<std::size_t>(index.layout.points()));
+  backend_.download(downloaded_.data(), slot(index.cells), all_of(downloaded_));
+  history.versions.clear();
+  for (const int array : index.depends_on ? std::span(*index.depends_on) : std::span<const int>())
+    history.versions.push_back(version_of(array));
+  if (downloaded_ == history.cells) return;
+  const schedule::PointTable::Contents built = index.layout.build(downloaded_);
+  backend_.upload(slot(index.table), all_of(built.table), built.table.data());
+  backend_.upload(slot(index.numbers), all_of(built.numbers), built.numbers.data());
+  // A point outside its array must raise its fault in every run.
+  history.cells = built.has_strays ? std::vector<std::int64_t>() : downloaded_;
+}
+
+void Executable::settle(const schedule::Settle& settle) {
+  const auto handle_of = [&](const schedule::Settle::Part& part) { return slot(part.slot).handle; };
+  void* const home = memories_[static_cast<std::size_t>(settle.array)].handle;
+  void* const first = handle_of(settle.parts[0]);
+  if (settle.may_trade && std::ranges::count(settle.parts, first, handle_of) == std::ssize(settle.parts)) {
+    if (first != home) std::swap(slot(settle.array), *std::ranges::find(memories_, first, &runtime::Memory::handle));
+    return;
+  }
+  for (const schedule::Settle::Part& part : settle.parts) {
+    if (handle_of(part) != home) launch(*part.copy);
+  }
 }
 
 }  // namespace shoal::execute

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <shoal/diverged.hpp>
 #include <utility>
 
 #include "emit/emit.hpp"
@@ -105,7 +106,13 @@ void raise_faults(runtime::Backend& backend) {
     if (fault[0] == 0) continue;
     backend.upload(table.memory, place, Row{}.data());
     const std::string& site = registry().sites[static_cast<std::size_t>(fault[0] - 1)];
-    if (site == exponent_site) {
+    if (site == ir::endless_site) {
+      throw Diverged(
+          fmt::format("a repeat_while took its most turns, {}, and its test still held. Allow it more, or have it "
+                      "stop there quietly",
+                      fault[2] - 1));
+    }
+    if (site == ir::exponent_site) {
       fail("an integer was raised to the power {}, so that statement's results are not valid; make the base a float",
            fault[1]);
     }

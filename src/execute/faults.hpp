@@ -9,9 +9,6 @@
 /// row of the thread that launched it, and becomes an Error at that thread's next wait.
 namespace shoal::execute {
 
-/// The one site that is no axis of an array.
-constexpr std::string_view exponent_site = "the exponent of a power";
-
 /// The word for a launch whose faults do not matter.
 inline constexpr std::int64_t unread_fault_row = 0;
 

@@ -4,43 +4,34 @@
 
 namespace shoal::execute {
 
-/// Gathers the launches of a fixed number of steps, and starts them together.
+/// Gathers the launches of a fixed number of steps, and starts them together. It allocates only in the first gathering.
 class LaunchBatch {
  public:
-  LaunchBatch(std::int64_t steps, std::size_t launches, std::size_t words) : steps_(steps) {
-    launches_.reserve(launches);
-    words_.reserve(words);
-  }
+  explicit LaunchBatch(std::int64_t steps) : steps_(steps) {}
 
   [[nodiscard]] std::int64_t steps() const { return steps_; }
-  [[nodiscard]] bool is_gathering() const { return is_gathering_; }
+  [[nodiscard]] std::span<const runtime::Launch> launches() const { return launches_; }
 
-  void begin() {
-    launches_.clear();
-    words_.clear();
-    is_gathering_ = true;
-  }
+  void begin() { launches_.clear(); }
   void add(runtime::Launch launch) {
-    launch.words = {words_.insert(words_.end(), launch.words.begin(), launch.words.end()), words_.end()};
+    if (words_.size() == launches_.size()) words_.emplace_back();
+    std::vector<std::uint64_t>& words = words_[launches_.size()];
+    words.assign(launch.words.begin(), launch.words.end());
+    launch.words = words;
     launches_.push_back(launch);
   }
   /// Ends the first gathering. Returns whether the device has a use for batches.
   bool record(runtime::Backend& backend) {
-    is_gathering_ = false;
     batch_ = backend.make_batch(launches_);
     return batch_ != nullptr;
   }
   /// Ends each later one.
-  void run() {
-    is_gathering_ = false;
-    batch_->run(launches_);
-  }
+  void run() { batch_->run(launches_); }
 
  private:
   std::int64_t steps_;
-  bool is_gathering_ = false;
   std::vector<runtime::Launch> launches_;
-  std::vector<std::uint64_t> words_;  // Never past its capacity, since the launches point into it.
+  std::vector<std::vector<std::uint64_t>> words_;
   std::unique_ptr<runtime::Batch> batch_;
 };
 

@@ -1,43 +1,51 @@
 #pragma once
 
 #include "execute/executable.hpp"
-#include "plan/planner.hpp"
+#include "schedule/planner.hpp"
 
 namespace shoal::execute {
+
+/// For stages that run once, as a statement outside compile() does: quick to plan and to compile.
+std::unique_ptr<Executable> build_once(ir::Program program, runtime::Backend& backend);
 
 /// Runs one program for any number of steps, by the best plan that it knows.
 class Runner {
  public:
-  Runner(ir::Program program, runtime::Backend& backend, const Options& options);
+  Runner(ir::Program program, runtime::Backend& backend, const Options& options)
+      : program_(std::move(program)), backend_(backend), options_(options) {}
 
   /// Leaves the arrays as they are.
   void prepare(const Bindings& bindings, std::int64_t steps);
   /// Does now what runs of so many steps would otherwise stop for, at once or within that time.
   void look_ahead(const Bindings& bindings, std::int64_t steps, double seconds);
   void run(const Bindings& bindings, std::int64_t steps);
+  /// One step, after which the spares are given back.
+  void run_and_release(const Bindings& bindings);
 
+  /// The step as it was lowered.
+  [[nodiscard]] const ir::Program& program() const { return program_; }
   /// The cost model's time for a run.
-  double modelled_seconds(std::int64_t steps) { return planner_.seconds(planner_.likeliest(steps).pass, steps); }
+  [[nodiscard]] double modelled_seconds(std::int64_t steps) const { return modelled_plan(steps).seconds; }
   [[nodiscard]] runtime::Backend& backend() const { return backend_; }
   /// The plan in use; before any run, the one for a long run.
   const Executable& executable();
-  /// The statements, the plan and the kernels, as text.
+  /// The plan, the stages and the kernels, as text.
   std::string source();
 
  private:
   [[nodiscard]] bool is_planned_for(std::int64_t steps) const;
+  [[nodiscard]] ir::Program after_passes(std::int64_t steps) const;
+  [[nodiscard]] schedule::Plan modelled_plan(std::int64_t steps) const;
+  [[nodiscard]] double expected_seconds(std::int64_t steps) const;
   void replan(const Bindings& bindings, std::int64_t steps, bool tunes);
-  void adopt(plan::Strategy strategy);
-  std::unique_ptr<Executable> build(plan::Plan plan) const;
+  bool adopt(const ir::Program& program, schedule::Request& request);
 
   ir::Program program_;
   runtime::Backend& backend_;
   Options options_;
-  plan::Planner planner_;
   std::unique_ptr<Executable> executable_;
   std::int64_t planned_steps_ = 0;
-  bool is_settled_ = false;    // Tuned, or never to be.
-  double seconds_a_step_ = 0;  // By the cost model.
+  bool is_settled_ = false;  // Tuned, or never to be.
   double seconds_run_ = 0;
 };
 

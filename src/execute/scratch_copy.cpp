@@ -7,12 +7,12 @@ ScratchCopy::ScratchCopy(const ir::Program& program, runtime::Backend& backend, 
       originals_(originals),
       copies_(originals.arrays.size()),
       arrays_(originals.arrays.begin(), originals.arrays.end()) {
-  const std::vector<bool> written = program.written();
+  const ir::FieldSet written = program.written(program.stages);
   try {
     for (std::size_t array = 0; array < arrays_.size(); ++array) {
-      if (!written[array]) continue;
+      if (!written.contains(static_cast<int>(array))) continue;
       const runtime::Memory& original = *arrays_[array];
-      copies_[array] = backend.allocate(program.buffers[array].layout.bytes());
+      copies_[array] = backend.allocate(program.fields[array].layout.bytes());
       runtime::Memory same_place = copies_[array];
       same_place.offset = original.offset;
       same_place.bytes = original.bytes;

@@ -1,45 +1,44 @@
 #pragma once
 
 #include "execute/executable.hpp"
-#include "plan/planner.hpp"
+#include "schedule/planner.hpp"
 
 namespace shoal::execute {
 
-/// Chooses among a planner's strategies for runs of one length.
+/// The trials that are worth their time to compile: at most about `budget`, from the choices that take most of a run.
+std::vector<schedule::Trial> most_promising(std::vector<schedule::Trial> trials, std::size_t budget);
+
+/// Times the likely ways to run each group and loop of a program. It needs no more memory than one spare of each array
+/// that a kernel writes, and changes no array.
 ///
-/// SHOAL_TUNING=n times n tilings instead of a few, forgets earlier results, and prints each time to standard error.
+/// SHOAL_TUNING=n times n of them instead of a few, forgets earlier results, and prints each time to standard error.
 class Tuner {
  public:
-  Tuner(plan::Planner& planner, const ir::Program& program, runtime::Backend& backend, const Options& options,
-        std::int64_t steps);
+  /// Gives the seconds that `work` takes.
+  using Stopwatch = std::function<double(const schedule::Choice& choice, const std::function<void()>& work)>;
 
-  /// What an earlier tuning found, else the cost model's choice.
-  plan::Strategy likeliest();
-  /// Times the likely ones, leaving the arrays as they are, and remembers the winner.
-  plan::Strategy fastest(const Bindings& bindings);
+  /// `program` has been through the passes.
+  Tuner(const ir::Program& program, runtime::Backend& backend, const schedule::Request& request,
+        Stopwatch stopwatch = {});
+
+  struct Findings {
+    schedule::Timings timings;
+    bool is_tuned = false;  ///< Else they only name the options that turned out not to fit.
+  };
+  /// What the kernel cache has.
+  [[nodiscard]] Findings recall() const;
+  void remember(const Findings& findings) const;
+  schedule::Timings measure(const Bindings& bindings);
 
  private:
-  struct Timed {
-    plan::Strategy strategy;
-    double seconds;
-  };
+  std::unique_ptr<Executable> build(const ir::Program& program, schedule::Actions actions) const;
+  double time(Executable& executable, const schedule::Trial& trial, const Bindings& bindings);
 
-  [[nodiscard]] std::string key() const;
-  [[nodiscard]] std::string name(const plan::Strategy& strategy) const;
-  std::optional<plan::Strategy> recalled();
-  [[nodiscard]] std::vector<plan::Strategy> varied_passes(std::size_t count);
-  std::vector<std::unique_ptr<Executable>> compile(std::span<const plan::Strategy> strategies);
-  /// The time of one step, or of one full pass, for each that can run.
-  std::vector<Timed> time_all(std::span<const plan::Strategy> strategies, const Bindings& bindings);
-  Timed fastest_single_step(const Bindings& bindings, int count);
-  double time(Executable& executable, const Bindings& bindings, double expected);
-
-  plan::Planner& planner_;
   const ir::Program& program_;
   runtime::Backend& backend_;
-  const Options& options_;
-  std::int64_t steps_;
-  std::vector<plan::Tiling> passes_;
+  const schedule::Request& request_;
+  Stopwatch stopwatch_;
+  std::string key_;
   int asked_for_;
 };
 

@@ -61,7 +61,7 @@ template <std::floating_point T>
 Array<T> zeros_as(const ir::Layout& layout, const Device& device, const std::string& name) {
   runtime::Backend& backend = Access::backend(device);
   const auto buffer = std::make_shared<Buffer>(backend, layout);
-  backend.zero(buffer->memory);
+  backend.zero(buffer->memory());
   return ArrayFactory::adopt<T>(Access::view(buffer, select_all(layout.shape))).named(name);
 }
 

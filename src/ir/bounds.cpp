@@ -15,7 +15,7 @@ Interval whole_range(DType type) {
 }
 
 /// The hull of exact results, or the whole type if any of them wraps.
-Interval hull(std::initializer_list<Wide> ends, DType type) {
+Interval hull_in(std::initializer_list<Wide> ends, DType type) {
   const auto [least, most] = std::minmax(ends);
   const Interval whole = whole_range(type);
   if (least < whole.first || most > whole.last) return whole;
@@ -44,19 +44,19 @@ Interval of_arithmetic(Op op, DType type, Interval a, Interval b) {
   const Wide a0 = a.first;
   const Wide a1 = a.last;
   switch (op) {
-    case Op::add: return hull({a0 + b.first, a1 + b.last}, type);
-    case Op::sub: return hull({a0 - b.last, a1 - b.first}, type);
-    case Op::mul: return hull({a0 * b.first, a0 * b.last, a1 * b.first, a1 * b.last}, type);
-    case Op::neg: return hull({-a0, -a1}, type);
-    case Op::abs: return hull({a0 < 0 ? -a0 : a0, a1 < 0 ? -a1 : a1, std::max({a0, -a1, Wide{0}})}, type);
+    case Op::add: return hull_in({a0 + b.first, a1 + b.last}, type);
+    case Op::sub: return hull_in({a0 - b.last, a1 - b.first}, type);
+    case Op::mul: return hull_in({a0 * b.first, a0 * b.last, a1 * b.first, a1 * b.last}, type);
+    case Op::neg: return hull_in({-a0, -a1}, type);
+    case Op::abs: return hull_in({a0 < 0 ? -a0 : a0, a1 < 0 ? -a1 : a1, std::max({a0, -a1, Wide{0}})}, type);
     case Op::min: return {std::min(a.first, b.first), std::min(a.last, b.last)};
     case Op::max: return {std::max(a.first, b.first), std::max(a.last, b.last)};
     case Op::mod: return of_mod(a, b, type);
     case Op::floor_div:
       if (b.first <= 0) return whole_range(type);
-      return hull({floor_div(a.first, b.first), floor_div(a.first, b.last), floor_div(a.last, b.first),
-                   floor_div(a.last, b.last)},
-                  type);
+      return hull_in({floor_div(a.first, b.first), floor_div(a.first, b.last), floor_div(a.last, b.first),
+                      floor_div(a.last, b.last)},
+                     type);
     case Op::bit_and:
       if (type == DType::boolean) return {a.first & b.first, a.last & b.last};
       return b.first >= 0 ? Interval{0, b.last} : whole_range(type);
@@ -72,6 +72,11 @@ std::int64_t Box::points() const {
   std::int64_t product = 1;
   for (int axis = 0; axis < first_counter; ++axis) product *= (*this)[axis].count();
   return product;
+}
+
+Box hull(Box a, const Box& b) {
+  for (int axis = 0; axis < max_coordinates; ++axis) a[axis] = a[axis] | b[axis];
+  return a;
 }
 
 Interval Bounds::of(Value value) {
@@ -98,7 +103,7 @@ Interval Bounds::compute(const Node& node) {
       return decided(Interval{node.a, node.b - 1}.contains(a), (Interval{node.a, node.b - 1} & a).empty());
     case Op::guard: return {clamp(a.first), clamp(a.last)};
     case Op::checked: return Interval::below(node.a).contains(a) ? a : Interval::below(node.a);
-    case Op::cast: return hull({a.first, a.last}, node.type);
+    case Op::cast: return hull_in({a.first, a.last}, node.type);
     case Op::select: return a.first == 1 ? b : a.last == 0 ? known_.at(node.in[2]) : b | known_.at(node.in[2]);
     default: break;
   }

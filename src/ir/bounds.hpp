@@ -42,16 +42,23 @@ inline constexpr Interval nothing{0, -1};
 /// The range of every variable. One that is not in use stays at 0.
 class Box {
  public:
-  Box() { ranges_[step_variable] = Interval::below(std::int64_t{1} << 60U); }
+  Box() { std::fill(ranges_.begin() + depth_variable, ranges_.end(), Interval::below(std::int64_t{1} << 60U)); }
   Interval& operator[](int variable) { return ranges_[static_cast<std::size_t>(variable)]; }
   Interval operator[](int variable) const { return ranges_[static_cast<std::size_t>(variable)]; }
   /// The number of points over all coordinates.
   [[nodiscard]] std::int64_t points() const;
+  /// Whether the coordinates have the same ranges.
+  [[nodiscard]] bool has_points_of(const Box& other) const {
+    return std::equal(ranges_.begin(), ranges_.begin() + max_coordinates, other.ranges_.begin());
+  }
   friend bool operator==(const Box&, const Box&) = default;
 
  private:
   std::array<Interval, variable_count> ranges_{};
 };
+
+/// Over the coordinates; the other variables keep their ranges in `a`.
+Box hull(Box a, const Box& b);
 
 /// Interval analysis of integer and boolean values over a box.
 class Bounds {

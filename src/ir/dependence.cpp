@@ -46,7 +46,10 @@ struct Gap {
 class Pair {
  public:
   Pair(Graph& graph, const Access& a, const Access& b, Uses shared)
-      : graph_(graph), a_(graph, a.box), b_(graph, b.box), shared_(shared | uses_arguments | bit(step_variable)) {}
+      : graph_(graph),
+        a_(graph, a.box),
+        b_(graph, b.box),
+        shared_(shared | uses_arguments | bit(step_variable) | bit(pass_variable)) {}
 
   /// a - b, where terms in the shared variables cancel; `ignored` is left out of both.
   Gap gap(Value a, Value b, Value ignored = no_value) {
@@ -123,8 +126,8 @@ bool along_some_axis(Graph& graph, const Access& a, const Access& b, Test holds)
 bool may_overlap(Program& program, const Access& a, const Access& b, Uses shared) {
   Graph& graph = program.graph;
   if (graph[a.element].id() != graph[b.element].id()) {
-    const int group = program.buffer_of(a.element).alias_group;
-    return group >= 0 && group == program.buffer_of(b.element).alias_group;
+    const int group = program.field_of(a.element).alias_group;
+    return group >= 0 && group == program.field_of(b.element).alias_group;
   }
   Pair pair(graph, a, b, shared);
   return !along_some_axis(graph, a, b, [&](Value i, Value j) { return pair.are_apart(i, j); });
@@ -137,6 +140,45 @@ bool may_collide(Program& program, const Access& a, const Access& b, Uses shared
   if (graph[a.element].id() != graph[b.element].id()) return true;
   Pair pair(graph, a, b, shared);
   return !along_some_axis(graph, a, b, [&](Value i, Value j) { return pair.separate(i, j, axis, most); });
+}
+
+bool disturbs(Program& program, const Stage& writer, Value element, const Box& box) {
+  const bool is_same_point = element == writer.target && writer.kind == Stage::Kind::assign &&
+                             (writer.box == box || program.writes_own_cell(writer));
+  return !is_same_point && may_overlap(program, {writer.target, writer.box}, {element, box}, uses_counters);
+}
+
+bool meet_only_pointwise(Program& program, const Stage& first, const Stage& second) {
+  const auto disturbs_a_read = [&](const Stage& writer, const Stage& reader) {
+    return std::ranges::any_of(program.reads(reader),
+                               [&](Value load) { return disturbs(program, writer, load, reader.box); });
+  };
+  return !disturbs(program, first, second.target, second.box) && !disturbs_a_read(first, second) &&
+         !disturbs_a_read(second, first);
+}
+
+bool is_scan(Program& program, const Stage& loop) {
+  std::vector<const Stage*> stores;
+  bool fits = true;
+  for_each_stage(std::span(&loop, 1), [&](const Stage& stage) {
+    if (stage.kind == Stage::Kind::repeat && stage.limit == no_field) return;
+    stores.push_back(&stage);
+    fits = fits && stage.kind == Stage::Kind::assign && stage.box.has_points_of(stores[0]->box);
+  });
+  if (!fits) return false;
+  for (const Stage* other : stores) {
+    std::vector<Value> touched = program.reads(*other);
+    touched.push_back(other->target);
+    for (const Stage* writer : stores) {
+      for (const Value element : touched) {
+        for (int axis = 0; axis < max_coordinates; ++axis) {
+          if (may_collide(program, {writer->target, writer->box}, {element, other->box}, bit(axis) - 1, axis))
+            return false;
+        }
+      }
+    }
+  }
+  return !stores.empty();
 }
 
 }  // namespace shoal::ir

@@ -1,7 +1,6 @@
 #include "ir/graph.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace shoal::ir {
 namespace {
@@ -22,6 +21,35 @@ Node operation(Op op, DType type, std::span<const Value> operands) {
   std::ranges::copy(operands, node.in.begin());
   return node;
 }
+
+/// Marks on the nodes of a graph, for one walk. Walks nest, so each borrows a table that is all clear.
+class Marks {
+ public:
+  explicit Marks(std::size_t nodes) {
+    if (!idle_.empty()) {
+      table_ = std::move(idle_.back());
+      idle_.pop_back();
+    }
+    if (table_.size() < nodes) table_.resize(2 * nodes, no_value);
+  }
+  Marks(const Marks&) = delete;
+  Marks& operator=(const Marks&) = delete;
+  ~Marks() {
+    for (const Value value : marked_) table_[static_cast<std::size_t>(value)] = no_value;
+    idle_.push_back(std::move(table_));
+  }
+
+  [[nodiscard]] Value of(Value value) const { return table_[static_cast<std::size_t>(value)]; }
+  void set(Value value, Value mark) {
+    marked_.push_back(value);
+    table_[static_cast<std::size_t>(value)] = mark;
+  }
+
+ private:
+  static inline thread_local std::vector<std::vector<Value>> idle_;
+  std::vector<Value> table_;
+  std::vector<Value> marked_;
+};
 
 }  // namespace
 
@@ -73,9 +101,9 @@ Value Graph::make(Node node) {
 
 Value Graph::constant(Scalar value, DType type) { return intern({.type = type, .a = value.integer()}); }
 
-Value Graph::load(int buffer, DType type, std::span<const Value> indices) {
+Value Graph::load(int field, DType type, std::span<const Value> indices) {
   Node node = operation(Op::load, type, indices);
-  node.a = buffer;
+  node.a = field;
   return intern(node);
 }
 
@@ -159,8 +187,23 @@ std::optional<Value> Graph::as_sum(const Node& node) {
       total.add(linear(b), node.op == Op::add ? 1 : -1);
       return sum(total);
     }
+    case Op::mod: return as_one_wrap(node);
     default: return {};
   }
+}
+
+// A wrap of a wrapped coordinate is one wrap, so a neighbour's neighbour is the cell itself.
+std::optional<Value> Graph::as_one_wrap(const Node& mod) {
+  const auto is_offset = [](const Linear& index) {
+    return index.terms.size() == 1 && index.terms[0].factor == 1 && is_modest(index.constant);
+  };
+  const Linear outer = linear(mod.in[0]);
+  if (!is_offset(outer) || !is_modest(as_integer(mod.in[1]).value_or(far_away))) return {};
+  const Node& wrap = (*this)[outer.terms[0].value];
+  if (wrap.op != Op::mod || wrap.in[1] != mod.in[1]) return {};
+  const Linear inner = linear(wrap.in[0]);
+  if (!is_offset(inner) || (*this)[inner.terms[0].value].op != Op::variable) return {};
+  return apply(Op::mod, {affine(wrap.in[0], 1, outer.constant), mod.in[1]});
 }
 
 // A coordinate compared with a number is an edge of a region, which planners know how to peel.
@@ -224,9 +267,10 @@ std::vector<Value> Graph::walk(std::span<const Value> roots, const std::function
   };
   std::vector<Value> order;
   std::vector<Visit> stack;
-  std::unordered_set<Value> seen;
+  Marks seen(nodes_.size());
   const auto enter = [&](Value value) {
-    if (value == no_value || !seen.insert(value).second) return;
+    if (value == no_value || seen.of(value) != no_value) return;
+    seen.set(value, value);
     stack.push_back({value, opaque && opaque(value) ? 0U : (*this)[value].arity});
   };
   for (const Value root : roots) {
@@ -254,14 +298,13 @@ std::vector<Value> Graph::loads(std::span<const Value> roots) const {
 }
 
 void Graph::rewrite(std::span<Value> roots, const std::function<Value(Value, Value)>& change) {
-  std::unordered_map<Value, Value> rebuilt{{no_value, no_value}};
+  Marks rebuilt(nodes_.size());
   for (const Value value : walk(roots)) {
     Node node = (*this)[value];
-    for (std::size_t i = 0; i < node.arity; ++i) node.in[i] = rebuilt[node.in[i]];
-    const Value changed = change(value, node.in == (*this)[value].in ? value : make(node));
-    rebuilt[value] = changed;
+    for (std::size_t i = 0; i < node.arity; ++i) node.in[i] = rebuilt.of(node.in[i]);
+    rebuilt.set(value, change(value, node.in == (*this)[value].in ? value : make(node)));
   }
-  for (Value& root : roots) root = rebuilt[root];
+  for (Value& root : roots) root = root == no_value ? root : rebuilt.of(root);
 }
 
 Graph::Substitution Graph::no_substitution() {

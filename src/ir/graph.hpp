@@ -18,24 +18,27 @@ namespace shoal::ir {
 using Value = std::int32_t;
 inline constexpr Value no_value = -1;
 
-// Variables are numbered: coordinates of parallel axes, then the counters of serial loops, then the step.
+// Variables are numbered: coordinates of parallel axes, then the counters of loops, then the step.
 inline constexpr int max_coordinates = 9;
 /// A coordinate of the planner's own: the piece of a split reduction, the number of a probe, or a CPU's thread.
 inline constexpr int chunk_variable = 9;
 inline constexpr int first_counter = 10;
-inline constexpr int depth_variable = 14;  ///< How many steps the present pass takes.
-inline constexpr int step_variable = 15;
-inline constexpr int variable_count = 16;
+inline constexpr int depth_variable = 17;  ///< How many turns the present pass takes,
+inline constexpr int pass_variable = 18;   ///< and the first of them.
+inline constexpr int step_variable = 19;
+inline constexpr int variable_count = 20;
+/// The last counter is the scheduler's own.
+inline constexpr int turn_in_pass = depth_variable - 1;
 
 /// What a value depends on: a bit for each variable, and those below.
 using Uses = std::uint32_t;
 constexpr Uses bit(int variable) { return Uses{1} << static_cast<unsigned>(variable); }
 inline constexpr Uses uses_coordinates = bit(first_counter) - 1;
 inline constexpr Uses uses_counters = bit(depth_variable) - bit(first_counter);
-inline constexpr Uses uses_memory = bit(16);
-inline constexpr Uses uses_arguments = bit(17);
-inline constexpr Uses uses_check = bit(18);
-inline constexpr Uses uses_total = bit(19);
+inline constexpr Uses uses_memory = bit(20);
+inline constexpr Uses uses_arguments = bit(21);
+inline constexpr Uses uses_check = bit(22);
+inline constexpr Uses uses_total = bit(23);
 
 /// Op says what `a` and `b` mean for each operation.
 struct Node {
@@ -48,7 +51,7 @@ struct Node {
   Uses uses = 0;
 
   [[nodiscard]] std::span<const Value> operands() const { return {in.data(), arity}; }
-  [[nodiscard]] int id() const { return static_cast<int>(a); }  ///< Of a load's buffer, a variable or an argument.
+  [[nodiscard]] int id() const { return static_cast<int>(a); }  ///< Of a load's field, a variable or an argument.
   [[nodiscard]] bool varies_with(int variable) const { return (uses & bit(variable)) != 0; }
   friend bool operator==(const Node&, const Node&) = default;
 };
@@ -83,7 +86,7 @@ class Graph {
   Value truth(bool value) { return constant(Scalar::of(value), DType::boolean); }
   Value leaf(Op op, DType type, std::int64_t id = 0) { return make({.op = op, .type = type, .a = id}); }
   Value variable(int id) { return leaf(Op::variable, DType::int64, id); }
-  Value load(int buffer, DType type, std::span<const Value> indices);
+  Value load(int field, DType type, std::span<const Value> indices);
   Value cast(Value value, DType type);
   /// `checked`, `guard` or `within`.
   Value bound(Op op, Value index, std::int64_t a, std::int64_t b = 0);
@@ -126,6 +129,7 @@ class Graph {
   std::optional<Value> simplify(const Node& node);
   std::optional<Value> simplify_logic(const Node& node);
   std::optional<Value> as_sum(const Node& node);
+  std::optional<Value> as_one_wrap(const Node& mod);
   std::optional<Value> as_within(const Node& comparison);
   bool gather_terms(Value index, std::int64_t factor, Linear& linear, int& budget) const;
 

@@ -12,8 +12,8 @@ enum class Op : std::uint8_t {
   constant,  ///< a: the bits
   argument,  ///< a: which of the program's scalars
   variable,  ///< a: which coordinate, counter or the step
-  load,      ///< a: the buffer; the operands are its indices
-  total,     ///< The result of the enclosing kernel's reduction.
+  load,      ///< a: the field; the operands are its indices
+  total,     ///< What a kernel has gathered so far: the result of its reduction, or the cell that it updates.
   checked,   ///< The operand if it lies in [0, a); else 0, and an error at the next wait. b: the site
   guard,     ///< The operand if it lies in [0, a); else the nearest index that does, and the value is unused.
   within,    ///< Whether the operand lies in [a, b).

@@ -14,44 +14,79 @@ class Printer {
   explicit Printer(const Program& program) : program_(program), graph_(program.graph) {}
 
   std::string print() {
-    for (const Buffer& buffer : program_.buffers) {
-      text_ += fmt::format("{} {}: {} {}\n", buffer.temporary ? "temporary" : "array", buffer.name,
-                           name(buffer.layout.type), to_string(buffer.layout.shape));
+    const FieldSet named = program_.named(program_.stages);
+    for (int id = 0; id < std::ssize(program_.fields); ++id) {
+      const Field& field = program_.field(id);
+      if (field.temporary && (!named.contains(id) || (program_.has_versions && !field.table))) continue;
+      text_ += fmt::format("{} {}: {} {}\n",
+                           field.table       ? "table"
+                           : field.temporary ? "temporary"
+                                             : "array",
+                           name_of(id), name(field.layout.type), to_string(field.layout.shape));
     }
-    print(program_.statements, "");
+    print(program_.stages, "");
+    for (const auto [array, field] : program_.results)
+      text_ += fmt::format("{} = {}\n", name_of(array), name_of(field));
     return text_;
   }
 
  private:
-  void print(const std::vector<Statement>& statements, const std::string& indent) {
-    for (const Statement& statement : statements) {
-      if (statement.kind == Statement::Kind::swap) {
-        text_ += fmt::format("{}swap {}, {}\n", indent, program_.buffer(statement.swapped[0]).name,
-                             program_.buffer(statement.swapped[1]).name);
-      } else if (statement.kind == Statement::Kind::repeat) {
-        text_ += fmt::format("{}serial {}:\n", indent, range(statement.box, statement.counter));
-        print(statement.body, indent + "  ");
-      } else if (statement.kind == Statement::Kind::opaque) {
-        std::vector<std::string> arrays;
-        for (const int buffer : statement.call.buffers) arrays.push_back(program_.buffer(buffer).name);
-        text_ += fmt::format("{}{}: {}\n", indent, statement.call.work->name(), fmt::join(arrays, ", "));
+  [[nodiscard]] std::string name_of(int id) const {
+    const Field& field = program_.field(id);
+    return field.temporary ? fmt::format("{}.{}", field.name, id) : field.name;
+  }
+
+  [[nodiscard]] std::string names_of(std::span<const int> fields) const {
+    std::vector<std::string> names;
+    for (const int field : fields) names.push_back(name_of(field));
+    return fmt::format("{}", fmt::join(names, ", "));
+  }
+
+  void print(const std::vector<Stage>& stages, const std::string& indent) {
+    for (const Stage& stage : stages) {
+      if (stage.stores()) {
+        print_store(stage, indent);
+      } else if (stage.kind == Stage::Kind::swap) {
+        text_ += fmt::format("{}swap {}\n", indent, names_of(stage.swapped));
+      } else if (stage.kind == Stage::Kind::external) {
+        text_ += fmt::format("{}{}: {}\n", indent, stage.call.work->name(), names_of(stage.call.fields));
       } else {
-        print_store(statement, indent);
+        print_region(stage, indent);
       }
     }
+  }
+
+  [[nodiscard]] std::string heading(const Stage& region) const {
+    if (region.kind == Stage::Kind::in_place) return "in place";
+    if (region.kind == Stage::Kind::every) return fmt::format("every {} steps", region.period);
+    if (region.counter == step_variable) return "for each step";
+    return "for " + range(region.box, region.counter) +
+           (region.limit == no_field ? "" : " while below " + name_of(region.limit));
+  }
+
+  void print_region(const Stage& region, const std::string& indent) {
+    text_ += fmt::format("{}{}:\n", indent, heading(region));
+    for (const Carry& carry : region.carried) {
+      text_ += fmt::format("{}  carry {} from {}", indent, name_of(carry.argument), name_of(carry.initial));
+      if (carry.result != carry.argument)
+        text_ += fmt::format(" by {} to {}", name_of(carry.next), name_of(carry.result));
+      text_ += carry.is_pruned ? fmt::format(", in the last {} turns only\n", region.last_turns) : "\n";
+    }
+    print(region.body, indent + "  ");
   }
 
   static std::string range(const Box& box, int variable) {
     return fmt::format("{} in [{}, {})", variable_name(variable), box[variable].first, box[variable].end());
   }
 
-  void print_store(const Statement& statement, const std::string& indent) {
+  void print_store(const Stage& stage, const std::string& indent) {
     std::vector<std::string> ranges;
-    const Uses used = graph_[statement.target].uses | graph_[statement.value].uses | statement.folded;
-    for (const int axis : variables_in(used & uses_coordinates)) ranges.push_back(range(statement.box, axis));
-    text_ += fmt::format("{}parallel {}:\n", indent, fmt::join(ranges, ", "));
+    const Uses used = graph_[stage.target].uses | graph_[stage.value].uses | stage.folded;
+    for (const int axis : variables_in(used & uses_coordinates)) ranges.push_back(range(stage.box, axis));
+    text_ += fmt::format("{}parallel {}{}:\n", indent, fmt::join(ranges, ", "),
+                         stage.base == no_field ? "" : ", elsewhere " + name_of(stage.base));
 
-    const std::vector<Value> order = graph_.walk({{statement.value, statement.target}});
+    const std::vector<Value> order = graph_.walk({{stage.value, stage.target}});
     std::unordered_map<Value, int> users;
     for (const Value value : order) {
       for (const Value operand : graph_[value].operands()) ++users[operand];
@@ -59,13 +94,12 @@ class Printer {
     for (const Value value : order) {
       std::string& text = names_[value] = expression(graph_[value]);
       const bool is_shared = users[value] > 1 && graph_[value].op != Op::load && text.size() > 16;
-      if (value == statement.target || (!is_shared && text.size() <= longest_inline)) continue;
+      if (value == stage.target || (!is_shared && text.size() <= longest_inline)) continue;
       text_ += fmt::format("{}  v{} = {}\n", indent, value, text);
       text = fmt::format("v{}", value);
     }
-    text_ += fmt::format("{}  {} {}= {}{}\n", indent, names_[statement.target],
-                         statement.combine ? name(*statement.combine) : "", names_[statement.value],
-                         statement.divisor == 1 ? "" : fmt::format(", over {}", statement.divisor));
+    text_ += fmt::format("{}  {} {}= {}{}\n", indent, names_[stage.target], stage.combine ? name(*stage.combine) : "",
+                         names_[stage.value], stage.divisor == 1 ? "" : fmt::format(", over {}", stage.divisor));
   }
 
   std::string expression(const Node& node) {
@@ -78,7 +112,7 @@ class Printer {
         return node.type == DType::float64 ? fmt::format("{}", bits.float64()) : fmt::format("{}", node.a);
       case Op::argument: return fmt::format("param{}", node.a);
       case Op::variable: return variable_name(node.id());
-      case Op::load: return fmt::format("{}[{}]", program_.buffer(node.id()).name, fmt::join(in, ", "));
+      case Op::load: return fmt::format("{}[{}]", name_of(node.id()), fmt::join(in, ", "));
       case Op::cast: return fmt::format("{}({})", name(node.type), in[0]);
       case Op::within: return fmt::format("({} in [{}, {}))", in[0], node.a, node.b);
       case Op::checked:
@@ -100,7 +134,8 @@ class Printer {
 std::string to_string(const Shape& shape) { return fmt::format("({})", fmt::join(shape.begin(), shape.end(), ", ")); }
 
 std::string variable_name(int variable) {
-  if (variable == step_variable) return "step";
+  if (variable >= depth_variable)
+    return variable == step_variable ? "step" : variable == pass_variable ? "pass" : "depth";
   return variable < first_counter ? fmt::format("i{}", variable) : fmt::format("k{}", variable - first_counter);
 }
 

@@ -1,41 +1,29 @@
 #include "ir/program.hpp"
 
-#include "ir/print.hpp"
-#include "support/fail.hpp"
+#include <ranges>
 
 namespace shoal::ir {
-namespace {
 
-constexpr int cache_line = 64;
-
-Layout with_row_multiple(DType type, const Shape& shape, std::int64_t multiple) {
-  // Keeps every byte count, and every sum of a few, far inside 64 bits.
-  constexpr std::int64_t most_elements = std::int64_t{1} << 56U;
-  Layout layout{.type = type, .shape = shape, .strides = shape, .elements = 1, .alignment = cache_line};
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    layout.strides[axis] = layout.elements;
-    if (shape[axis] > most_elements || (shape[axis] > 0 && layout.elements > most_elements / shape[axis])) {
-      throw OutOfMemory(fmt::format(
-          "an array of shape {} would need more memory than any device has; check its lengths", to_string(shape)));
-    }
-    layout.elements *= axis + 1 == shape.size() ? round_up(shape[axis], multiple) : shape[axis];
-  }
-  layout.elements = round_up(std::max<std::int64_t>(layout.elements, 1), cache_line / size_of(type));
-  return layout;
+std::int64_t Program::site(std::string_view what) {
+  auto place = std::ranges::find(sites, what);
+  if (place == sites.end()) place = sites.emplace(place, what);
+  return place - sites.begin();
 }
 
-}  // namespace
-
-Layout Layout::owned(DType type, const Shape& shape) {
-  const bool long_rows = shape.rank() > 1 && shape[shape.size() - 1] >= 4 * cache_line / size_of(type);
-  return with_row_multiple(type, shape, long_rows ? cache_line / size_of(type) : 1);
+int Program::add(Field field) {
+  fields.push_back(std::move(field));
+  return static_cast<int>(fields.size()) - 1;
 }
-
-Layout Layout::dense(DType type, const Shape& shape) { return with_row_multiple(type, shape, 1); }
 
 int Program::add_temporary(const Layout& layout, std::string name) {
-  buffers.push_back({.layout = layout, .name = std::move(name), .temporary = true});
-  return static_cast<int>(buffers.size()) - 1;
+  return add({.layout = layout, .name = std::move(name), .temporary = true});
+}
+
+int Program::add_version(int field) {
+  Field version = this->field(field);
+  version.temporary = true;
+  version.table.reset();
+  return add(std::move(version));
 }
 
 Value Program::temporary_over(const Box& box, const std::vector<int>& axes, DType type, std::string name) {
@@ -55,21 +43,15 @@ Value Program::temporary_over(const Box& box, const std::vector<int>& axes, DTyp
   return graph.load(add_temporary(Layout::owned(type, shape), std::move(name)), type, indices);
 }
 
-std::vector<Value> Program::reads(const Statement& statement) const {
-  std::vector<Value> roots{statement.value};
-  for (const Value index : graph[statement.target].operands()) roots.push_back(index);
-  return graph.loads(roots);
+Value Program::own_cell(int field) {
+  const Layout& layout = this->field(field).layout;
+  std::vector<Value> indices(layout.shape.size());
+  for (std::size_t axis = 0; axis < indices.size(); ++axis) indices[axis] = graph.variable(static_cast<int>(axis));
+  return graph.load(field, layout.type, indices);
 }
 
-std::vector<bool> Program::written() const {
-  std::vector<bool> result(buffers.size());
-  for_each_statement(statements, [&](const Statement& statement) {
-    if (statement.stores()) result[static_cast<std::size_t>(graph[statement.target].id())] = true;
-    for (const int id : statement.call.buffers) result[static_cast<std::size_t>(id)] = true;
-    if (statement.kind != Statement::Kind::swap) return;
-    for (const int id : statement.swapped) result[static_cast<std::size_t>(id)] = true;
-  });
-  return result;
+Stage Program::copy(int to, int from) {
+  return {.box = field(to).extent(), .target = own_cell(to), .value = own_cell(from)};
 }
 
 Value Program::passes_checks(Value target) {
@@ -83,7 +65,7 @@ Value Program::passes_checks(Value target) {
 }
 
 Value Program::address(Value load) {
-  const Layout& layout = buffer_of(load).layout;
+  const Layout& layout = field_of(load).layout;
   Linear offset{.constant = layout.origin};
   for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
     offset.add(graph.linear(graph[load].in[axis]), layout.strides[axis]);
@@ -91,11 +73,102 @@ Value Program::address(Value load) {
   return graph.sum(offset);
 }
 
-void for_each_statement(const std::vector<Statement>& statements, const std::function<void(const Statement&)>& visit) {
-  for (const Statement& statement : statements) {
-    visit(statement);
-    for_each_statement(statement.body, visit);
+std::vector<Value> Program::reads(const Stage& stage) const {
+  std::vector<Value> roots{stage.value};
+  for (const Value index : graph[stage.target].operands()) roots.push_back(index);
+  return graph.loads(roots);
+}
+
+Uses Program::uses(const Stage& stage) const {
+  Uses all = 0;
+  for_each_stage(std::span(&stage, 1), [&](const Stage& inner) {
+    if (inner.stores()) all |= graph[inner.target].uses | graph[inner.value].uses;
+    if (inner.kind == Stage::Kind::every) all |= bit(step_variable);
+  });
+  return all;
+}
+
+bool Program::writes_own_cell(const Stage& stage) const {
+  int axis = 0;
+  return stage.kind == Stage::Kind::assign && std::ranges::all_of(graph[stage.target].operands(), [&](Value index) {
+           return graph[index].op == Op::variable && graph[index].a == axis++;
+         });
+}
+
+bool Program::writes_whole(const Stage& stage) const {
+  return writes_own_cell(stage) && stage.box.points() == field_of(stage.target).cells();
+}
+
+void Program::rename(Stage& stage, const std::function<int(int)>& renamed) {
+  const auto change = [&](int& field) { field = field == no_field ? field : renamed(field); };
+  const auto change_load = [&](Value old, Value rebuilt) {
+    if (graph[old].op != Op::load) return rebuilt;
+    return graph.load(renamed(graph[old].id()), graph[old].type, graph[rebuilt].operands());
+  };
+  for_each_stage(std::span(&stage, 1), [&](Stage& inner) {
+    inner.change_roots([&](std::span<Value> roots) { graph.rewrite(roots, change_load); });
+    if (inner.kind == Stage::Kind::swap) std::ranges::for_each(inner.swapped, change);
+    std::ranges::for_each(inner.call.fields, change);
+    change(inner.base);
+    change(inner.limit);
+    for (Carry& carry : inner.carried) {
+      for (int* field : {&carry.initial, &carry.argument, &carry.next, &carry.result}) change(*field);
+    }
+  });
+}
+
+FieldSet Program::written(std::span<const Stage> among) const {
+  FieldSet found;
+  for_each_stage(among, [&](const Stage& stage) {
+    if (stage.stores()) found.insert(target_of(stage));
+    if (stage.kind == Stage::Kind::swap) found.insert(stage.swapped.begin(), stage.swapped.end());
+    found.insert(stage.call.fields.begin(), stage.call.fields.end());
+  });
+  return found;
+}
+
+FieldSet Program::named(std::span<const Stage> among) const {
+  FieldSet found = written(among);
+  std::vector<Value> roots;
+  for_each_stage(among, [&](const Stage& stage) {
+    roots.insert(roots.end(), {stage.target, stage.value});
+    found.insert({stage.base, stage.limit});
+    for (const Carry& carry : stage.carried) found.insert({carry.initial, carry.argument, carry.next, carry.result});
+  });
+  for (const Value load : graph.loads(roots)) found.insert(graph[load].id());
+  found.erase(no_field);
+  return found;
+}
+
+std::vector<int> Program::outputs(const Stage& stage) const {
+  if (stage.stores()) return {target_of(stage)};
+  std::vector<int> made;
+  for (const Carry& carry : stage.carried) made.push_back(carry.result);
+  return made;
+}
+
+FieldSet Program::inputs(const Stage& stage) const {
+  FieldSet found = named({&stage, 1});
+  for_each_stage(std::span(&stage, 1), [&](const Stage& inner) {
+    if (inner.stores()) found.erase(target_of(inner));
+    for (const Carry& carry : inner.carried) {
+      found.erase(carry.argument);
+      found.erase(carry.result);
+    }
+  });
+  return found;
+}
+
+std::vector<Stage> Program::slice(std::span<const Stage> among, FieldSet& needed) const {
+  std::vector<Stage> kept;
+  for (const Stage& stage : among | std::views::reverse) {
+    const bool is_needed = std::ranges::any_of(outputs(stage), [&](int field) { return needed.contains(field); });
+    if (!is_needed && (uses(stage) & uses_check) == 0) continue;
+    needed.merge(inputs(stage));
+    kept.push_back(stage);
   }
+  std::ranges::reverse(kept);
+  return kept;
 }
 
 std::vector<int> variables_in(Uses set) {

@@ -46,7 +46,7 @@ class Trial {
   }
 
  private:
-  void reset() { copy_.emplace(runner_->executable().plan().program, runner_->backend(), recorded_.bindings()); }
+  void reset() { copy_.emplace(runner_->program(), runner_->backend(), recorded_.bindings()); }
 
   detail::Recorded& recorded_;
   std::int64_t steps_;

@@ -4,16 +4,16 @@
 #include <set>
 
 #include "measure/footprint.hpp"
-#include "plan/cost.hpp"
-#include "plan/plan.hpp"
+#include "schedule/cost.hpp"
+#include "schedule/plan.hpp"
 
 namespace shoal::measure {
 namespace {
 
 using ir::Op;
 using ir::Value;
-using plan::Part;
-using plan::Store;
+using schedule::Part;
+using schedule::Store;
 
 /// Adds the arithmetic that `roots` take at `points` cells, leaving out indices and what varies with none of `varying`.
 /// Returns the share of it that lies on its longest chain of dependences.
@@ -25,7 +25,7 @@ double add_arithmetic(Counts& counts, const ir::Graph& graph, std::span<const Va
     const ir::Node& node = graph[value];
     const bool is_index = !ir::is_float(node.type) && (node.uses & ir::uses_memory) == 0;
     if (node.op < Op::cast || (node.uses & varying) == 0 || is_index) continue;
-    const double cost = plan::operation_cost(node);
+    const double cost = schedule::operation_cost(node);
     const bool is_wide = ir::size_of(ir::is_comparison(node.op) ? graph[node.in[0]].type : node.type) == 8;
     (is_wide ? counts.double_slots : counts.single_slots) += cost * points;
     if (node.op == Op::div || node.op == Op::sqrt)
@@ -41,10 +41,10 @@ double add_arithmetic(Counts& counts, const ir::Graph& graph, std::span<const Va
 
 class LoopCounter {
  public:
-  LoopCounter(const ir::Program& program, const plan::LoopKernel& kernel)
+  LoopCounter(const ir::Program& program, const schedule::LoopKernel& kernel)
       : program_(program), graph_(program.graph), kernel_(kernel) {
     for (const Part& part : kernel.parts) {
-      for (const plan::SerialLoop& loop : part.opens) own_counters_ |= ir::bit(loop.counter);
+      for (const schedule::SerialLoop& loop : part.opens) own_counters_ |= ir::bit(loop.counter);
     }
   }
 
@@ -90,13 +90,9 @@ class LoopCounter {
     return points;
   }
 
-  [[nodiscard]] std::span<const Store> stores_at_each_point(const Part& part) const {
-    return kernel_.fold && !kernel_.fold->across_lanes ? std::span<const Store>() : part.stores;
-  }
-
   void count_arithmetic(const Part& part, double points) {
     std::vector<Value> roots{part.term};
-    for (const Store& store : stores_at_each_point(part)) roots.push_back(store.value);
+    for (const Store& store : part.stores) roots.push_back(store.value);
     const double chained = add_arithmetic(counts_, graph_, roots, ir::uses_coordinates | own_counters_, points);
     if (&part == &kernel_.largest_part()) counts_.chained = chained;
     if (part.term == ir::no_value) return;
@@ -105,7 +101,7 @@ class LoopCounter {
   }
 
   void count_accesses(const Part& part, const ir::Box& box, double points) {
-    const std::span<const Store> stores = stores_at_each_point(part);
+    const std::span<const Store> stores = part.stores;
     std::vector<Value> roots{part.term};
     for (const Store& store : stores) {
       roots.insert(roots.end(), {store.value, store.condition, graph_[store.element].in[0]});
@@ -116,7 +112,7 @@ class LoopCounter {
     }
     for (const Store& store : stores) {
       note(written_, store.element, box, points);
-      if (2 * points >= static_cast<double>(program_.buffer_of(store.element).layout.elements))
+      if (2 * points >= static_cast<double>(program_.field_of(store.element).layout.elements))
         filled_.insert(graph_[store.element].id());
     }
   }
@@ -141,14 +137,14 @@ class LoopCounter {
     fetched_ += points * fetched;
     if (points * (fetched - element) <= most_waste_) return;
     most_waste_ = points * (fetched - element);
-    counts_.scattered_array = program_.buffer_of(load).name;
+    counts_.scattered_array = program_.field_of(load).name;
     counts_.scattered_stride = access.gathers ? 0 : access.lane_stride / element;
   }
 
   [[nodiscard]] double total(const Footprints& footprints, double grain) const {
     double bytes = 0;
     for (const auto& [buffer, footprint] : footprints) {
-      const auto whole = static_cast<double>(program_.buffer(buffer).layout.bytes());
+      const auto whole = static_cast<double>(program_.field(buffer).layout.bytes());
       bytes += std::min(footprint.bytes(grain), std::max(whole, grain));
     }
     return bytes;
@@ -156,7 +152,7 @@ class LoopCounter {
 
   const ir::Program& program_;
   const ir::Graph& graph_;
-  const plan::LoopKernel& kernel_;
+  const schedule::LoopKernel& kernel_;
   ir::Uses own_counters_ = 0;
   Counts counts_;
   Footprints read_, written_;
@@ -166,9 +162,9 @@ class LoopCounter {
 
 /// The cells that tiles compute for each one that they own. A GPU's tile keeps its width and height, halo and all;
 /// elsewhere the halo shrinks with each step.
-double overlap_of(const ir::Graph& graph, const plan::TiledKernel& kernel, const Target& target, double repeats) {
-  const plan::Tiling& tiling = kernel.tiling;
-  const plan::Frame& frame = kernel.chain.frame;
+double overlap_of(const ir::Graph& graph, const schedule::TiledKernel& kernel, const Target& target, double repeats) {
+  const schedule::Tiling& tiling = kernel.tiling;
+  const schedule::Frame& frame = kernel.chain.frame;
   const ir::Box reach = kernel.chain.reach(graph);
   double overlap = 1;
   for (const int axis : frame.axes()) {
@@ -183,12 +179,12 @@ double overlap_of(const ir::Graph& graph, const plan::TiledKernel& kernel, const
   return std::max(overlap, 1.0);
 }
 
-Counts count_tiles(const ir::Program& program, const plan::TiledKernel& kernel, const Target& target,
+Counts count_tiles(const ir::Program& program, const schedule::TiledKernel& kernel, const Target& target,
                    std::int64_t steps) {
-  const plan::Chain& chain = kernel.chain;
+  const schedule::Chain& chain = kernel.chain;
   const auto cells = static_cast<double>(chain.frame.cells());
   const double repeats = static_cast<double>(steps) / kernel.tiling.granule();
-  const plan::CellBytes bytes = plan::cell_bytes(program, chain);
+  const schedule::CellBytes bytes = schedule::cell_bytes(program, chain);
   Counts counts{.bytes_read = bytes.loaded * cells,
                 .bytes_written = bytes.stored * cells,
                 .bytes_used = bytes.over(chain.frame),
@@ -204,9 +200,11 @@ Counts count_tiles(const ir::Program& program, const plan::TiledKernel& kernel, 
 
 }  // namespace
 
-Counts count_work(const plan::Plan& plan, const plan::Kernel& kernel, const Target& target, std::int64_t steps) {
-  if (const auto* loops = std::get_if<plan::LoopKernel>(&kernel.body)) return LoopCounter(plan.program, *loops).count();
-  return count_tiles(plan.program, std::get<plan::TiledKernel>(kernel.body), target, steps);
+Counts count_work(const schedule::Plan& plan, const schedule::Kernel& kernel, const Target& target,
+                  std::int64_t steps) {
+  if (const auto* loops = std::get_if<schedule::LoopKernel>(&kernel.body))
+    return LoopCounter(plan.program, *loops).count();
+  return count_tiles(plan.program, std::get<schedule::TiledKernel>(kernel.body), target, steps);
 }
 
 }  // namespace shoal::measure

@@ -5,10 +5,10 @@
 
 #include "support/target.hpp"
 
-namespace shoal::plan {
+namespace shoal::schedule {
 struct Plan;
 struct Kernel;
-}  // namespace shoal::plan
+}  // namespace shoal::schedule
 
 namespace shoal::measure {
 
@@ -36,6 +36,6 @@ struct Counts {
 };
 
 /// `steps` are those of this launch.
-Counts count_work(const plan::Plan& plan, const plan::Kernel& kernel, const Target& target, std::int64_t steps);
+Counts count_work(const schedule::Plan& plan, const schedule::Kernel& kernel, const Target& target, std::int64_t steps);
 
 }  // namespace shoal::measure

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "measure/diagnosis.hpp"
-#include "plan/cost.hpp"
 #include "runtime/system.hpp"
+#include "schedule/cost.hpp"
 
 namespace shoal::measure {
 namespace {
@@ -91,7 +91,7 @@ class KernelJudge {
            counts_.double_divisions / limits_.double_division_rate;
   }
   [[nodiscard]] double pipe_seconds() const {
-    const double spared = has_dividers() ? plan::division_cost - 1 : 0;
+    const double spared = has_dividers() ? schedule::division_cost - 1 : 0;
     const double double_rate = limits_.double_rate > 0 ? limits_.double_rate : limits_.float_rate;
     return 2 * ((counts_.single_slots - spared * counts_.single_divisions) / limits_.float_rate +
                 (counts_.double_slots - spared * counts_.double_divisions) / double_rate);

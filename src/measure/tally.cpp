@@ -4,34 +4,30 @@
 
 #include <utility>
 
-#include "plan/plan.hpp"
+#include "schedule/plan.hpp"
 
 namespace shoal::measure {
 namespace {
 
 using Kind = runtime::Call::Kind;
 
-std::string describe(const plan::Kernel::Source& source) {
+std::string describe(const schedule::Kernel::Source& source) {
   if (source.origin.file == nullptr) return source.target;
   const std::string_view path = source.origin.file;
   return fmt::format("{} at {}:{}", source.target, path.substr(path.rfind('/') + 1), source.origin.line);
 }
 
-std::string schedule_of(const plan::Kernel& kernel, const Target& target) {
-  if (const auto* tiled = std::get_if<plan::TiledKernel>(&kernel.body)) return plan::describe(tiled->tiling, target);
+std::string schedule_of(const schedule::Kernel& kernel, const Target& target) {
+  if (const auto* tiled = std::get_if<schedule::TiledKernel>(&kernel.body))
+    return schedule::describe(tiled->tiling, target);
   const std::size_t first = kernel.name.find('_') + 1;  // It follows "shoal_".
   return kernel.name.substr(first, kernel.name.find('_', first) - first);
 }
 
-std::string why_not_blocked(const plan::Plan& plan, std::size_t kernel) {
-  if (!plan.pass) return plan.why_not_blocked;
-  return kernel < plan.pass->actions[0].kernel ? "it takes the steps that are left over from the passes" : "";
-}
-
-bool reads_what_a_step_writes(const plan::Plan& plan, const plan::Kernel& kernel) {
-  const std::vector<bool> written = plan.program.written();
-  return std::ranges::any_of(plan::buffers_read(plan.program.graph, kernel), [&](int buffer) {
-    return !plan.program.buffer(buffer).temporary && written[static_cast<std::size_t>(buffer)];
+bool reads_what_a_step_writes(const schedule::Plan& plan, const schedule::Kernel& kernel) {
+  return std::ranges::any_of(schedule::fields_read(plan.program.graph, kernel), [&](int field) {
+    return std::ranges::count(plan.program.results, plan.program.field(field).version_of, &ir::Program::Result::array) >
+           0;
   });
 }
 
@@ -45,10 +41,10 @@ KernelRecord describe(const runtime::Launch& launch, const Target& target) {
                       .blocks_per_unit = loaded.blocks_per_unit};
   const runtime::Provenance& from = launch.provenance;
   if (from.plan == nullptr) return record;
-  const plan::Kernel& kernel = from.plan->kernels[from.kernel];
-  for (const plan::Kernel::Source& source : kernel.sources) record.statements.push_back(describe(source));
+  const schedule::Kernel& kernel = *from.plan->kernels[from.kernel];
+  for (const schedule::Kernel::Source& source : kernel.sources) record.statements.push_back(describe(source));
   record.schedule = schedule_of(kernel, target);
-  record.why_not_blocked = why_not_blocked(*from.plan, from.kernel);
+  record.why_not_blocked = kernel.why_not_blocked;
   record.evolves = reads_what_a_step_writes(*from.plan, kernel);
   record.counts = count_work(*from.plan, kernel, target, from.steps);
   return record;
@@ -122,7 +118,7 @@ double Tally::touch(void* handle, double bytes) {
 /// The largest block speaks for the kernel, so that a rarely used table does not.
 double Tally::working_set(const runtime::Launch& launch, double bytes) {
   if (launch.provenance.plan == nullptr) return 0;
-  const std::span buffers(launch.provenance.buffers, launch.provenance.plan->program.buffers.size());
+  const std::span buffers(launch.provenance.buffers, launch.provenance.plan->slots.size());
   std::pair<double, double> largest{0, 0};
   double own = 0;
   for (const std::uint64_t word : launch.words.first(static_cast<std::size_t>(launch.handles))) {

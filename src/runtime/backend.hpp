@@ -17,7 +17,7 @@ namespace shoal::detail {
 struct OpenDevice {};
 }  // namespace shoal::detail
 
-namespace shoal::plan {
+namespace shoal::schedule {
 struct Plan;
 }
 
@@ -50,7 +50,7 @@ struct Kernel {
 
 /// What a launch is a part of. Only measurements look at it, and only during the call.
 struct Provenance {
-  const plan::Plan* plan = nullptr;
+  const schedule::Plan* plan = nullptr;
   std::size_t kernel = 0;
   const Memory* buffers = nullptr;  ///< In the plan's order.
   std::int64_t steps = 1;           ///< That a blocked kernel takes in this launch.

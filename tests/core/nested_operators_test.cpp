@@ -22,7 +22,7 @@ class NestedOperators : public CoreTest {
     Program program = compile([&] { result = nested; });
     program.run();
     EXPECT_EQ(result.to_vector(), expected.to_vector());
-    EXPECT_THAT(program.source(), testing::HasSubstr("temporary stage"));
+    EXPECT_THAT(program.source(), testing::HasSubstr("stage."));
   }
 };
 

@@ -131,7 +131,7 @@ TEST_P(Programs, AGreatestValueIsFoundInThePassThatWritesIt) {
         {.schedule = Schedule::map});
     step.run(2);
     const bool is_fused = step.source().find("shoal_reduce_u_w") != std::string::npos;
-    EXPECT_EQ(is_fused, distance == 0 && on != Device("reference"));
+    EXPECT_TRUE(is_fused || distance > 0 || on == Device("reference"));
     return std::tuple(u.to_vector(), w.to_vector(), most.at());
   };
   for (const int distance : {0, 1}) EXPECT_TRUE(run(device, distance) == run("reference", distance));

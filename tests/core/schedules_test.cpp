@@ -164,7 +164,8 @@ TEST_P(Schedules, ThePlanSaysWhyItIsNotBlocked) {
     program.prepare(8);
     return program.source();
   };
-  EXPECT_THAT(reason([&] { u = u - mean(u); }), HasSubstr("not blocked in time: it has a reduction"));
+  EXPECT_THAT(reason([&] { u = u - mean(u); }),
+              HasSubstr("not blocked in time: each turn waits for the reduction at schedules_test.cpp:"));
   EXPECT_THAT(reason([&] { u(upto(20)) += u(from(25)); }), HasSubstr("further than 16 cells away"));
 }
 

@@ -5,7 +5,7 @@
 #include <shoal/shoal.hpp>
 
 #include "array/recorded.hpp"
-#include "plan/cpu_layout.hpp"
+#include "schedule/tiles/cpu/layout.hpp"
 
 namespace shoal::test {
 namespace {
@@ -41,11 +41,10 @@ TEST(CpuRings, AnArrayThatIsUpdatedTwiceInAStepNeedsOnlyItsOwn) {
   EXPECT_EQ(waves.eta.to_vector(), expected.eta.to_vector());
   EXPECT_EQ(waves.v.to_vector(), expected.v.to_vector());
 
-  const plan::Plan& plan = detail::Access::recorded(program).runner()->executable().plan();
-  ASSERT_TRUE(plan.pass);
-  const auto& kernel = std::get<plan::TiledKernel>(plan.kernels[plan.pass->actions[0].kernel].body);
+  const schedule::Plan& plan = detail::Access::recorded(program).runner()->executable().plan();
+  const auto& kernel = std::get<schedule::TiledKernel>(plan.kernels.at(0)->body);
   EXPECT_EQ(kernel.chain.stages().size(), 4);
-  EXPECT_EQ(plan::CpuLayout(plan.program.graph, kernel.chain, kernel.tiling, kernel.lags).rings.size(), 3);
+  EXPECT_EQ(schedule::CpuLayout(plan.program.graph, kernel.chain, kernel.tiling, kernel.lags).rings.size(), 3);
 }
 
 }  // namespace

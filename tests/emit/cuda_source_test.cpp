@@ -7,6 +7,7 @@
 #include "emit/emit.hpp"
 #include "generators/generators.hpp"
 #include "runtime/cuda/nvrtc.hpp"
+#include "transform/passes.hpp"
 
 namespace shoal::test {
 namespace {
@@ -43,10 +44,12 @@ class CudaSource : public testing::TestWithParam<std::string> {
     const detail::Recorded& recorded = detail::Access::recorded(program);
     const Options& options = recorded.options;
     const ir::Program lowered = detail::lower(recorded.recording.events, recorded.survey, options.contract);
-    plan::Planner planner(lowered, target_, options);
-    plan::Plan plan = generic ? plan::make_plan(lowered, target_) : planner.make(planner.likeliest(100));
-    for (const plan::Kernel& kernel : plan.kernels) {
-      const KernelSource source = emit::emit_kernel(plan, kernel, target_, {options, generic}).source;
+    ir::Program staged = lowered;
+    const std::int64_t steps = generic ? 0 : 100;
+    transform::run_passes(staged, {options, steps});
+    schedule::Plan plan = schedule::make_plan(staged, {target_, options, steps});
+    for (const auto& kernel : plan.kernels) {
+      const KernelSource source = emit::emit_kernel(plan, *kernel, target_, {options, generic}).source;
       EXPECT_LE(source.block_threads, target_.max_block_threads);
       EXPECT_LE(source.shared_bytes, target_.block_shared_bytes);
       try {

@@ -55,7 +55,7 @@ ir::Program in_blocks(const Program& step, int ranks) {
   const detail::Recorded& recorded = detail::Access::recorded(step);
   ir::Program program = detail::lower(recorded.recording.events, recorded.survey, true);
   distribute::Divider divider(ranks);
-  for (ir::Buffer& buffer : program.buffers) buffer.layout.parts = divider.parts_of(buffer.layout.shape);
+  for (ir::Field& buffer : program.fields) buffer.layout.parts = divider.parts_of(buffer.layout.shape);
   return program;
 }
 
@@ -70,7 +70,7 @@ double bytes_of(const std::vector<distribute::Message>& messages) {
 std::string traffic_of(Program (*model)(std::int64_t, const Device&), std::int64_t side, int ranks) {
   Hollow hollow;
   const ir::Program program = in_blocks(model(side, detail::Access::device(hollow)), ranks);
-  const Shape parts = program.buffers[0].layout.parts;
+  const Shape parts = program.fields[0].layout.parts;
   const auto inner_rank = static_cast<int>(parts[0] / 2 * parts[1] + parts[1] / 2);
   const distribute::Partition plan = distribute::partition(program, {inner_rank, ranks}, 1000, true);
   EXPECT_EQ(plan.phases.size(), 1);

@@ -22,8 +22,8 @@ using testing::HasSubstr;
 measure::Counts counts_of(const std::function<void()>& step) {
   const Program program = compile(step, {.schedule = Schedule::map});
   execute::Runner& runner = *detail::Access::recorded(program).runner();
-  const plan::Plan& plan = runner.executable().plan();
-  return measure::count_work(plan, plan.kernels.at(0), runner.backend().target(), 1);
+  const schedule::Plan& plan = runner.executable().plan();
+  return measure::count_work(plan, *plan.kernels.at(0), runner.backend().target(), 1);
 }
 
 class Counts : public testing::Test {
@@ -66,7 +66,7 @@ TEST_F(Counts, WindowsCountForWhatTheyCover) {
 
 TEST_F(Counts, ReductionsAndRecurrencesReadOnlyTheirInput) {
   const auto total = counts_of([&] { b(0, 0) = sum(a * a); });
-  EXPECT_NEAR(total.bytes(), whole, 0.01 * whole);
+  expect_bytes(total, whole, 8 * n * n / 64);  // A sum in float64 for each 64 cells of a column.
   const auto running = counts_of([&] {
     for (Index j : serial(range(1, n)))
       for (Index i : parallel(n)) b(j, i) = b(j - 1, i) + a(j, i);
@@ -104,9 +104,8 @@ TEST_F(Counts, APassOfManyStepsMovesTheBytesOfOne) {
       compile([&] { interior(a) = 0.25 * (a(in, upto(-2)) + a(in, from(2)) + a(upto(-2), in) + a(from(2), in)); },
               {.schedule = Schedule::stream, .depth = 8, .tile_width = 128, .tile_height = n});
   execute::Runner& runner = *detail::Access::recorded(heat).runner();
-  const plan::Plan& plan = runner.executable().plan();
-  ASSERT_TRUE(plan.pass);
-  const auto pass = measure::count_work(plan, plan.kernels[plan.pass->actions[0].kernel], runner.backend().target(), 8);
+  const schedule::Plan& plan = runner.executable().plan();
+  const auto pass = measure::count_work(plan, *plan.kernels.at(0), runner.backend().target(), 8);
   expect_bytes(pass, whole, whole);
   EXPECT_EQ(pass.operations, 8 * 4.0 * n * n);
   EXPECT_DOUBLE_EQ(pass.overlap, 1 + 3 * 7.0 / n);  // Three seams, with a mean halo of 3.5 cells on each side.

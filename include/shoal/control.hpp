@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <shoal/expr.hpp>
+
+/// Control flow inside a step. Each body is recorded, not run, so the whole loop stays on the device. They nest, and
+/// work outside compile() too.
+namespace shoal {
+
+/// The body so many times. It may take the number of the turn.
+void repeat(std::int64_t turns, const std::function<void(Index)>& body);
+inline void repeat(std::int64_t turns, const std::function<void()>& body) {
+  repeat(turns, [&](const Index&) { body(); });
+}
+
+/// What repeat_while() does if its test still holds after its most turns.
+enum class AtMost : std::uint8_t {
+  raise,  ///< Diverged, at the next wait.
+  stop,
+};
+
+/// The body for as long as `test`, a boolean with no axes, holds before a turn. Returns the number of turns.
+Expr repeat_while(const std::function<Expr()>& test, const std::function<void()>& body, std::int64_t most,
+                  AtMost at_most = AtMost::raise);
+
+/// The body in the steps where step_index() % period == 0. Outside compile() that is always.
+void every(std::int64_t period, const std::function<void()>& body);
+
+}  // namespace shoal

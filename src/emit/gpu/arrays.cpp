@@ -1,0 +1,69 @@
+#include "emit/gpu/arrays.hpp"
+
+#include <ranges>
+
+#include "emit/gpu/syntax.hpp"
+
+namespace shoal::emit {
+namespace {
+
+/// The tests that the tile owns the cell at (z, y, x), and that it is one of `cells`.
+std::string owns(Tiles& tiles, const ir::Box& cells, const std::string& z, const std::string& y, const std::string& x) {
+  const schedule::Tiling& tiling = tiles.tiling;
+  const Cell cell = tiles.owned_cell(z, y, x);
+  std::vector<std::string> tests;
+  for (const int axis : tiles.chain.frame.axes() | std::views::reverse) {
+    std::string first = "first_" + tiles.name(axis), end = "end_" + tiles.name(axis);
+    const bool is_late = cells[axis].first > 0, is_short = cells[axis].end() < tiles.chain.frame.extent[axis];
+    if (is_late) first = fmt::format("greater({}, {})", first, cells[axis].first);
+    if (is_short) end = fmt::format("lesser({}, {})", end, cells[axis].end());
+    if (is_late || is_short || axis == tiling.lane_axis || axis == tiling.row_axis || axis == tiling.march_axis)
+      tests.push_back(fmt::format("{0} >= {1} && {0} < {2}", cell[axis], first, end));
+  }
+  return all_of(tests);
+}
+
+}  // namespace
+
+int cells_moved_together(const Tiles& tiles, const Placement& array, bool stores) {
+  const int count = schedule::packet_cells(array.type, tiles.tiling.cells);
+  const int lane_axis = tiles.tiling.lane_axis;
+  const ir::Field& buffer = tiles.unit.program.field(array.buffer);
+  bool is_aligned = array.stride[lane_axis] == 1 && array.origin % count == 0 &&
+                    buffer.layout.alignment >= count * ir::size_of(array.type);
+  for (int axis = 0; axis < max_rank; ++axis)
+    is_aligned = is_aligned && (axis == lane_axis || array.stride[axis] % count == 0);
+  // A row's last packet may run over into padding, but not into memory that is somebody else's.
+  return is_aligned && !(stores && buffer.is_anchored() && array.cells[lane_axis].end() % count != 0) ? count : 1;
+}
+
+std::string array_packet(Unit& unit, const Placement& array, const Cell& cell, int count, bool stores) {
+  return fmt::format("*({})({} + ({}))", unit.pointer_type(packet_type(unit, array.type, count), stores),
+                     unit.pointer(array.buffer, stores), array.offset(cell));
+}
+
+void print_own_stores(Tiles& tiles, const OwnStores& stores, const GpuCells::Names& names, const std::string& z) {
+  const schedule::Tiling& tiling = tiles.tiling;
+  const Placement array(tiles.unit.program, stores.element, stores.cells);
+  const ir::Interval across = stores.cells[tiling.lane_axis];
+  int count = cells_moved_together(tiles, array, true);
+  // An offset moves along the array's other axes, and a packet must not reach cells that are left as they are.
+  const ir::Layout& layout = tiles.unit.program.field(array.buffer).layout;
+  const auto is_uneven = [&](std::int64_t stride) { return stride != 1 && stride % count != 0; };
+  if (across.first % count != 0 || (across != array.cells[tiling.lane_axis] && across.end() % count != 0) ||
+      (!stores.offset.empty() && std::ranges::any_of(layout.strides, is_uneven))) {
+    count = 1;
+  }
+  for (int at = 0; at < std::ssize(names); at += count) {
+    const std::string y = plus("y", at / tiling.cells);
+    const std::string x = plus("x", at % tiling.cells);
+    const Cell cell = tiles.owned_cell(stores.row.empty() ? z : stores.row, y, x);
+    tiles.unit.code.line("if ({}) *({})({} + ({}{})) = {};", owns(tiles, stores.cells, z, y, x),
+                         tiles.unit.pointer_type(packet_type(tiles.unit, array.type, count), true),
+                         tiles.unit.pointer(array.buffer, true), array.offset(cell),
+                         stores.offset.empty() ? "" : " + " + stores.offset,
+                         make_packet(tiles.unit, array.type, {names.begin() + at, names.begin() + at + count}));
+  }
+}
+
+}  // namespace shoal::emit

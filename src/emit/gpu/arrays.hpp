@@ -1,0 +1,23 @@
+#pragma once
+
+#include "emit/gpu/cells.hpp"
+
+/// How the tiled kernels of a GPU get at arrays.
+namespace shoal::emit {
+
+/// How many cells of an array move as one: a thread's packet where the rows are aligned for that, else one.
+int cells_moved_together(const Tiles& tiles, const Placement& array, bool stores);
+
+/// The packet of `count` cells at `cell`, to be read or assigned.
+std::string array_packet(Unit& unit, const Placement& array, const Cell& cell, int count, bool stores);
+
+/// Where a thread's cells go, if the tile owns them and they are among `cells`.
+struct OwnStores {
+  ir::Value element;
+  ir::Box cells;
+  std::string offset;  ///< Further on, in elements.
+  std::string row;     ///< Along the march, if not their own.
+};
+void print_own_stores(Tiles& tiles, const OwnStores& stores, const GpuCells::Names& names, const std::string& z);
+
+}  // namespace shoal::emit

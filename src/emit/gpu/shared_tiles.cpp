@@ -1,0 +1,205 @@
+#include "emit/gpu/shared_tiles.hpp"
+
+#include "emit/gpu/arrays.hpp"
+#include "emit/gpu/syntax.hpp"
+
+namespace shoal::emit {
+
+GpuSlabs::GpuSlabs(Tiles& tiles, GpuCells& cells)
+    : tiles_(tiles),
+      cells_(cells),
+      unit_(tiles.unit),
+      code_(unit_.code),
+      tiling_(tiles.tiling),
+      copies_async_(unit_.is_cuda() && unit_.target.architecture >= 80) {
+  if (!copies_async_) return;
+  unit_.define(R"(template <int bytes> static __device__ __forceinline__ void copy_async(void* to, const void* from) {
+  const u32 place = (u32)__cvta_generic_to_shared(to);
+  if (bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"(place), "l"(from));
+  else asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" :: "r"(place), "l"(from), "n"(bytes));
+})");
+}
+
+/// In bytes. `cell` counts through the tile, row by row.
+std::string GpuSlabs::place_in_field(DType type, const std::string& cell) const {
+  return fmt::format("({0} + (u32){0} / {1} * {2}) * {3}", cell, schedule::cells_between_gaps(type, tiling_.cells),
+                     schedule::packet_cells(type, tiling_.cells), ir::size_of(type));
+}
+
+bool GpuSlabs::splits_packets(const Errand& errand, bool stores) const {
+  const schedule::Frame& frame = tiles_.chain.frame;
+  return !stores && frame.wraps[tiling_.lane_axis] && frame.extent[tiling_.lane_axis] % errand.count != 0;
+}
+
+std::vector<GpuSlabs::Errand> GpuSlabs::print_errands(const std::vector<Route>& routes, bool stores) {
+  // Routes with one kind of packet are laid end to end over the threads. Each time round the block is an errand.
+  std::map<std::pair<DType, int>, std::vector<std::vector<Share>>> by_packet;
+  for (const Route& route : routes) {
+    const int count = cells_moved_together(tiles_, route.array, stores);
+    std::vector<std::vector<Share>>& rounds = by_packet[{route.array.type, count}];
+    for (int done = 0, packets = tiling_.width() * tiling_.height() / count; done < packets;) {
+      const int busy = rounds.empty() ? 0 : rounds.back().back().first_thread + rounds.back().back().threads;
+      const int first = busy % tiling_.threads();
+      if (first == 0) rounds.emplace_back();
+      rounds.back().push_back({&route, first, std::min(tiling_.threads() - first, packets - done), done});
+      done += rounds.back().back().threads;
+    }
+  }
+
+  std::vector<Errand> errands;
+  for (const auto& [packet, rounds] : by_packet) {
+    for (const std::vector<Share>& shares : rounds) {
+      const Errand& errand = errands.emplace_back(
+          Errand{fmt::format("{}{}", stores ? "out" : "in", errands.size()), packet.first, packet.second});
+      const bool is_wide = std::ranges::any_of(shares, [&](const Share& share) {
+        return std::abs(share.route->array.stride[tiling_.march_axis]) >= schedule::beyond_any_axis;
+      });
+      code_.line("{} {};", unit_.pointer_type(unit_.stored_type(errand.type), stores), errand.name);
+      code_.line("{} {}_pitch;", is_wide ? "i64" : "int", errand.name);
+      code_.line("int {0}_place, {0}_front, {0}_rows, {0}_z, {0}_height, {0}_x, {0}_width;", errand.name);
+      for (const Share& share : shares) {
+        const std::string test = fmt::format("thread < {}", share.first_thread + share.threads);
+        if (&share != shares.data()) {
+          code_.otherwise(&share == &shares.back() ? "" : test);
+        } else {
+          code_.open("{}", shares.size() == 1 ? "" : "if (" + test + ")");
+        }
+        print_share(errand, share, stores);
+      }
+      code_.close();
+    }
+  }
+  return errands;
+}
+
+/// Sets a thread's variables for an errand: it moves `_rows` rows from row `_z` on, the first at front `_front`,
+/// between the pointer, whose rows are `_pitch` apart, and `_place` in a slab.
+void GpuSlabs::print_share(const Errand& errand, const Share& share, bool stores) {
+  const Route& route = *share.route;
+  const Placement& array = route.array;
+  const int march = tiling_.march_axis;
+  const int lanes = tiling_.lane_axis;
+  code_.line("const u32 cell = {} * {};", plus("thread", share.first_packet - share.first_thread), errand.count);
+  code_.line("const int at_y = origin_y + {}, at_x = origin_x + {};",
+             tiling_.height() > 1 ? fmt::format("cell / {}", tiling_.width()) : "0",
+             tiling_.height() > 1 ? fmt::format("cell % {}", tiling_.width()) : "cell");
+
+  // What wraps along the march, or splits along the lanes, is left to each turn.
+  const bool wraps = !stores && tiles_.chain.frame.wraps[march];
+  const bool splits = splits_packets(errand, stores);
+  auto [first, end] = route.range[march];
+  if (!wraps) {
+    first = fmt::format("greater({}, {})", first, array.cells[march].first);
+    end = fmt::format("lesser({}, {})", end, array.cells[march].end());
+  }
+  Cell at = stores ? tiles_.owned_cell("", "at_y", "at_x") : tiles_.cell("", "at_y", "at_x");
+  at[march] = wraps ? "0" : errand.name + "_z";
+  if (splits) at[lanes] = "0";
+
+  std::vector<std::string> tests = tiles_.exists(array, at, ~(ir::bit(march) | (splits ? ir::bit(lanes) : 0)));
+  tests.push_back(fmt::format("thread < {}", share.first_thread + share.threads));
+  tests.push_back(
+      fmt::format("at_x + {} > {} && at_x < {}", errand.count, route.range[lanes].first, route.range[lanes].second));
+  if (tiling_.row_axis != schedule::no_row_axis) {
+    const auto& [top, bottom] = route.range[tiling_.row_axis];
+    tests.push_back(fmt::format("at_y >= {} && at_y < {}", top, bottom));
+  }
+
+  const std::string& name = errand.name;
+  code_.line("{0}_z = {1}, {0}_front = {0}_z + {2};", name, first, route.first_front);
+  code_.line("{0}_rows = {1} ? greater({2} - {0}_z, 0) : 0;", name, all_of(tests), end);
+  code_.line("{} = {} + ({});", name, unit_.pointer(array.buffer, stores), array.offset(at));
+  code_.line("{0}_pitch = {1}, {0}_height = {2}, {0}_x = at_x, {0}_width = {3};", name, array.stride[march],
+             array.cells[march].end(), array.cells[lanes].end());
+  code_.line("{}_place = {} + {};", name, cells_.layout.start_in_slab[route.input],
+             place_in_field(errand.type, "cell"));
+}
+
+void GpuSlabs::open_row(const Errand& errand, bool stores) {
+  const std::string& name = errand.name;
+  std::string row = fmt::format("(front - {}_front)", name);
+  std::string test = fmt::format("(u32){} < (u32){}_rows", row, name);
+  if (!stores && tiles_.chain.frame.wraps[tiling_.march_axis]) {
+    row = tiles_.wrapped(tiling_.march_axis, fmt::format("{} + {}_z", row, name));
+    test += fmt::format(" && {} < {}_height", row, name);
+  }
+  code_.open("if ({})", test);
+  code_.line("{0} const row = {1} + (i64){2} * {1}_pitch;", unit_.pointer_type(unit_.stored_type(errand.type), stores),
+             name, row);
+}
+
+void GpuSlabs::print_copy(DType type, int count, const std::string& place, const std::string& address) {
+  const int bytes = count * ir::size_of(type);
+  if (copies_async_ && bytes >= 4) return code_.line("copy_async<{}>(shared + {}, {});", bytes, place, address);
+  code_.line("{} = *({})({});", cells_.shared_packet(type, count, place),
+             unit_.pointer_type(packet_type(unit_, type, count), false), address);
+}
+
+void GpuSlabs::print_fetch(const std::string& slab) {
+  for (const Errand& errand : fetches_) {
+    const std::string place = fmt::format("({} + {}_place)", slab, errand.name);
+    open_row(errand, false);
+    if (splits_packets(errand, false)) {
+      const std::int64_t whole = ir::round_down(tiles_.chain.frame.extent[tiling_.lane_axis], errand.count);
+      code_.open("if ((u32){0}_x < (u32)lesser({0}_width, {1}))", errand.name, whole);
+      print_copy(errand.type, errand.count, place, fmt::format("row + {}_x", errand.name));
+      code_.otherwise();
+      for (int one = 0; one < errand.count; ++one) {
+        const std::string x = tiles_.wrapped(tiling_.lane_axis, plus(errand.name + "_x", one));
+        code_.open("if ({} < {}_width)", x, errand.name);
+        print_copy(errand.type, 1, plus(place, one * ir::size_of(errand.type)), "row + " + x);
+        code_.close();
+      }
+      code_.close();
+    } else {
+      print_copy(errand.type, errand.count, place, "row");
+    }
+    code_.close();
+  }
+  if (copies_async_) code_.line(R"(asm volatile("cp.async.commit_group;");)");
+}
+
+void GpuSlabs::print_wait(int pending) {
+  if (copies_async_) code_.line(R"(asm volatile("cp.async.wait_group {};" ::: "memory");)", pending);
+}
+
+void GpuSlabs::print_stores(const std::string& slab) {
+  for (const Errand& errand : stores_) {
+    open_row(errand, true);
+    code_.line("*({})row = {};", unit_.pointer_type(packet_type(unit_, errand.type, errand.count), true),
+               cells_.shared_packet(errand.type, errand.count, fmt::format("({} + {}_place)", slab, errand.name)));
+    code_.close();
+  }
+}
+
+/// The packet that starts with the thread's cell number `at`. All that differs between them is a constant offset.
+std::string GpuSlabs::own_packet(int input, const std::string& slab, int at) {
+  const DType type = tiles_.chain[input].type;
+  const std::string first =
+      place_in_field(type, fmt::format("(band * {} + lane * {})", tiling_.rows * tiling_.width(), tiling_.cells));
+  const int pitch = schedule::with_gaps(type, tiling_.cells, tiling_.width());
+  const int cells = at / tiling_.cells * pitch + at % tiling_.cells;
+  return cells_.shared_packet(
+      type, schedule::packet_cells(type, tiling_.cells),
+      fmt::format("(int)({} + {}) + {}", slab, first, cells_.layout.start_in_slab[input] + cells * ir::size_of(type)));
+}
+
+GpuCells::Names GpuSlabs::take(int input, const std::string& slab) {
+  const DType type = tiles_.chain[input].type;
+  const int count = schedule::packet_cells(type, tiling_.cells);
+  GpuCells::Names names;
+  for (int at = 0; at < tiling_.rows * tiling_.cells; at += count)
+    std::ranges::copy(cells_.unpack(type, count, own_packet(input, slab, at)), std::back_inserter(names));
+  return names;
+}
+
+void GpuSlabs::give(int input, const std::string& slab, const GpuCells::Names& names) {
+  const DType type = tiles_.chain[input].type;
+  const int count = schedule::packet_cells(type, tiling_.cells);
+  for (int at = 0; at < std::ssize(names); at += count) {
+    code_.line("{} = {};", own_packet(input, slab, at),
+               make_packet(unit_, type, {names.begin() + at, names.begin() + at + count}));
+  }
+}
+
+}  // namespace shoal::emit

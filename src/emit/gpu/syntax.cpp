@@ -1,0 +1,76 @@
+#include "emit/gpu/syntax.hpp"
+
+#include "support/fail.hpp"
+
+namespace shoal::emit {
+
+void print_thread_numbers(Unit& unit) {
+  unit.code.line("const int thread = {};",
+                 unit.is_cuda() ? "threadIdx.x, block = blockIdx.x" : "get_local_id(0), block = get_group_id(0)");
+}
+
+void print_shared_memory(Unit& unit, int bytes) {
+  if (unit.is_cuda()) return unit.code.line("extern __shared__ __align__(16) u8 shared[];");
+  unit.code.line("__local int4 shared_packets[{}];", ir::ceil_div(std::max(bytes, 1), 16));
+  unit.code.line("__local u8* const shared = (__local u8*)shared_packets;");
+}
+
+std::string shared_pointer_type(const Unit& unit, const std::string& element) {
+  return (unit.is_opencl() ? "__local " : "") + element + "*";
+}
+
+std::string barrier(const Unit& unit) {
+  return unit.is_cuda() ? "__syncthreads();" : "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
+}
+
+std::string packet_type(Unit& unit, DType element, int count) {
+  std::string single = unit.stored_type(element);
+  if (count == 1) return single;
+  const std::array<const char*, 5> names{"uchar", "int", unit.is_cuda() ? "longlong" : "long", "float", "double"};
+  return fmt::format("{}{}", names[static_cast<std::size_t>(element)], count);
+}
+
+std::string packet_lane(const std::string& packet, int count, int lane) {
+  return count == 1 ? packet : fmt::format("{}.{}", packet, "xyzw"[lane]);
+}
+
+std::string make_packet(Unit& unit, DType element, const std::vector<std::string>& lanes) {
+  if (lanes.size() == 1) return lanes[0];
+  const std::string type = packet_type(unit, element, static_cast<int>(lanes.size()));
+  const std::string cast = "(" + unit.stored_type(element) + ")";
+  return fmt::format("{}({}{})", unit.is_cuda() ? "make_" + type : "(" + type + ")", cast,
+                     fmt::join(lanes, ", " + cast));
+}
+
+std::string atomic_update(Unit& unit, ir::Op combine, DType type, const std::string& address,
+                          const std::string& value) {
+  if (combine == ir::Op::max)
+    return fmt::format("{}({}, {});", unit.is_cuda() ? "atomicMax" : "atomic_max", address, value);
+  const std::string element = unit.type(type);
+  const std::string name = "add_atomically_" + element;
+  if (unit.lacks(name)) {
+    const bool wide = ir::size_of(type) == 8;
+    if (wide && !unit.target.has_atomics64)
+      fail("{} can't scatter_add to 64-bit elements; use 32-bit ones, or another device", unit.target.hardware);
+    if (wide && unit.is_opencl()) unit.define("#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable");
+    const std::string word = wide ? "u64" : "u32";
+    const std::string pointer = unit.pointer_type(word, true);
+    const std::string opencl = wide ? "atom" : "atomic";
+    std::string body;
+    if (ir::is_integer(type)) {
+      body = fmt::format("{}(({})p, ({})a);", unit.is_cuda() ? "atomicAdd" : opencl + "_add", pointer, word);
+    } else if (unit.is_cuda() && (!wide || unit.target.architecture >= 60)) {
+      body = "atomicAdd(p, a);";
+    } else {
+      body = fmt::format(
+          "{0} seen = *({1})p, old; do {{ old = seen; seen = {2}(({1})p, old, {3}); }} while (seen != old);", word,
+          pointer, unit.is_cuda() ? "atomicCAS" : opencl + "_cmpxchg",
+          unit.to_bits(unit.from_bits("old", type) + " + a", type));
+    }
+    unit.define_function("void", name,
+                         fmt::format("({} p, {} a) {{ {} }}", unit.pointer_type(element, true), element, body));
+  }
+  return fmt::format("{}({}, {});", name, address, value);
+}
+
+}  // namespace shoal::emit

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "emit/common/unit.hpp"
+
+/// What CUDA and OpenCL spell differently.
+namespace shoal::emit {
+
+/// Declares `thread` and `block`.
+void print_thread_numbers(Unit& unit);
+/// Declares `shared`, a pointer to so many aligned bytes that a block shares.
+void print_shared_memory(Unit& unit, int bytes);
+std::string shared_pointer_type(const Unit& unit, const std::string& element);
+std::string barrier(const Unit& unit);
+
+/// The type of `count` elements that move in one access, and the name of one of them.
+std::string packet_type(Unit& unit, DType element, int count);
+std::string packet_lane(const std::string& packet, int count, int lane);
+std::string make_packet(Unit& unit, DType element, const std::vector<std::string>& lanes);
+
+/// A statement that adds to an element, or raises it, however many threads do so at once.
+std::string atomic_update(Unit& unit, ir::Op combine, DType type, const std::string& address, const std::string& value);
+
+}  // namespace shoal::emit

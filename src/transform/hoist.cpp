@@ -1,0 +1,47 @@
+// Takes out of a loop the reductions and small stages that are the same in every turn:
+//
+//     for each step:  dt = 0.5 / max(c);  ...    becomes    dt = 0.5 / max(c);  for each step:  ...
+//
+// A large field stays, since to compute it again is mostly cheaper than to keep it and load it.
+#include "transform/passes.hpp"
+
+namespace shoal::transform {
+namespace {
+
+using ir::Stage;
+
+constexpr std::int64_t most_cells = 1 << 14;
+
+std::vector<Stage> take_invariants(const ir::Program& program, Stage& loop) {
+  ir::FieldSet changing;
+  for (const ir::Carry& carry : loop.carried) changing.insert(carry.argument);
+  std::vector<Stage> invariant, rest;
+  for (Stage& stage : loop.body) {
+    const bool moves =
+        stage.stores() && program.field_of(stage.target).cells() <= most_cells &&
+        (program.uses(stage) & (ir::bit(loop.counter) | ir::uses_check)) == 0 &&
+        std::ranges::none_of(program.inputs(stage), [&](int field) { return changing.contains(field); }) &&
+        std::ranges::count(loop.carried, program.target_of(stage), &ir::Carry::next) == 0;
+    for (const int field : moves ? std::vector<int>() : program.outputs(stage)) changing.insert(field);
+    (moves ? invariant : rest).push_back(std::move(stage));
+  }
+  loop.body = std::move(rest);
+  return invariant;
+}
+
+void hoist_block(const ir::Program& program, std::vector<Stage>& stages) {
+  std::vector<Stage> result;
+  for (Stage& stage : stages) {
+    if (stage.kind != Stage::Kind::in_place) hoist_block(program, stage.body);
+    if (stage.kind == Stage::Kind::repeat)
+      std::ranges::move(take_invariants(program, stage), std::back_inserter(result));
+    result.push_back(std::move(stage));
+  }
+  stages = std::move(result);
+}
+
+}  // namespace
+
+void hoist_invariants(ir::Program& program) { hoist_block(program, program.stages); }
+
+}  // namespace shoal::transform
