@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "measure.hpp"
-#include "measure/stopwatch.hpp"
+#include "measure/timing/stopwatch.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "runtime/system.hpp"
 #include "studies.hpp"

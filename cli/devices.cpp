@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
-#include "measure/limits.hpp"
+#include "measure/timing/limits.hpp"
 #include "runtime/cpu/system_compiler.hpp"
 #include "runtime/registry.hpp"
 #include "runtime/system.hpp"

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "commands.hpp"
-#include "io/raster.hpp"
+#include "io/raster/raster.hpp"
 #include "io/text.hpp"
 
 namespace shoal::cli {

@@ -10,7 +10,7 @@ endforeach()
 
 # These have an optimisation level of their own.
 if(SHOAL_MODELS)
-  set_source_files_properties(src/grid/fourier_fftw.cpp bench/report.cpp DIRECTORY src bench
+  set_source_files_properties(src/runtime/fft/fftw.cpp bench/report.cpp DIRECTORY src bench
                               PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endif()
 

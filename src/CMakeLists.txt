@@ -1,6 +1,9 @@
 set(core_layers support ir transform schedule emit runtime execute distribute array measure)
 list(TRANSFORM core_layers APPEND "/*.cpp")
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_layers})
+# The core stays free of the GPL, so the transforms, which need FFTW, go with the models.
+file(GLOB fft_sources CONFIGURE_DEPENDS runtime/fft/*.cpp array/fourier.cpp)
+list(REMOVE_ITEM core_sources ${fft_sources})
 
 add_library(shoal ${core_sources})
 add_library(shoal::shoal ALIAS shoal)

@@ -9,9 +9,9 @@ find_package(ZLIB REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS grid/*.cpp io/*.cpp models/*.cpp)
-list(FILTER model_sources EXCLUDE REGEX "/io/gdal/[^/]*$")
-add_library(shoal_models ${model_sources})
+file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS grid/*.cpp solvers/*.cpp io/*.cpp report/*.cpp models/*.cpp)
+list(FILTER model_sources EXCLUDE REGEX "/io/raster/gdal/[^/]*$")
+add_library(shoal_models ${model_sources} ${fft_sources})
 add_library(shoal::models ALIAS shoal_models)
 set_target_properties(shoal_models PROPERTIES EXPORT_NAME models)
 target_include_directories(shoal_models PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
@@ -20,14 +20,14 @@ target_link_libraries(shoal_models
   PRIVATE fmt::fmt Threads::Threads PkgConfig::NETCDF PkgConfig::FFTW PNG::PNG ZLIB::ZLIB tomlplusplus::tomlplusplus
           nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 # Only this level vectorizes the copies around each transform.
-set_source_files_properties(grid/fourier_fftw.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(runtime/fft/fftw.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # The report's page is kept in files of its own languages, and compiled in.
 foreach(kind html css js)
-  file(READ io/page/report.${kind} page_${kind})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS io/page/report.${kind})
+  file(READ report/page/report.${kind} page_${kind})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/report.${kind})
 endforeach()
-configure_file(io/page/page_sources.hpp.in generated/io/page_sources.hpp @ONLY)
+configure_file(report/page/sources.hpp.in generated/report/page/sources.hpp @ONLY)
 
 if(SHOAL_GDAL)
   find_package(GDAL MODULE)
@@ -36,9 +36,10 @@ if(SHOAL_GDAL AND GDAL_FOUND)
   # GDAL is loaded at run time, by the name that stays the same across its patch releases.
   file(REAL_PATH ${GDAL_LIBRARY} gdal_file)
   string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" gdal_file ${gdal_file})
-  target_sources(shoal_models PRIVATE io/gdal/crs.cpp io/gdal/library.cpp io/gdal/raster.cpp)
+  target_sources(shoal_models PRIVATE io/raster/gdal/crs.cpp io/raster/gdal/library.cpp io/raster/gdal/raster.cpp)
   target_include_directories(shoal_models SYSTEM PRIVATE ${GDAL_INCLUDE_DIRS})
-  set_source_files_properties(io/gdal/library.cpp PROPERTIES COMPILE_DEFINITIONS SHOAL_GDAL_LIBRARY="${gdal_file}")
+  set_source_files_properties(io/raster/gdal/library.cpp
+                              PROPERTIES COMPILE_DEFINITIONS SHOAL_GDAL_LIBRARY="${gdal_file}")
 else()
-  target_sources(shoal_models PRIVATE io/gdal/absent.cpp)
+  target_sources(shoal_models PRIVATE io/raster/gdal/absent.cpp)
 endif()

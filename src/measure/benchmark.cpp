@@ -7,9 +7,9 @@
 #include "array/recorded.hpp"
 #include "distribute/backend.hpp"
 #include "execute/scratch_copy.hpp"
-#include "measure/diagnosis.hpp"
-#include "measure/recorder.hpp"
-#include "measure/timer.hpp"
+#include "measure/explain/diagnosis.hpp"
+#include "measure/timing/timer.hpp"
+#include "measure/trace/recorder.hpp"
 #include "support/counters.hpp"
 #include "support/fail.hpp"
 

@@ -15,8 +15,8 @@ add_link_options(-no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
 include_directories(${root}/include ${root}/src)
 link_libraries(fmt::fmt)
 
-set(io_sources checkpoint dtopo file keyed_grid label lattice placement raster records sample table table_layout text
-               units water_levels xyz)
+set(io_sources file label text units output/checkpoint raster/dtopo raster/keyed_grid raster/lattice raster/placement
+               raster/raster raster/sample raster/xyz table/records table/table table/table_layout table/water_levels)
 list(TRANSFORM io_sources REPLACE ".+" "${root}/src/io/\\0.cpp")
 add_library(parsers STATIC ${io_sources})
 target_link_libraries(parsers PUBLIC ZLIB::ZLIB)

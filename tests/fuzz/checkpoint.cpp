@@ -1,4 +1,4 @@
-#include "io/checkpoint.hpp"
+#include "io/output/checkpoint.hpp"
 
 #include <zlib.h>
 

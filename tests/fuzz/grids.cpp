@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "fuzz.hpp"
-#include "io/dtopo.hpp"
-#include "io/sample.hpp"
-#include "io/text_grid.hpp"
+#include "io/raster/dtopo.hpp"
+#include "io/raster/sample.hpp"
+#include "io/raster/text_grid.hpp"
 
 using namespace shoal::io;
 

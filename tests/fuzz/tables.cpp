@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "fuzz.hpp"
-#include "io/records.hpp"
+#include "io/table/records.hpp"
 
 using namespace shoal::io;
 

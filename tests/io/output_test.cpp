@@ -5,10 +5,10 @@
 #include <csignal>
 #include <random>
 
-#include "io/checkpoint.hpp"
-#include "io/fields_file.hpp"
 #include "io/netcdf.hpp"
-#include "io/series_file.hpp"
+#include "io/output/checkpoint.hpp"
+#include "io/output/fields_file.hpp"
+#include "io/output/series_file.hpp"
 #include "support.hpp"
 
 namespace shoal::io {

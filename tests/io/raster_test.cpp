@@ -1,11 +1,11 @@
-#include "io/raster.hpp"
+#include "io/raster/raster.hpp"
 
 #include <fmt/core.h>
 
 #include <cmath>
 
-#include "io/dtopo.hpp"
-#include "io/text_grid.hpp"
+#include "io/raster/dtopo.hpp"
+#include "io/raster/text_grid.hpp"
 #include "support.hpp"
 
 namespace shoal::io {

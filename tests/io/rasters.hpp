@@ -2,7 +2,7 @@
 
 #include <netcdf.h>
 
-#include "io/sample.hpp"
+#include "io/raster/sample.hpp"
 #include "support.hpp"
 
 namespace shoal::io {

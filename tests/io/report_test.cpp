@@ -1,4 +1,4 @@
-#include "io/report.hpp"
+#include "report/report.hpp"
 
 #include <fmt/core.h>
 #include <png.h>
@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <random>
 
-#include "io/draw/colour_scale.hpp"
-#include "io/fields_file.hpp"
-#include "io/series_file.hpp"
+#include "io/output/fields_file.hpp"
+#include "io/output/series_file.hpp"
+#include "report/draw/colour_scale.hpp"
 #include "support.hpp"
 
 namespace shoal::io {

@@ -1,4 +1,4 @@
-#include "io/sample.hpp"
+#include "io/raster/sample.hpp"
 
 #include <fmt/core.h>
 #include <netcdf.h>

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "io/crs.hpp"
 #include "io/file.hpp"
+#include "io/raster/crs.hpp"
 
 namespace shoal::io {
 

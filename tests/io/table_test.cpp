@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "io/records.hpp"
+#include "io/table/records.hpp"
 #include "support.hpp"
 
 namespace shoal::io {

@@ -6,9 +6,9 @@
 
 #include "array/recorded.hpp"
 #include "core/fixture.hpp"
-#include "measure/counts.hpp"
-#include "measure/probe_sources.hpp"
-#include "measure/queue_timer.hpp"
+#include "measure/explain/counts.hpp"
+#include "measure/timing/probe_sources.hpp"
+#include "measure/trace/queue_timer.hpp"
 #include "runtime/cuda/nvrtc.hpp"
 #include "runtime/fresh_process.hpp"
 

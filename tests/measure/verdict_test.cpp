@@ -1,7 +1,7 @@
 // The logic of verdicts, on fixed figures: no test here takes a time.
 #include <gmock/gmock.h>
 
-#include "measure/diagnosis.hpp"
+#include "measure/explain/diagnosis.hpp"
 
 namespace shoal::measure {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "io/series_file.hpp"
+#include "io/output/series_file.hpp"
 #include "models/run/run.hpp"
 
 namespace shoal::models {

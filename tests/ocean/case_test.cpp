@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "io/netcdf.hpp"
-#include "io/series_file.hpp"
+#include "io/output/series_file.hpp"
 #include "models/ocean/case.hpp"
 #include "models/run/run.hpp"
 #include "ocean/support.hpp"

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "io/sample.hpp"
+#include "io/raster/sample.hpp"
 #include "models/case/case_file.hpp"
 
 namespace shoal::models {

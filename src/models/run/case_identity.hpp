@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "io/checkpoint.hpp"
-#include "io/fields_file.hpp"
+#include "io/output/checkpoint.hpp"
+#include "io/output/fields_file.hpp"
 #include "models/case/case_file.hpp"
 
 namespace shoal::models {

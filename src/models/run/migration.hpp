@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "io/fields_file.hpp"
+#include "io/output/fields_file.hpp"
 
 namespace shoal::models {
 

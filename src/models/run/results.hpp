@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "io/series_file.hpp"
+#include "io/output/series_file.hpp"
 #include "models/case/settings.hpp"
 #include "models/run/background.hpp"
 #include "models/run/case_identity.hpp"

@@ -9,10 +9,10 @@
 #include <variant>
 #include <vector>
 
-#include "io/checkpoint.hpp"
-#include "io/fields_file.hpp"
-#include "io/report.hpp"
+#include "io/output/checkpoint.hpp"
+#include "io/output/fields_file.hpp"
 #include "models/case/case_file.hpp"
+#include "report/report.hpp"
 
 namespace shoal::models {
 

@@ -4,7 +4,7 @@
 
 #include <shoal/shallow_water.hpp>
 
-#include "io/lattice.hpp"
+#include "io/raster/lattice.hpp"
 #include "models/case/case_file.hpp"
 #include "models/run/simulation.hpp"
 #include "models/shallow_water/sea_floor.hpp"

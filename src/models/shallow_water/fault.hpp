@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "io/lattice.hpp"
-#include "io/records.hpp"
+#include "io/raster/lattice.hpp"
+#include "io/table/records.hpp"
 #include "models/shallow_water/okada.hpp"
 
 namespace shoal::models {

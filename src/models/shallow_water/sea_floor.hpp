@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "io/dtopo.hpp"
+#include "io/raster/dtopo.hpp"
 #include "models/shallow_water/uplift.hpp"
 
 namespace shoal::models {

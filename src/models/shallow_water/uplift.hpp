@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "io/lattice.hpp"
+#include "io/raster/lattice.hpp"
 #include "models/shallow_water/fault.hpp"
 
 namespace shoal::models {

@@ -1,0 +1,210 @@
+// Tables of a water level over time.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "io/file.hpp"
+#include "io/table/records.hpp"
+#include "io/table/table.hpp"
+#include "support/fail.hpp"
+
+namespace shoal::io {
+namespace {
+
+constexpr Meaning time_column{"|time|t|seconds|minutes|hours|elapsed|elapsed time|", Measure::time};
+constexpr Meaning water_level{
+    "|elevation|surface elevation|surface|water surface|eta|water level|sea level|level|height|", Measure::length};
+constexpr Meaning row_label{"||#|index|idx|i|n|no|nr|number|row|line|id|sample|step|unnamed 0|", Measure::none};
+constexpr Meaning year{"|year|yy|yyyy|yr|", Measure::none};
+
+constexpr std::string_view since_the_start = "give a column \"time\" of seconds since the start of the run";
+
+struct Reading {
+  double time, level;
+  std::int64_t line;
+};
+
+struct Columns {
+  std::size_t time, level;
+};
+
+std::size_t level_column(const Table& table, const SeriesSource& source, std::size_t time) {
+  const std::string choices = table.names().empty() ? fmt::format("1 to {}", table.width()) : quote_all(table.names());
+  if (!source.column.empty()) {
+    const auto found = table.find_named(source.column);
+    if (!found) fail("{}: it has no column {}; its columns are {}", table.name(), quote(source.column), choices);
+    if (*found == time) fail("{}: column {} is the time; columns count from 1", table.name(), quote(source.column));
+    return *found;
+  }
+  if (table.width() == 2) return 1 - time;
+  for (std::size_t i = 0; i < table.names().size() && !source.hint.empty(); ++i) {
+    const auto key = [](std::string_view name) { return parse_label(name, Measure::length).key; };
+    if (i != time && key(table.names()[i]) == key(source.hint)) return i;
+  }
+  const auto is_level = [](const std::string& name) { return water_level.fits(name); };
+  if (std::ranges::count_if(table.names(), is_level) == 1) return table.require(water_level);
+  fail("{}: it has {} columns ({}); choose one with `column`", table.name(), table.width(), choices);
+}
+
+/// The rows of a GeoClaw gauge follow a comment such as "# level, time, q[ 1 2 3], eta, aux[]".
+std::optional<Columns> geoclaw_columns(std::string_view text, const Table& table, const SeriesSource& source) {
+  constexpr std::string_view opening = "level, time, q[";
+  const std::size_t start = text.substr(0, 1 << 12).find(opening);
+  if (start == std::string_view::npos && !text.starts_with("# gauge_id=")) return std::nullopt;
+  if (!source.column.empty() && source.column != "eta") return Columns{1, level_column(table, source, 1)};
+  if (start == std::string_view::npos) {
+    if (table.width() == 6) return Columns{1, 5};  // Before that comment, there were always three q.
+  } else {
+    text.remove_prefix(start + opening.size());
+    const std::string_view line = take_line(text);
+    std::string_view listed = line.substr(0, line.find(']'));
+    std::size_t eta = 2;
+    while (!take_word(listed).empty()) ++eta;
+    if (line.find("], eta,") != std::string_view::npos && eta < table.width()) return Columns{1, eta};
+  }
+  fail("{}: its header doesn't say which of its {} columns is eta; choose one with `column`", table.name(),
+       table.width());
+}
+
+/// Refuses to take the first column for the time if it seems to number the rows, or another is more like a time.
+void check_first_column(Table table, std::size_t level) {
+  bool counts = true, falls = false;
+  std::vector<double> previous;
+  std::vector<bool> rises(table.width(), true);
+  std::int64_t rows = 0;
+  for (; table.next(); ++rows) {
+    std::vector<double> row(table.width());
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = parse_number(table.text(i)).value_or(NAN);
+      const bool is_clock = table.text(i).find(':') != std::string_view::npos;
+      rises[i] = rises[i] && i != 0 && (rows == 0 || is_clock || row[i] > previous[i]);
+    }
+    counts = counts && (rows == 0 || row[0] == previous[0] + 1);
+    falls = falls || (rows > 0 && row[0] < previous[0]);
+    previous = std::move(row);
+  }
+  const auto rising = std::ranges::count(rises, true);
+  const bool labelled = !table.names().empty() && row_label.fits(table.names()[0]);
+  const bool numbers = labelled ? counts || table.width() > 2 : counts && rows > 1 && rising > (rises[level] ? 1 : 0);
+  if (!numbers && !(falls && rows > 3 && rising > 0)) return;
+  fail("{}: its first column {}; head the column of times with \"time\"", table.name(),
+       numbers ? "seems to number the rows" : "is out of order, so seems not to be the time");
+}
+
+Columns find_columns(const Table& table, const SeriesSource& source) {
+  std::optional<std::size_t> time = table.find(time_column);
+  const Cells& names = table.names();
+  const auto has_unit_of_time = [&](std::size_t i) {
+    return unit_factor(table.unit(i, Measure::time), Measure::time).has_value();
+  };
+  if (table.find(year) && !(time && has_unit_of_time(*time))) {
+    fail("{}: its rows have dates; {}", table.name(), since_the_start);
+  }
+  // A heading in another language may still show the time, by its unit or as the one that is not the level.
+  if (!time && !names.empty()) {
+    const std::size_t first = names.size() > 2 && row_label.fits(names[0]) ? 1 : 0;
+    if (has_unit_of_time(first)) time = first;
+    if (names.size() == 2 && water_level.fits(names[0])) time = 1;
+  }
+  const Columns columns{time.value_or(0), level_column(table, source, time.value_or(0))};
+  if (!time) check_first_column(table, columns.level);
+  return columns;
+}
+
+double level_factor(const Table& table, const SeriesSource& source, std::size_t column) {
+  if (source.units.empty()) return table.measured(column, Measure::length).factor;
+  if (const auto factor = unit_factor(source.units, Measure::length)) return *factor;
+  fail("{}: {} is not a unit of length; use {}", table.name(), quote(source.units), unit_examples(Measure::length));
+}
+
+/// What instruments write for no reading: a run of nines, the limit of an integer, or a huge number.
+bool looks_like_mark(double level) {
+  const double size = std::abs(level);
+  if (size < 9.99) return false;
+  const bool nines = fmt::format("{}", size).find_first_not_of("9.") == std::string::npos;
+  return nines || size == 32767 || size == 32768 || size == 65535 || size >= 1e9;
+}
+
+/// Leaves out the marks that stand apart from the other levels, and takes those to metres.
+void remove_gaps(std::vector<Reading>& readings, double factor, const std::string& name) {
+  double low = INFINITY, high = -INFINITY;
+  for (const Reading& reading : readings) {
+    if (!looks_like_mark(reading.level)) low = std::min(low, reading.level), high = std::max(high, reading.level);
+  }
+  std::erase_if(readings, [&](const Reading& reading) {
+    if (!looks_like_mark(reading.level)) return false;
+    // Among the other levels, or as near to them as a crest could be.
+    if (std::max(low - reading.level, reading.level - high) <= std::min(high - low, 10 / factor)) return false;
+    if (std::abs(reading.level) >= 999 || std::abs(reading.level) * factor > 90) return true;
+    fail("{}, line {}: {} may be a level or mark a gap; leave a gap empty, or change a level's last digit", name,
+         reading.line, reading.level);
+  });
+  for (Reading& reading : readings) reading.level *= factor;
+}
+
+/// No sea rises or falls by a kilometre.
+void check_levels(const std::vector<Reading>& readings, const std::string& name) {
+  const auto [low, high] = std::ranges::minmax(readings, {}, &Reading::level);
+  if (high.level - low.level < 1000) return;
+  fail("{}: its levels run from {:g} m on line {} to {:g} m on line {}; leave a gap empty, or give the `units`", name,
+       low.level, low.line, high.level, high.line);
+}
+
+Series in_order(std::vector<Reading> readings) {
+  std::ranges::sort(readings, {}, [](const Reading& reading) { return std::pair(reading.time, reading.level); });
+  Series series;
+  for (auto first = readings.begin(); first != readings.end();) {
+    const auto last =
+        std::find_if(first, readings.end(), [&](const Reading& next) { return next.time != first->time; });
+    const auto count = static_cast<double>(last - first);
+    series.times.push_back(first->time);
+    series.values.push_back(
+        std::accumulate(first, last, 0.0, [&](double sum, const Reading& next) { return sum + next.level / count; }));
+    first = last;
+  }
+  return series;
+}
+
+void check_times(const std::vector<double>& times, std::size_t rows, std::size_t column, const std::string& name) {
+  if (rows > 10 * times.size()) {
+    fail("{}: column {} was taken for the time, but has only {} different values in {} rows; {}", name, column + 1,
+         times.size(), rows, since_the_start);
+  }
+  // Unix times, a spreadsheet's days and decimal years all lie far from zero for their span.
+  const double first = times.front(), span = times.back() - first;
+  if (first > 1e8 || (span > 0 && first > 1e4 * span)) {
+    fail("{}: its times run from {:.12g} to {:.12g} s, as dates do; {}", name, first, times.back(), since_the_start);
+  }
+}
+
+}  // namespace
+
+Series parse_series(std::string bytes, const SeriesSource& source) {
+  const std::string name = source.file.path.string(), text = decode_text(std::move(bytes), source.file);
+  Table table(text, name, std::span(&time_column, 1));
+  if (table.width() < 2) fail("{}: it needs a column of times and one of values", name);
+  const auto geoclaw = geoclaw_columns(text, table, source);
+  const Columns columns = geoclaw ? *geoclaw : find_columns(table, source);
+  const Table::Column time = table.measured(columns.time, Measure::time);
+  const double factor = level_factor(table, source, columns.level);
+  std::vector<Reading> readings;
+  while (table.next()) {
+    const Reading reading{table.number(time), table.number_or_missing({columns.level}), table.line()};
+    if (!std::isnan(reading.level)) readings.push_back(reading);
+  }
+  remove_gaps(readings, factor, name);
+  if (readings.empty()) fail("{}: column {} has no values", name, columns.level + 1);
+  check_levels(readings, name);
+  const std::size_t rows = readings.size();
+  Series series = in_order(std::move(readings));
+  check_times(series.times, rows, columns.time, name);
+  return series;
+}
+
+Series read_series(const SeriesSource& source) {
+  return parse_series(read_file(source.file.path, max_table_bytes, "a table"), source);
+}
+
+}  // namespace shoal::io
