@@ -12,7 +12,6 @@ function(shoal_test_program folder)
 endfunction()
 
 shoal_test_program(runtime shoal)
-add_subdirectory(runtime/mock_cuda)
 shoal_test_program(core shoal)
 
 file(GLOB generator_sources CONFIGURE_DEPENDS generators/*.cpp)
@@ -22,6 +21,7 @@ target_link_libraries(program_generators PUBLIC shoal PRIVATE fmt::fmt)
 target_compile_options(program_generators PRIVATE -O0)
 shoal_test_program(random program_generators)
 shoal_test_program(emit program_generators)
+add_subdirectory(runtime/mock_cuda)
 add_subdirectory(mpi)
 
 # A test labelled "unsanitized" is left out of scripts/sanitize.

@@ -1,20 +1,26 @@
-// A stand-in for NVIDIA's driver, so that the CUDA back end's own logic is tested where there is no GPU.
+// A stand-in for NVIDIA's driver, so that the CUDA back end and its kernels are tested where there is no GPU.
 //
 // It is compiled against NVIDIA's header, which checks the back end's declarations. It is as awkward as the real one
 // may be: nothing queued happens until it is waited for, a copy must lie inside one block, and a page is mapped only
-// once. It can't run a cubin: every kernel does "x[i] = y[i] + k" on integers.
+// once. It runs the kernels of the mock NVRTC.
 #include <cuda.h>
+#include <dlfcn.h>
+#include <elf.h>
+#include <unistd.h>
 
-#include <array>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <mutex>
+#include <string>
 #include <vector>
+
+#include "grid.hpp"
 
 struct CUctx_st {};
 struct CUevent_st {
@@ -81,7 +87,10 @@ bool run_until(std::size_t position) {
   return true;
 }
 
-void* whole_pages(std::size_t bytes) { return std::aligned_alloc(page, (bytes + page - 1) / page * page); }
+/// It ends as near to its fence as its alignment allows.
+CUdeviceptr allocate(std::size_t bytes, std::size_t alignment) {
+  return CUdeviceptr(allocate_fenced(bytes)) + (page - bytes % page) % page / alignment * alignment;
+}
 
 bool add_block(CUdeviceptr first, std::size_t bytes, CUmemorytype type) {
   const auto next = state.blocks.lower_bound(first);
@@ -89,20 +98,13 @@ bool add_block(CUdeviceptr first, std::size_t bytes, CUmemorytype type) {
   return state.blocks.emplace(first, Block{first + bytes, type}).second;
 }
 
-std::function<void()> kernel(std::size_t threads, void** arguments) {
-  std::array<CUdeviceptr, 4> words{};
-  for (std::size_t index = 0; index < words.size(); ++index)
-    std::memcpy(&words[index], arguments[index], sizeof words[0]);
-  return [=] {
-    const auto [x, y, n, k] = words;
-    for (std::size_t i = 0; i < n && i < threads; ++i) {
-      if (i % 256 == 0 && !(is_mapped(x + 4 * i, 4) && is_mapped(y + 4 * i, 4))) std::abort();
-      at<int>(x)[i] = at<int>(y)[i] + static_cast<int>(k);
-    }
-  };
-}
+const MockKernel* kernel_of(CUfunction function) { return reinterpret_cast<const MockKernel*>(function); }
+
 std::function<void()> kernel(const CUDA_KERNEL_NODE_PARAMS& node) {
-  return kernel(std::size_t{node.gridDimX} * node.blockDimX, node.kernelParams);
+  MockLaunch launch{kernel_of(node.func), node.gridDimX, node.blockDimX, node.sharedMemBytes};
+  for (int word = 0; word < launch.kernel->words; ++word)
+    launch.words.push_back(*static_cast<const std::uint64_t*>(node.kernelParams[word]));
+  return [launch] { run_grid(launch); };
 }
 
 template <class T, class Value>
@@ -123,18 +125,21 @@ CUresult cuDeviceGetName(char* name, int size, CUdevice) {
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return give(bytes, device_bytes); }
+/// An H100's. With fewer multiprocessors, a small grid is cut into long tiles, as a large one would be.
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
-  const std::map<CUdevice_attribute, int> known{{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
-                                                {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
-                                                {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 132},
-                                                {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
-                                                {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 50 << 20},
-                                                {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
-                                                {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
-                                                {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 65536},
-                                                {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 48 << 10},
-                                                {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 227 << 10},
-                                                {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 228 << 10}};
+  const char* const units = std::getenv("MOCK_CUDA_UNITS");
+  const std::map<CUdevice_attribute, int> known{
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, units ? std::stoi(units) : 132},
+      {CU_DEVICE_ATTRIBUTE_WARP_SIZE, 32},
+      {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, 50 << 20},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, 2048},
+      {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 65536},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 48 << 10},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 227 << 10},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 228 << 10}};
   return give(value, known.at(attribute));
 }
 
@@ -180,15 +185,18 @@ CUresult cuEventSynchronize(CUevent event) {
 
 CUresult cuMemGetInfo(size_t* unused, size_t* total) { return give(unused, *total = device_bytes); }
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
-  return in_context([&] { return add_block(*address = CUdeviceptr(whole_pages(bytes)), bytes, CU_MEMORYTYPE_DEVICE); });
+  return in_context([&] { return add_block(*address = allocate(bytes, 256), bytes, CU_MEMORYTYPE_DEVICE); });
 }
 CUresult cuMemFree(CUdeviceptr address) {
-  const CUresult result = in_context([&] { return state.blocks.erase(address) == 1; });
-  std::free(at(address));
-  return result;
+  return in_context([&] {
+    const auto block = state.blocks.extract(address);
+    if (block) free_fenced(at<std::byte>(address / page * page), block.mapped().end - address);
+    return !block.empty();
+  });
 }
 CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned) {
-  return in_context([&] { return add_block(CUdeviceptr(*address = whole_pages(bytes)), bytes, CU_MEMORYTYPE_HOST); });
+  return in_context(
+      [&] { return add_block(CUdeviceptr(*address = at(allocate(bytes, page))), bytes, CU_MEMORYTYPE_HOST); });
 }
 CUresult cuMemFreeHost(void* address) { return cuMemFree(CUdeviceptr(address)); }
 CUresult cuMemHostRegister(void* address, size_t bytes, unsigned flags) {
@@ -240,25 +248,41 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream) {
   return result;
 }
 
-CUresult cuModuleLoadData(CUmodule*, const void* image) {
-  return in_context([&] { return std::memcmp(image, "\177ELF", 4) == 0; });
+CUresult cuModuleLoadData(CUmodule* module, const void* image) {
+  return in_context([&] {
+    if (std::memcmp(image, ELFMAG, SELFMAG) != 0) return false;
+    Elf64_Ehdr header;
+    std::memcpy(&header, image, sizeof header);
+    const auto bytes = static_cast<ssize_t>(header.e_shoff + header.e_shnum * header.e_shentsize);
+    std::string path = std::filesystem::temp_directory_path() / "mock-cubin-XXXXXX";
+    const int file = mkstemp(path.data());
+    *module = write(file, image, bytes) == bytes ? static_cast<CUmodule>(dlopen(path.c_str(), RTLD_NOW)) : nullptr;
+    close(file);
+    unlink(path.c_str());
+    return *module != nullptr;
+  });
 }
-CUresult cuModuleUnload(CUmodule) { return CUDA_SUCCESS; }
-CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char*) { return give(function, nullptr); }
-CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction) {
-  const std::map<CUfunction_attribute, int> known{{CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1024},
-                                                  {CU_FUNC_ATTRIBUTE_NUM_REGS, 32},
-                                                  {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 0},
-                                                  {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 48 << 10}};
+CUresult cuModuleUnload(CUmodule module) {
+  return in_context([&] { return dlclose(module) == 0; });
+}
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
+  return dlsym(module, name) != nullptr ? give(function, dlsym(module, "mock_kernel")) : CUDA_ERROR_NOT_FOUND;
+}
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  const std::map<CUfunction_attribute, int> known{
+      {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel_of(function)->most_threads},
+      {CU_FUNC_ATTRIBUTE_NUM_REGS, 32},
+      {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 0},
+      {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 48 << 10}};
   return give(value, known.at(attribute));
 }
 CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute attribute, int value) {
   return in_context([&] { return attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= 227 << 10; });
 }
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction, int, size_t) { return give(blocks, 1); }
-CUresult cuLaunchKernel(CUfunction, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned, unsigned,
-                        CUstream, void** arguments, void**) {
-  return enqueue([&] { return blocks > 0; }, kernel(std::size_t{blocks} * threads, arguments));
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned, unsigned, unsigned threads, unsigned, unsigned,
+                        unsigned shared_bytes, CUstream, void** arguments, void**) {
+  return enqueue([&] { return blocks > 0; }, kernel({function, blocks, 1, 1, threads, 1, 1, shared_bytes, arguments}));
 }
 
 CUresult cuGraphCreate(CUgraph* graph, unsigned) { return give(graph, new CUgraph_st); }
