@@ -9,9 +9,9 @@
 #include <shoal/error.hpp>
 
 #include "commands.hpp"
-#include "distribute/mpi.hpp"
 #include "flags.hpp"
 #include "io/write_error.hpp"
+#include "runtime/transport/transport.hpp"
 #include "support/interruption.hpp"
 
 namespace shoal::cli {
@@ -111,11 +111,10 @@ int parse_and_run(int argc, char** argv) {
 
 /// An error that all ranks meet is told once. One that only some meet ends the rest, which would wait for them.
 int report(const char* message, int status) {
-  namespace mpi = distribute::mpi;
-  const int rank = mpi::has_started() ? mpi::world().mine : 0;
-  if (mpi::has_started() && !mpi::all_have_failed()) {
+  const int rank = transport::has_started() ? transport::world().mine : 0;
+  if (transport::has_started() && !transport::all_have_failed()) {
     std::fprintf(stderr, "shoal: on rank %d: %s\n", rank, message);
-    mpi::end_all_ranks(status);
+    transport::end_all_ranks(status);
   }
   if (rank == 0) std::fprintf(stderr, "shoal: %s\n", message);
   return status;
@@ -124,7 +123,7 @@ int report(const char* message, int status) {
 /// NVRTC and OpenCL's compilers can't be stopped, and exit() would wait for them.
 [[noreturn]] void leave_interrupted() {
   std::fputs("shoal: interrupted before the first step; nothing was written\n", stderr);
-  if (distribute::mpi::has_started()) distribute::mpi::end_all_ranks(exit_failed);
+  if (transport::has_started()) transport::end_all_ranks(exit_failed);
   std::_Exit(exit_failed);
 }
 

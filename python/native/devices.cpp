@@ -2,23 +2,21 @@
 #include <span>
 
 #include "array/node.hpp"
-#include "distribute/mpi.hpp"
 #include "native.hpp"
+#include "runtime/transport/transport.hpp"
 
 namespace shoal::python {
 namespace {
 
-namespace mpi = distribute::mpi;
-
 /// Every rank must call it.
 std::int64_t as_on_first_rank(const Device& device, std::int64_t value) {
-  if (device.ranks() > 1) mpi::broadcast(std::as_writable_bytes(std::span(&value, 1)), 0);
+  if (device.ranks() > 1) transport::broadcast(std::as_writable_bytes(std::span(&value, 1)), 0);
   return value;
 }
 
 /// Every rank must call it.
 bool is_same_on_all_ranks(const Device& device, std::int64_t value) {
-  return device.ranks() == 1 || mpi::first_rank_where(as_on_first_rank(device, value) != value) == device.ranks();
+  return device.ranks() == 1 || transport::first_rank_where(as_on_first_rank(device, value) != value) == device.ranks();
 }
 
 }  // namespace
@@ -42,8 +40,8 @@ void bind_devices(nb::module_& module) {
       .def("is_same_on_all_ranks", is_same_on_all_ranks, ReleaseGil())
       .def("synchronize", &Device::synchronize, ReleaseGil());
   module.def("synchronize", &synchronize, ReleaseGil());
-  module.def("all_ranks_have_failed", mpi::all_have_failed);
-  module.def("end_all_ranks", mpi::end_all_ranks);
+  module.def("all_ranks_have_failed", transport::all_have_failed);
+  module.def("end_all_ranks", transport::end_all_ranks);
 }
 
 }  // namespace shoal::python

@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "array/recording.hpp"
-#include "distribute/backend.hpp"
+#include "execute/ranks/distributed_backend.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 
@@ -43,10 +43,10 @@ Buffer::Buffer(runtime::Backend& owner, const ir::Layout& placement, const runti
 
 Buffer::Buffer(runtime::Backend& owner, const ir::Layout& placement)
     : Buffer(owner, placement,
-             is_recording() ? runtime::Memory() : owner.allocate(distribute::stored_bytes(owner, placement))) {}
+             is_recording() ? runtime::Memory() : owner.allocate(execute::stored_bytes(owner, placement))) {}
 
 runtime::Memory& Buffer::take_memory() const {
-  memory_ = backend.allocate(distribute::stored_bytes(backend, layout));
+  memory_ = backend.allocate(execute::stored_bytes(backend, layout));
   backend.zero(memory_);
   return memory_;
 }
@@ -93,7 +93,7 @@ void check_lengths(const Shape& shape) {
 
 std::shared_ptr<Buffer> allocate_buffer(runtime::Backend& backend, DType type, const Shape& shape) {
   check_lengths(shape);
-  const auto layout = distribute::in_blocks(backend, ir::Layout::owned(type, shape));
+  const auto layout = execute::decomposed(backend, ir::Layout::owned(type, shape));
   try {
     return std::make_shared<Buffer>(backend, layout);
   } catch (const OutOfMemory& cause) {

@@ -1,6 +1,6 @@
 #include "array/recording.hpp"
-#include "distribute/backend.hpp"
 #include "execute/faults.hpp"
+#include "execute/ranks/distributed_backend.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 
@@ -12,15 +12,17 @@ Device::Device() : backend_(&runtime::default_backend()) {}
 
 detail::OpenDevice& Device::open(std::string_view name) { return runtime::open_backend(name); }
 
-Device Device::distributed(const Device& local) { return Device(distribute::Backend::over(Access::backend(local))); }
+Device Device::distributed(const Device& local) {
+  return Device(execute::DistributedBackend::over(Access::backend(local)));
+}
 
 int Device::rank() const {
-  const distribute::Backend* distributed = distribute::Backend::of(Access::backend(*this));
+  const execute::DistributedBackend* distributed = execute::DistributedBackend::of(Access::backend(*this));
   return distributed != nullptr ? distributed->ranks.mine : 0;
 }
 
 int Device::ranks() const {
-  const distribute::Backend* distributed = distribute::Backend::of(Access::backend(*this));
+  const execute::DistributedBackend* distributed = execute::DistributedBackend::of(Access::backend(*this));
   return distributed != nullptr ? distributed->ranks.count : 1;
 }
 
@@ -28,7 +30,7 @@ std::pair<std::int64_t, std::int64_t> Device::share(const Shape& shape, int axis
   detail::check_lengths(shape);
   if (axis < 0 || axis >= shape.rank()) fail("share: the shape {} has no axis {}", ir::to_string(shape), axis);
   const ir::Interval mine =
-      distribute::owned_by(distribute::in_blocks(Access::backend(*this), {.shape = shape}), rank(), ranks())[axis];
+      partition::owned_by(execute::decomposed(Access::backend(*this), {.shape = shape}), rank(), ranks())[axis];
   return {mine.first, mine.end()};
 }
 
@@ -39,7 +41,7 @@ const std::string& Device::hardware() const { return Access::backend(*this).targ
 std::int64_t Device::memory_bytes() const { return Access::backend(*this).target().memory_bytes; }
 
 void Device::synchronize() const {
-  if (distribute::Backend* distributed = distribute::Backend::of(Access::backend(*this)))
+  if (execute::DistributedBackend* distributed = execute::DistributedBackend::of(Access::backend(*this)))
     return distributed->synchronize();
   Access::backend(*this).wait();
   execute::raise_faults(Access::backend(*this));

@@ -2,7 +2,7 @@
 
 #include "array/opaque.hpp"
 #include "array/selection.hpp"
-#include "distribute/backend.hpp"
+#include "execute/ranks/distributed_backend.hpp"
 #include "runtime/fft/plans.hpp"
 #include "support/fail.hpp"
 
@@ -48,12 +48,12 @@ class OnOwnRows final : public OpaqueWork {
   std::array<std::int64_t, 2> skipped_bytes_;
 };
 
-FourierPlans plan_own_rows(FourierShape shape, const distribute::Backend& backend, const AnyView& values,
+FourierPlans plan_own_rows(FourierShape shape, const execute::DistributedBackend& backend, const AnyView& values,
                            const AnyView& spectrum) {
   if (shape.lengths.rank() == values.rank()) internal_error("an FFT runs along the axis that ranks divide");
-  const ir::Interval rows = distribute::share_of(values.shape()[0], backend.ranks.mine, backend.ranks.count);
+  const ir::Interval rows = partition::share_of(values.shape()[0], backend.ranks.mine, backend.ranks.count);
   const auto skipped = [&](const AnyView& array) {
-    const distribute::Part stored = distribute::stored_part(Access::buffer(array)->layout, backend.ranks);
+    const partition::Patch stored = partition::stored_patch(Access::buffer(array)->layout, backend.ranks);
     return (rows.first - stored.box[0].first) * stored.layout.strides[0] * ir::size_of(stored.layout.type);
   };
   shape.batch = shape.batch / values.shape()[0] * rows.count();
@@ -97,7 +97,7 @@ Fourier<T>::Fourier(const Shape& shape, int axes, const Device& device)
     }
   }
   if (axes == 0) return;
-  const distribute::Backend* distributed = distribute::Backend::of(Access::backend(device));
+  const execute::DistributedBackend* distributed = execute::DistributedBackend::of(Access::backend(device));
   plans_ =
       std::make_shared<FourierPlans>(distributed != nullptr ? plan_own_rows(transform, *distributed, values, spectrum)
                                                             : plan(transform, Access::backend(device)));

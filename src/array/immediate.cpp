@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "array/lower.hpp"
-#include "distribute/runner.hpp"
+#include "execute/ranks/distributed_runner.hpp"
 #include "execute/runner.hpp"
 
 namespace shoal::detail {
@@ -63,9 +63,9 @@ void run_now(std::uint64_t recording, std::span<const Event> events) {
   for (Buffer* buffer : survey.buffers()) arrays.push_back(&buffer->memory());
   for (const Node* scalar : survey.scalars()) scalars.push_back(Survey::value_of(*scalar));
 
-  if (distribute::Backend* const distributed = distribute::Backend::of(*survey.backend())) {
+  if (execute::DistributedBackend* const distributed = execute::DistributedBackend::of(*survey.backend())) {
     survey.compare_among_ranks();
-    distribute::run_once(lower(events, survey, true), *distributed, {arrays, scalars});
+    execute::run_once(lower(events, survey, true), *distributed, {arrays, scalars});
     for (Buffer* buffer : survey.written()) buffer->mark_written();
     return;
   }

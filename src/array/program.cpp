@@ -19,7 +19,7 @@ Recorded::Recorded(Recording events, const Options& chosen) : recording(std::mov
         "gone after one step; build the expression inside the compiled function",
         read->buffer->describe());
   }
-  auto* const ranks = survey.backend() != nullptr ? distribute::Backend::of(*survey.backend()) : nullptr;
+  auto* const ranks = survey.backend() != nullptr ? execute::DistributedBackend::of(*survey.backend()) : nullptr;
   is_scratch_ = ranks == nullptr ? find_scratch(recording, survey) : std::vector<bool>(survey.buffers().size());
   for (std::size_t at = 0; at < is_scratch_.size(); ++at) {
     Buffer* const buffer = survey.buffers()[at];

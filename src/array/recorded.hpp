@@ -1,7 +1,7 @@
 #pragma once
 
 #include "array/survey.hpp"
-#include "distribute/runner.hpp"
+#include "execute/ranks/distributed_runner.hpp"
 #include "execute/runner.hpp"
 
 namespace shoal::detail {
@@ -23,7 +23,7 @@ struct Recorded {
   Options options;
   Survey survey;
   std::int64_t steps_run = 0;
-  std::optional<distribute::Runner> distributed;
+  std::optional<execute::DistributedRunner> distributed;
 
  private:
   std::size_t count_pinned() const;

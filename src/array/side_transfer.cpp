@@ -5,8 +5,8 @@
 
 #include "array/recording.hpp"
 #include "array/selection.hpp"
-#include "distribute/backend.hpp"
 #include "execute/faults.hpp"
+#include "execute/ranks/distributed_backend.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 
@@ -46,7 +46,7 @@ Transfer::Transfer(Transfer&&) noexcept = default;
 Transfer::Transfer(Way way, const detail::AnyView& view, std::shared_ptr<void> values, std::size_t count) {
   detail::refuse_while_recording("a transfer");
   runtime::Backend& backend = Access::buffer(view)->backend;
-  distribute::refuse_if_distributed(backend, "a Transfer");
+  execute::refuse_if_distributed(backend, "a Transfer");
   if (static_cast<std::int64_t>(count) != view.size()) {
     fail("the shape {} has {} elements, but the pinned memory holds {}; they must be as many",
          ir::to_string(view.shape()), view.size(), count);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "array/transfer.hpp"
-#include "distribute/backend.hpp"
+#include "execute/ranks/distributed_backend.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::detail {
@@ -154,13 +154,13 @@ ir::Scalar Survey::value_of(const Node& scalar) {
 }
 
 void Survey::compare_among_ranks() const {
-  distribute::Digest digest;
+  transport::Digest digest;
   for (const std::uint64_t word : std::span(key_).first(key_ends_.back())) digest.add(static_cast<std::int64_t>(word));
   for (const Node* scalar : scalars_) digest.add(value_of(*scalar).integer());
   for (const auto& [type, table] : tables_) {
     for (const Node* number : table.numbers) digest.add(number->bits.integer());
   }
-  distribute::begin_joint_call(digest);
+  execute::begin_joint_call(digest);
 }
 
 void Survey::describe_read(const SelectNode& node, bool is_target) {

@@ -6,8 +6,8 @@
 
 #include "array/recording.hpp"
 #include "array/selection.hpp"
-#include "distribute/backend.hpp"
 #include "execute/faults.hpp"
+#include "execute/ranks/distributed_backend.hpp"
 #include "ir/print.hpp"
 #include "runtime/host_backend.hpp"
 #include "support/fail.hpp"
@@ -57,7 +57,7 @@ std::optional<ir::Box> as_box(const Selection& selection, const Shape& shape) {
 
 /// These return false if the elements lie in a way that takes a kernel.
 bool read_directly(const Buffer& buffer, const Selection& selection, void* to) {
-  if (distribute::Backend* const distributed = distribute::Backend::of(buffer.backend)) {
+  if (execute::DistributedBackend* const distributed = execute::DistributedBackend::of(buffer.backend)) {
     const std::optional<ir::Box> box = as_box(selection, buffer.layout.shape);
     if (box) distributed->read(static_cast<std::byte*>(to), buffer.memory(), buffer.layout, *box);
     return box.has_value();
@@ -70,7 +70,7 @@ bool read_directly(const Buffer& buffer, const Selection& selection, void* to) {
 }
 
 bool write_directly(const Buffer& buffer, const Selection& selection, const void* from) {
-  if (distribute::Backend* const distributed = distribute::Backend::of(buffer.backend)) {
+  if (execute::DistributedBackend* const distributed = execute::DistributedBackend::of(buffer.backend)) {
     const std::optional<ir::Box> box = as_box(selection, buffer.layout.shape);
     if (box) distributed->write(buffer.memory(), buffer.layout, *box, static_cast<const std::byte*>(from));
     return box.has_value();
@@ -89,7 +89,8 @@ void check_count(const AnyView& view, std::size_t count) {
 /// Where the elements of a view lie, if that is one run of the host's memory; else null.
 std::byte* dense_on_host(const AnyView& view) {
   const Buffer& buffer = *Access::buffer(view);
-  if (buffer.backend.target().is_gpu() || distribute::Backend::of(buffer.backend) != nullptr || view.size() == 0)
+  if (buffer.backend.target().is_gpu() || execute::DistributedBackend::of(buffer.backend) != nullptr ||
+      view.size() == 0)
     return nullptr;
   const std::optional<runtime::Rows> rows = as_rows(Access::selection(view), buffer.layout);
   return rows && rows->count == 1 ? static_cast<std::byte*>(buffer.memory().handle) + rows->offset : nullptr;

@@ -3,7 +3,7 @@
 
 #include "array/recording.hpp"
 #include "array/selection.hpp"
-#include "distribute/backend.hpp"
+#include "execute/ranks/distributed_backend.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 
@@ -82,7 +82,7 @@ Shape AnyView::strides() const {
 void* AnyView::hand_out() const {
   Buffer& buffer = *Access::buffer(*this);
   if (is_symbolic(selection_)) fail("a view through an Index or an array of positions has no address; copy() it");
-  distribute::refuse_if_distributed(buffer.backend, "the address of an array");
+  execute::refuse_if_distributed(buffer.backend, "the address of an array");
   if (buffer.backend.target().dialect == Dialect::opencl) {
     fail("OpenCL memory has no address; use to_vector(), or wrap() memory of your own");
   }

@@ -26,6 +26,9 @@ struct Piece {
 /// Of a value that depends on `axis` alone. Empty if it has too many.
 std::vector<Piece> pieces_of(Graph& graph, Value value, int axis, Interval range);
 
+/// How far the index `to` lies beyond `from`, if that is plainly always the same. It looks through checks.
+std::optional<std::int64_t> distance(const Graph& graph, Value from, Value to);
+
 /// Where a load lies, seen from the cell that makes it.
 enum class Reach : std::uint8_t { own_cell, taps, anywhere };
 
@@ -35,6 +38,11 @@ class Taps {
   explicit Taps(Program& program) : program_(program), graph_(program.graph) {}
 
   const std::vector<Piece>& pieces(Value value, int axis, Interval range);
+  /// The part of `box` where `test` may come out as `outcome`. It may have no points.
+  Box narrowed(Box box, Value test, bool outcome);
+  /// For each value of a storing stage, the box over which the result may depend on it: what stands beyond a wall is
+  /// used only there. One that is used nowhere is left out.
+  std::unordered_map<Value, Box> boxes_of_use(const Stage& stage);
   /// Of a load in a stage whose coordinates are those of a grid with `rank` axes.
   Reach reach(Value load, const Box& box, int rank);
 

@@ -5,7 +5,7 @@
 #include <shoal/measure.hpp>
 
 #include "array/recorded.hpp"
-#include "distribute/backend.hpp"
+#include "execute/ranks/distributed_backend.hpp"
 #include "execute/scratch_copy.hpp"
 #include "measure/explain/diagnosis.hpp"
 #include "measure/timing/timer.hpp"
@@ -78,7 +78,7 @@ Subject subject_of(const std::function<void()>& work, std::string_view caller) {
   detail::refuse_while_recording(caller);
   if (!work) fail("{} was given an empty function", caller);
   const auto run = [&work, caller] {
-    const distribute::LocalOnly local_only(caller);
+    const execute::LocalOnly local_only(caller);
     work();
   };
   return {.run = run, .wait = synchronize, .devices = runtime::open_backends};

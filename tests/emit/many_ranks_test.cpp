@@ -7,9 +7,9 @@
 
 #include "array/lower.hpp"
 #include "array/recorded.hpp"
-#include "distribute/divider.hpp"
-#include "distribute/partition.hpp"
-#include "distribute/transfer.hpp"
+#include "execute/ranks/host_copies.hpp"
+#include "transform/partition/decomposer.hpp"
+#include "transform/partition/partition.hpp"
 
 namespace shoal::test {
 namespace {
@@ -54,15 +54,15 @@ Program waves(std::int64_t side, const Device& device) {
 ir::Program in_blocks(const Program& step, int ranks) {
   const detail::Recorded& recorded = detail::Access::recorded(step);
   ir::Program program = detail::lower(recorded.recording.events, recorded.survey, true);
-  distribute::Divider divider(ranks);
-  for (ir::Field& buffer : program.fields) buffer.layout.parts = divider.parts_of(buffer.layout.shape);
+  partition::Decomposer decomposer(ranks);
+  for (ir::Field& buffer : program.fields) buffer.layout.parts = decomposer.parts_of(buffer.layout.shape);
   return program;
 }
 
-double bytes_of(const std::vector<distribute::Message>& messages) {
+double bytes_of(const std::vector<partition::Message>& messages) {
   double bytes = 0;
-  for (const distribute::Message& message : messages)
-    bytes += static_cast<double>(distribute::dense_bytes(message.elements.part.layout));
+  for (const partition::Message& message : messages)
+    bytes += static_cast<double>(execute::dense_bytes(message.elements.patch.layout));
   return bytes;
 }
 
@@ -72,10 +72,10 @@ std::string traffic_of(Program (*model)(std::int64_t, const Device&), std::int64
   const ir::Program program = in_blocks(model(side, detail::Access::device(hollow)), ranks);
   const Shape parts = program.fields[0].layout.parts;
   const auto inner_rank = static_cast<int>(parts[0] / 2 * parts[1] + parts[1] / 2);
-  const distribute::Partition plan = distribute::partition(program, {inner_rank, ranks}, 1000, true);
+  const partition::Partition plan = partition::make_partition(program, {inner_rank, ranks}, 1000, true);
   EXPECT_EQ(plan.phases.size(), 1);
   EXPECT_TRUE(plan.phases[0].overlap);
-  const std::vector<distribute::Message>& sent = plan.phases[0].halos.sent;
+  const std::vector<partition::Message>& sent = plan.phases[0].halos.sent;
   return fmt::format("{} x {} blocks; {:.0f} MB in {} messages for {} steps", parts[0], parts[1], bytes_of(sent) / 1e6,
                      sent.size(), plan.depth);
 }
@@ -91,7 +91,7 @@ class LargeFields : public testing::Test {
     double most = 0;
     for (int rank = 0; rank < ranks; ++rank) {
       double bytes = 0;
-      for (const distribute::Phase& phase : distribute::partition(program, {rank, ranks}, 100, true).phases) {
+      for (const partition::Phase& phase : partition::make_partition(program, {rank, ranks}, 100, true).phases) {
         for (const auto* messages : {&phase.at_start, &phase.copies, &phase.halos, &phase.after})
           bytes += bytes_of(messages->received);
       }

@@ -56,7 +56,7 @@ TEST_P(Arrays, IndicesAndViewsAreGlobal) {
   EXPECT_EQ(amax(a(upto(2))).item(), 9);
 }
 
-TEST_P(Arrays, EachRankMayUploadJustItsBlock) {
+TEST_P(Arrays, EachRankMayUploadJustItsSubdomain) {
   const Shape shape{30, 140};
   auto a = zeros<std::int64_t>(shape, spread());
   const auto [top, bottom] = spread().share(shape, 0);
@@ -87,7 +87,7 @@ TEST_P(Arrays, AShortFirstAxisIsNotCut) {
   });
 }
 
-TEST_P(Arrays, HalosBringCornersAroundBothRings) {
+TEST_P(Arrays, HalosBringCornersAroundBothPeriodicAxes) {
   const Division division(spread(), 1);
   for (const bool overlaps : {false, true}) {
     const Overlapping overlapping(overlaps);
@@ -103,7 +103,7 @@ TEST_P(Arrays, HalosBringCornersAroundBothRings) {
           },
           {.tune = false});
       step.run(7);
-      EXPECT_EQ(step.source().find("the halos travel while the core is computed") != std::string::npos,
+      EXPECT_EQ(step.source().find("the halos travel while the interior is computed") != std::string::npos,
                 overlaps && on.ranks() > 1);
       return std::pair(u.to_vector(), trace.to_vector());
     });
@@ -190,7 +190,7 @@ TEST_P(Arrays, AStepMayIterateAStencil) {
   });
 }
 
-TEST_P(Arrays, RimsShareInMaximaAndClocks) {
+TEST_P(Arrays, BoundaryRegionsShareInMaximaAndClocks) {
   const Overlapping overlapping(true);
   expect_same([](const Device& on) {
     auto u = uniform<double>({200}, 1, on), dt = full<double>({}, 0.25, on), time = zeros<double>({}, on);
@@ -202,7 +202,7 @@ TEST_P(Arrays, RimsShareInMaximaAndClocks) {
         },
         {.tune = false});
     step.run(5);
-    EXPECT_EQ(step.source().find("rims follow") != std::string::npos, on.ranks() > 1);
+    EXPECT_EQ(step.source().find("boundary regions follow") != std::string::npos, on.ranks() > 1);
     return std::pair(u.to_vector(), time.item());
   });
 }

@@ -110,7 +110,7 @@ TEST_F(Ranks, PeriodicWaterHasTheSameBits) {
   expect_same_water("--set boundary.south=periodic --set boundary.north=periodic", {3});
 }
 
-TEST_F(Ranks, WaterInBlocksHasTheSameBits) {
+TEST_F(Ranks, WaterCutBothWaysHasTheSameBits) {
   // Four ranks cut this grid along both axes, and three along x alone.
   const std::string wide = "--set 'grid.cells=[90, 17]' --set time.end=20";
   const Overlapping overlapping(true);
@@ -118,7 +118,7 @@ TEST_F(Ranks, WaterInBlocksHasTheSameBits) {
   expect_same_water(wide + " --overwrite --set equations=nonlinear --set time.end=11", {4});
 }
 
-TEST_F(Ranks, ARasterIsReadInBlocks) {
+TEST_F(Ranks, ARasterIsReadCutBothWays) {
   std::string raster = "ncols 10\nnrows 22\nxllcorner -100\nyllcorner -50\ncellsize 200\n";
   for (int cell = 0; cell < 220; ++cell) raster += fmt::format("{}{}", -5 - cell % 7, cell % 10 == 9 ? '\n' : ' ');
   write("bed.asc", raster);
@@ -188,7 +188,7 @@ TEST_F(Ranks, RanksThatAreGivenDifferentRunsAreRefused) {
 
 TEST_F(Ranks, ABoundedOceanAgreesToRoundOff) { expect_same_ocean("", {2, 3, 4}); }
 
-TEST_F(Ranks, AnOceanInBlocksAgreesToRoundOff) {
+TEST_F(Ranks, AnOceanCutBothWaysAgreesToRoundOff) {
   const Overlapping overlapping(true);
   expect_same_ocean("--set 'grid.cells=[4, 31, 8]' --set time.end=0.2", {4});
 }

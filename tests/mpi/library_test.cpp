@@ -3,17 +3,17 @@
 
 #include <shoal/shoal.hpp>
 
-#include "distribute/mpi.hpp"
 #include "runtime/fresh_process.hpp"
+#include "runtime/transport/transport.hpp"
 
-namespace shoal::distribute {
+namespace shoal {
 namespace {
 
 using runtime::in_fresh_process;
 
 TEST(Library, CudaMemoryIsStagedUnlessTheLibraryCanSayThatItTakesIt) {
-  in_fresh_process({{"MOCK_MPI_VERSION", "4.1.6"}}, [] { EXPECT_FALSE(mpi::takes_cuda_memory()); });
-  in_fresh_process({{"MOCK_MPI_VERSION", "5.0.3"}}, [] { EXPECT_TRUE(mpi::takes_cuda_memory()); });
+  in_fresh_process({{"MOCK_MPI_VERSION", "4.1.6"}}, [] { EXPECT_FALSE(transport::takes_cuda_memory()); });
+  in_fresh_process({{"MOCK_MPI_VERSION", "5.0.3"}}, [] { EXPECT_TRUE(transport::takes_cuda_memory()); });
 }
 
 TEST(Launcher, TasksThatWouldEachDoTheWholeJobAreRefused) {
@@ -28,4 +28,4 @@ TEST(Launcher, TasksThatWouldEachDoTheWholeJobAreRefused) {
 }
 
 }  // namespace
-}  // namespace shoal::distribute
+}  // namespace shoal

@@ -22,7 +22,7 @@ class RandomPrograms : public OnEachDevice {
     const std::int64_t first = setting("SHOAL_TEST_SEED", 100'000 * std::int64_t{distributed.ranks()});
     const std::int64_t count = setting("SHOAL_TEST_PROGRAMS", GetParam() == "reference" ? interpreted : compiled);
     for (std::int64_t seed = first; seed < first + count; ++seed) {
-      // In turn: slabs, blocks that are cut on several axes, and on the last.
+      // In turn: cuts across the first axis, across several, and across the last.
       const Division division(distributed, std::array{5.0, 1.0, 0.05, 1.0}[static_cast<std::size_t>(seed / 2 % 4)]);
       const Overlapping overlapping(seed % 2 == 0);
       Script expected(static_cast<std::uint64_t>(seed), "reference"),

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "array/recording.hpp"
-#include "distribute/backend.hpp"
+#include "execute/ranks/distributed_backend.hpp"
 
 namespace shoal::test {
 
@@ -12,7 +12,7 @@ namespace shoal::test {
 class Division {
  public:
   Division(const Device& device, double handicap)
-      : backend_(distribute::Backend::of(detail::Access::backend(device))), other_(device.ranks(), handicap) {
+      : backend_(execute::DistributedBackend::of(detail::Access::backend(device))), other_(device.ranks(), handicap) {
     trade();
   }
   Division(const Division&) = delete;
@@ -21,11 +21,11 @@ class Division {
 
  private:
   void trade() {
-    if (backend_ != nullptr) std::swap(backend_->divider, other_);
+    if (backend_ != nullptr) std::swap(backend_->decomposer, other_);
   }
 
-  distribute::Backend* backend_;
-  distribute::Divider other_;
+  execute::DistributedBackend* backend_;
+  partition::Decomposer other_;
 };
 
 /// While it lives, programs overlap their exchanges wherever they can, or nowhere.

@@ -75,21 +75,6 @@ class Resolver {
                          run.last >= whole.last ? beyond_any_axis : run.end());
   }
 
-  /// The part of `box` where `test` may come out as `outcome`.
-  Box narrowed(Box box, Value test, bool outcome) {
-    const ir::Node& node = graph_[test];
-    if (const std::optional<int> axis = ir::sole_axis(node)) {
-      Interval run = ir::nothing;
-      for (const ir::Piece& piece : taps_.pieces(test, *axis, box[*axis])) {
-        if ((piece.value != 0) == outcome) run = run | piece.range;
-      }
-      if (!run.empty()) box[*axis] = run;
-    } else if (node.op == (outcome ? Op::bit_and : Op::bit_or)) {
-      return narrowed(narrowed(box, node.in[0], outcome), node.in[1], outcome);
-    }
-    return box;
-  }
-
   Value resolve(Value value, const Box& box) {
     const ir::Uses uses = graph_[value].uses;
     if ((uses & (ir::uses_coordinates | ir::uses_memory)) == 0) return value;
@@ -114,8 +99,10 @@ class Resolver {
     if (node.op == Op::select) {
       const Value test = resolve(node.in[0], box);
       if (const auto outcome = graph_.as_integer(test)) return resolve(node.in[*outcome != 0 ? 1 : 2], box);
-      const Value yes = resolve(node.in[1], narrowed(box, test, true));
-      return graph_.apply(Op::select, {test, yes, resolve(node.in[2], narrowed(box, test, false))});
+      const Box taken = taps_.narrowed(box, test, true), other = taps_.narrowed(box, test, false);
+      if (taken.points() == 0 || other.points() == 0) return resolve(node.in[taken.points() > 0 ? 1 : 2], box);
+      const Value yes = resolve(node.in[1], taken);
+      return graph_.apply(Op::select, {test, yes, resolve(node.in[2], other)});
     }
     for (std::size_t at = 0; at < node.arity; ++at) node.in[at] = resolve(node.in[at], box);
     return graph_.make(node);

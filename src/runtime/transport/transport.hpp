@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "runtime/transport/call_history.hpp"
+#include "support/ranks.hpp"
+
+/// The few calls of Open MPI that Shoal makes. The library is loaded at run time, and only under mpirun. Shoal has a
+/// communicator of its own, so a program may use MPI too. A call that fails ends all ranks.
+namespace shoal::transport {
+
+/// Whether this process is one of several that mpirun started. Throws under any other launcher.
+bool is_launched();
+/// Starts MPI, unless the program has.
+Ranks world();
+bool has_started();
+/// Whether messages may start and end in CUDA's memory.
+bool takes_cuda_memory();
+
+/// Where the elements of a message lie from an address.
+class Datatype {
+ public:
+  explicit Datatype(const ir::Layout& layout);
+  Datatype(Datatype&& other) noexcept;
+  Datatype& operator=(Datatype&&) = delete;
+  ~Datatype();
+
+  /// These return a request for wait_for().
+  [[nodiscard]] void* send(const std::byte* first, int to) const;
+  [[nodiscard]] void* receive(std::byte* first, int from) const;
+
+ private:
+  void* type_;
+};
+
+/// Marks the start of something that every rank must do. A rank that then waits for one that has done something else,
+/// or has ended, ends them all with a message.
+void begin_joint_call(Digest call);
+void wait_for(std::span<void*> requests);
+/// Moves the messages along, which MPI does only within a call, and says whether all are through.
+bool have_finished(std::span<void*> requests);
+/// Whether a thread other than the one that started MPI may call it.
+bool allows_threads();
+
+// Every rank must make these calls, in one order.
+
+void broadcast(std::span<std::byte> bytes, int from);
+void broadcast(std::string& text, int from);
+/// Leaves on every rank the bits that are set on any.
+void combine_bits(std::span<std::byte> bytes);
+/// The lowest rank on which `condition` holds; the number of ranks if there is none. Throws on all if their joint
+/// calls have not been the same.
+int first_rank_where(bool condition);
+
+/// For a rank that has failed: whether all the others come to this call too within a few seconds.
+bool all_have_failed();
+[[noreturn]] void end_all_ranks(int status);
+
+}  // namespace shoal::transport
