@@ -3,7 +3,7 @@
 //
 //     for each front:
 //       copy the newest rows of the inputs into their rings
-//       for each step, `advance` rows behind the step before:
+//       for each step, `skew` rows behind the step before:
 //         for each row loop: compute its stages, over the tile and what is left of the halo
 //       copy the last step's rows out
 #include "emit/cpu/row_loop.hpp"
@@ -50,12 +50,11 @@ class CpuStream {
 
     const auto [least, most] = std::ranges::minmax(lags_.lag);
     code_.open("for (int front = {} + {}; front < end_z + (depth - 1) * {} + {}; front += {})",
-               first(tiling_.march_axis, "(depth - 1)", tiles_.reach, needed), least, lags_.advance, most,
-               tiling_.rows);
+               first(tiling_.march_axis, "(depth - 1)", tiles_.reach, needed), least, lags_.skew, most, tiling_.rows);
     for (const int input : chain_.inputs()) print_copy_in(input);
     print_next_rows();
     code_.open("for (int step = 0; step < depth; ++step)");
-    code_.line("const int at = front - step * {}, later = depth - 1 - step;", lags_.advance);
+    code_.line("const int at = front - step * {}, later = depth - 1 - step;", lags_.skew);
     for (std::size_t loop = 0; loop < rings_.layout.loops.size(); ++loop) print_row_loop(loop);
     code_.close();
     for (std::size_t output = 0; output < chain_.outputs.size(); ++output) print_copy_out(output);
@@ -116,7 +115,7 @@ class CpuStream {
     code_.open(
         "for (int newest = front - (depth - 1) * {} - ({}), z = greater(newest, first_z); z < "
         "lesser(newest + {}, end_z); ++z)",
-        lags_.advance, lags_.lag[field], tiling_.rows);
+        lags_.skew, lags_.lag[field], tiling_.rows);
     code_.open("for (int y = first_y; y < end_y; ++y)");
     Cell row = tiles_.cell("z", "y", "0");
     row[axis] = "0";

@@ -26,19 +26,19 @@ std::string owns(Tiles& tiles, const ir::Box& cells, const std::string& z, const
 }  // namespace
 
 int cells_moved_together(const Tiles& tiles, const Placement& array, bool stores) {
-  const int count = schedule::packet_cells(array.type, tiles.tiling.cells);
+  const int count = schedule::vector_cells(array.type, tiles.tiling.cells);
   const int lane_axis = tiles.tiling.lane_axis;
   const ir::Field& buffer = tiles.unit.program.field(array.buffer);
   bool is_aligned = array.stride[lane_axis] == 1 && array.origin % count == 0 &&
                     buffer.layout.alignment >= count * ir::size_of(array.type);
   for (int axis = 0; axis < max_rank; ++axis)
     is_aligned = is_aligned && (axis == lane_axis || array.stride[axis] % count == 0);
-  // A row's last packet may run over into padding, but not into memory that is somebody else's.
+  // A row's last vector may run over into padding, but not into memory that is somebody else's.
   return is_aligned && !(stores && buffer.is_anchored() && array.cells[lane_axis].end() % count != 0) ? count : 1;
 }
 
-std::string array_packet(Unit& unit, const Placement& array, const Cell& cell, int count, bool stores) {
-  return fmt::format("*({})({} + ({}))", unit.pointer_type(packet_type(unit, array.type, count), stores),
+std::string array_vector(Unit& unit, const Placement& array, const Cell& cell, int count, bool stores) {
+  return fmt::format("*({})({} + ({}))", unit.pointer_type(vector_type(unit, array.type, count), stores),
                      unit.pointer(array.buffer, stores), array.offset(cell));
 }
 
@@ -47,7 +47,7 @@ void print_own_stores(Tiles& tiles, const OwnStores& stores, const GpuCells::Nam
   const Placement array(tiles.unit.program, stores.element, stores.cells);
   const ir::Interval across = stores.cells[tiling.lane_axis];
   int count = cells_moved_together(tiles, array, true);
-  // An offset moves along the array's other axes, and a packet must not reach cells that are left as they are.
+  // An offset moves along the array's other axes, and a vector must not reach cells that are left as they are.
   const ir::Layout& layout = tiles.unit.program.field(array.buffer).layout;
   const auto is_uneven = [&](std::int64_t stride) { return stride != 1 && stride % count != 0; };
   if (across.first % count != 0 || (across != array.cells[tiling.lane_axis] && across.end() % count != 0) ||
@@ -59,10 +59,10 @@ void print_own_stores(Tiles& tiles, const OwnStores& stores, const GpuCells::Nam
     const std::string x = plus("x", at % tiling.cells);
     const Cell cell = tiles.owned_cell(stores.row.empty() ? z : stores.row, y, x);
     tiles.unit.code.line("if ({}) *({})({} + ({}{})) = {};", owns(tiles, stores.cells, z, y, x),
-                         tiles.unit.pointer_type(packet_type(tiles.unit, array.type, count), true),
+                         tiles.unit.pointer_type(vector_type(tiles.unit, array.type, count), true),
                          tiles.unit.pointer(array.buffer, true), array.offset(cell),
                          stores.offset.empty() ? "" : " + " + stores.offset,
-                         make_packet(tiles.unit, array.type, {names.begin() + at, names.begin() + at + count}));
+                         make_vector(tiles.unit, array.type, {names.begin() + at, names.begin() + at + count}));
   }
 }
 

@@ -5,11 +5,11 @@
 /// How the tiled kernels of a GPU get at arrays.
 namespace shoal::emit {
 
-/// How many cells of an array move as one: a thread's packet where the rows are aligned for that, else one.
+/// How many cells of an array move as one: a thread's vector where the rows are aligned for that, else one.
 int cells_moved_together(const Tiles& tiles, const Placement& array, bool stores);
 
-/// The packet of `count` cells at `cell`, to be read or assigned.
-std::string array_packet(Unit& unit, const Placement& array, const Cell& cell, int count, bool stores);
+/// The vector of `count` cells at `cell`, to be read or assigned.
+std::string array_vector(Unit& unit, const Placement& array, const Cell& cell, int count, bool stores);
 
 /// Where a thread's cells go, if the tile owns them and they are among `cells`.
 struct OwnStores {

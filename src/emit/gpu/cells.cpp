@@ -75,17 +75,17 @@ void GpuCells::print_shift() {
   }
 }
 
-std::string GpuCells::shared_packet(DType type, int count, const std::string& offset) {
-  return fmt::format("*({})(shared + {})", shared_pointer_type(unit_, packet_type(unit_, type, count)), offset);
+std::string GpuCells::shared_vector(DType type, int count, const std::string& offset) {
+  return fmt::format("*({})(shared + {})", shared_pointer_type(unit_, vector_type(unit_, type, count)), offset);
 }
 
-GpuCells::Names GpuCells::unpack(DType type, int count, const std::string& packet) {
+GpuCells::Names GpuCells::unpack(DType type, int count, const std::string& vector) {
   const std::string name = fmt::format("t{}", names_++);
-  code_.line("const {} {} = {};", packet_type(unit_, type, count), name, packet);
+  code_.line("const {} {} = {};", vector_type(unit_, type, count), name, vector);
   Names cells;
   for (int at = 0; at < count; ++at)
-    cells.push_back(type == DType::boolean ? "(" + packet_lane(name, count, at) + " != 0)"
-                                           : packet_lane(name, count, at));
+    cells.push_back(type == DType::boolean ? "(" + vector_lane(name, count, at) + " != 0)"
+                                           : vector_lane(name, count, at));
   return cells;
 }
 
@@ -94,47 +94,47 @@ GpuCells::Spot GpuCells::spot_of(int stage, int row, int cell, const schedule::C
           cell + tap.offset[tiling_.lane_axis]};
 }
 
-/// Shows all the wanted rims that exist by now, so that one barrier serves as many stages as it can.
-void GpuCells::show_rims(const std::set<std::pair<int, int>>& wanted) {
-  for (const schedule::GpuLayout::Rim& rim : layout.rims) {
-    if (!wanted.contains({rim.field, rim.age}) || (rim.age == 0 && !newest_.contains(rim.field)) ||
-        !shown_.insert({rim.field, rim.age}).second) {
+/// Shows all the wanted halos that exist by now, so that one barrier serves as many stages as it can.
+void GpuCells::show_halos(const std::set<std::pair<int, int>>& wanted) {
+  for (const schedule::GpuLayout::Halo& halo : layout.halos) {
+    if (!wanted.contains({halo.field, halo.age}) || (halo.age == 0 && !newest_.contains(halo.field)) ||
+        !shown_.insert({halo.field, halo.age}).second) {
       continue;
     }
-    const DType type = chain_[rim.field].type;
-    const int count = schedule::packet_cells(type, tiling_.cells);
-    const Names names = own(rim.field, rim.age);
-    for (int slot = 0; slot < std::ssize(rim.rows); ++slot) {
+    const DType type = chain_[halo.field].type;
+    const int count = schedule::vector_cells(type, tiling_.cells);
+    const Names names = own(halo.field, halo.age);
+    for (int slot = 0; slot < std::ssize(halo.rows); ++slot) {
       for (int cell = 0; cell < tiling_.cells; cell += count) {
-        const auto first = names.begin() + rim.rows[slot] * tiling_.cells + cell;
+        const auto first = names.begin() + halo.rows[slot] * tiling_.cells + cell;
         const std::string offset = fmt::format(
-            "{} + thread * {}", rim.start + (slot * tiling_.bands * tiling_.width() + cell) * ir::size_of(type),
+            "{} + thread * {}", halo.start + (slot * tiling_.bands * tiling_.width() + cell) * ir::size_of(type),
             tiling_.cells * ir::size_of(type));
-        code_.line("{} = {};", shared_packet(type, count, offset), make_packet(unit_, type, {first, first + count}));
+        code_.line("{} = {};", shared_vector(type, count, offset), make_vector(unit_, type, {first, first + count}));
       }
     }
   }
   code_.line("{}", barrier(unit_));
 }
 
-/// A cell in one of the thread's own columns: from its registers, or from the rim of another band.
+/// A cell in one of the thread's own columns: from its registers, or from the halo of another band.
 std::string GpuCells::in_own_lane(const Spot& spot) {
   if (is_in_band(spot)) return own(spot.field, spot.age)[spot.row * tiling_.cells + spot.cell];
   if (!fetched_.contains(spot)) {
-    const auto rim = std::ranges::find(layout.rims, std::pair(spot.field, spot.age),
-                                       [](const auto& r) { return std::pair(r.field, r.age); });
+    const auto halo = std::ranges::find(layout.halos, std::pair(spot.field, spot.age),
+                                        [](const auto& r) { return std::pair(r.field, r.age); });
     const DType type = chain_[spot.field].type;
-    const int count = schedule::packet_cells(type, tiling_.cells);
+    const int count = schedule::vector_cells(type, tiling_.cells);
     const int first = spot.cell / count * count;
-    const auto slot = std::ranges::find(rim->rows, ir::floor_mod(spot.row, tiling_.rows)) - rim->rows.begin();
+    const auto slot = std::ranges::find(halo->rows, ir::floor_mod(spot.row, tiling_.rows)) - halo->rows.begin();
     const std::int64_t away = ir::floor_div(spot.row, tiling_.rows) * tiling_.lanes;
     const std::string neighbour =
         away < 0 ? fmt::format("greater({}, lane)", plus("thread", away))
                  : fmt::format("lesser({}, lane + {})", plus("thread", away), tiling_.threads() - tiling_.lanes);
     const std::string offset =
-        fmt::format("{} + {} * {}", rim->start + (slot * tiling_.bands * tiling_.width() + first) * ir::size_of(type),
+        fmt::format("{} + {} * {}", halo->start + (slot * tiling_.bands * tiling_.width() + first) * ir::size_of(type),
                     neighbour, tiling_.cells * ir::size_of(type));
-    const Names cells = unpack(type, count, shared_packet(type, count, offset));
+    const Names cells = unpack(type, count, shared_vector(type, count, offset));
     for (int at = 0; at < count; ++at) fetched_[{spot.field, spot.age, spot.row, first + at}] = cells[at];
   }
   return fetched_.at(spot);
@@ -162,10 +162,10 @@ void GpuCells::shuffle(const std::set<Spot>& spots) {
       continue;
     }
     const std::int64_t start = layout.bytes + 8 * std::ssize(reads) * tiling_.threads();
-    code_.line("{} = {};", shared_packet(type, 1, fmt::format("{} + 8 * thread", start)), mine);
+    code_.line("{} = {};", shared_vector(type, 1, fmt::format("{} + 8 * thread", start)), mine);
     reads.push_back(
         head +
-        shared_packet(type, 1,
+        shared_vector(type, 1,
                       fmt::format("{} + 8 * clamp(thread + ({}), 0, {})", start, away, tiling_.threads() - 1)) +
         ";");
     if (std::ssize(reads) == schedule::passed_at_once) finish_round();
@@ -245,12 +245,12 @@ void GpuCells::print_points(const Values& outer, int stage, const std::string& z
 void GpuCells::compute(const Values& outer, schedule::Region region, const std::string& front,
                        const std::string& step) {
   std::map<int, std::set<Spot>> spots;
-  std::set<std::pair<int, int>> rims;
+  std::set<std::pair<int, int>> halos;
   for (const int stage : chain_.stages()) {
     for (const schedule::Chain::Tap& tap : chain_.taps(unit_.graph, tiles_.regions.value(region, stage))) {
       for (int at = 0; at < tiling_.rows * tiling_.cells; ++at) {
         const Spot spot = *spots[stage].insert(spot_of(stage, at / tiling_.cells, at % tiling_.cells, tap)).first;
-        if (!is_in_band(spot)) rims.insert({spot.field, spot.age});
+        if (!is_in_band(spot)) halos.insert({spot.field, spot.age});
       }
     }
   }
@@ -258,7 +258,7 @@ void GpuCells::compute(const Values& outer, schedule::Region region, const std::
     const auto is_hidden = [&](const Spot& spot) {
       return !is_in_band(spot) && !shown_.contains({spot.field, spot.age});
     };
-    if (std::ranges::any_of(spots[stage], is_hidden)) show_rims(rims);
+    if (std::ranges::any_of(spots[stage], is_hidden)) show_halos(halos);
     shuffle(spots[stage]);
     const std::string z = plus(front, -lags_.lag[stage]);
     compute_stage(outer, tiles_.regions.value(region, stage), stage, z);

@@ -30,7 +30,7 @@ class GpuCells {
   /// Whether the tile needs Region::side; empty if none does.
   std::string is_at_side();
 
-  /// Starts a run. No thread may still be reading the rims of the run before.
+  /// Starts a run. No thread may still be reading the halos of the run before.
   void begin(std::map<int, Names> inputs);
   /// `front` is the row of the fields that have no lag, and `step` counts within the pass.
   void compute(const Values& outer, schedule::Region region, const std::string& front, const std::string& step);
@@ -39,9 +39,9 @@ class GpuCells {
   void print_shift();
 
   /// `count` cells at a byte offset in shared memory, as one value.
-  std::string shared_packet(DType type, int count, const std::string& offset);
-  /// The cells of a packet, named anew.
-  Names unpack(DType type, int count, const std::string& packet);
+  std::string shared_vector(DType type, int count, const std::string& offset);
+  /// The cells of a vector, named anew.
+  Names unpack(DType type, int count, const std::string& vector);
 
  private:
   /// A cell of a field, from the thread's first. It may lie in another band or lane.
@@ -55,7 +55,7 @@ class GpuCells {
 
   [[nodiscard]] Spot spot_of(int stage, int row, int cell, const schedule::Chain::Tap& tap) const;
   [[nodiscard]] bool is_in_band(const Spot& spot) const { return spot.row >= 0 && spot.row < tiling_.rows; }
-  void show_rims(const std::set<std::pair<int, int>>& wanted);
+  void show_halos(const std::set<std::pair<int, int>>& wanted);
   std::string in_own_lane(const Spot& spot);
   void shuffle(const std::set<Spot>& spots);
   std::string passes(int stage, ir::Value test, const Cell& at, int cell);

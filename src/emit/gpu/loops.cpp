@@ -77,7 +77,7 @@ class GpuLoops {
  private:
   static std::string counting_type(std::int64_t count) { return count < (std::int64_t{1} << 31U) ? "u32" : "u64"; }
 
-  /// The cells of a thread: a packet of the widest type, if the largest part stores whole ones and loads some.
+  /// The cells of a thread: a vector of the widest type, if the largest part stores whole ones and loads some.
   [[nodiscard]] int choose_width() const {
     const Part& largest = kernel_.largest_part();
     if (!largest.vectorizes || kernel_.sweeps() || (kernel_.fold && !kernel_.fold->across_lanes)) return 1;
@@ -87,7 +87,7 @@ class GpuLoops {
     }
     const int width = 16 / widest;
     const std::vector<Value> loads = graph_.loads(largest.roots());
-    const auto is_aligned = [&](Value load) { return moves_in_packets(load, width); };
+    const auto is_aligned = [&](Value load) { return moves_in_vectors(load, width); };
     const auto stores_whole = [&](const Store& store) {
       return is_aligned(store.element) && offset_of(store.element) % width == 0;
     };
@@ -97,7 +97,7 @@ class GpuLoops {
   [[nodiscard]] std::int64_t offset_of(Value load) const { return graph_.linear(graph_[load].in[0]).constant; }
 
   /// Whether the load runs along the lanes, in rows that start on a multiple of `width`.
-  [[nodiscard]] bool moves_in_packets(Value load, int width) const {
+  [[nodiscard]] bool moves_in_vectors(Value load, int width) const {
     const ir::Node& node = graph_[load];
     const auto keeps_alignment = [&](const ir::Linear::Term& term) {
       return term.value == graph_.variable(axis_) || term.factor % width == 0;
@@ -107,7 +107,7 @@ class GpuLoops {
            std::ranges::all_of(graph_.linear(node.in[0]).terms, keeps_alignment);
   }
 
-  /// The items along an axis: cells, or along the lanes' axis packets of them.
+  /// The items along an axis: cells, or along the lanes' axis vectors of them.
   [[nodiscard]] ir::Interval items_along(int axis) const {
     const ir::Interval range = kernel_.domain[axis];
     return axis == axis_ ? ir::Interval{range.first / width_, range.last / width_} : range;
@@ -184,11 +184,11 @@ class GpuLoops {
     const DType type = fold.type;
     const std::string element = unit_.type(type);
     const std::span outer = std::span(fold.axes).first(fold.axes.size() - 1);
-    std::int64_t packets = ir::ceil_div(kernel_.tile(axis_), width_);
-    for (const int axis : outer) packets *= kernel_.tile(axis);
+    std::int64_t vectors = ir::ceil_div(kernel_.tile(axis_), width_);
+    for (const int axis : outer) vectors *= kernel_.tile(axis);
     const auto block =
         static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(large_block, unit_.target.max_block_threads))));
-    const int group = std::min(block, packets >= 1024 ? large_block : packets >= 64 ? 32 : 4);
+    const int group = std::min(block, vectors >= 1024 ? large_block : vectors >= 64 ? 32 : 4);
     const std::int64_t items = count_items(kernel_.axes);
 
     print_shared_memory(unit_, block * ir::size_of(type));
@@ -215,17 +215,17 @@ class GpuLoops {
     return unit_.finish(name, ir::ceil_div(items, block / group), block, block * ir::size_of(type));
   }
 
-  /// Each `member` of a group takes every so many packets of the chunk, row after row.
+  /// Each `member` of a group takes every so many vectors of the chunk, row after row.
   void print_walk_through_chunk(Values inner, int group) {
     const std::span outer = std::span(kernel_.fold->axes).first(kernel_.fold->axes.size() - 1);
     code_.line("const u32 row = (end_{0} - first_{0} + {1}) / {2};", x_, width_ - 1, width_);
     std::string work = "row";
     for (const int axis : outer) work += fmt::format(" * (u32)(end_{0} - first_{0})", ir::variable_name(axis));
     code_.line("#pragma unroll 4");
-    code_.open("for (u32 packet = member; packet < {}; packet += {})", work, group);
-    code_.line("const i64 {0} = first_{0} + (i64)({1}) * {2};", x_, outer.empty() ? "packet" : "packet % row", width_);
+    code_.open("for (u32 vector = member; vector < {}; vector += {})", work, group);
+    code_.line("const i64 {0} = first_{0} + (i64)({1}) * {2};", x_, outer.empty() ? "vector" : "vector % row", width_);
     inner.bind_variable(axis_, x_);
-    std::string rest = "packet / row";
+    std::string rest = "vector / row";
     for (const int axis : outer | std::views::reverse) {
       const std::string count = fmt::format("(u32)(end_{0} - first_{0})", ir::variable_name(axis));
       code_.line("const i64 {0} = first_{0} + {1};", ir::variable_name(axis),
@@ -249,7 +249,7 @@ class GpuLoops {
         code_.line("const i64 first = {}, end = {};", unit_.number(part.box[axis_].first),
                    unit_.number(part.box[axis_].end()));
         if (part.vectorizes) {
-          print_packet(values, part);
+          print_vector(values, part);
         } else {
           print_cell_by_cell(values, part);
         }
@@ -281,7 +281,7 @@ class GpuLoops {
     return fmt::format("{}", fmt::join(tests, all ? " && " : " || "));
   }
 
-  void print_packet(Values values, const Part& part) {
+  void print_vector(Values values, const Part& part) {
     code_.open("if ({0} + {1} > first && {0} < end)", x_, width_);
     std::vector<Part> cells;
     std::map<Value, Lanes> needed_by;
@@ -318,28 +318,28 @@ class GpuLoops {
   static std::string when(const std::string& test) { return test.empty() ? "" : "if (" + test + ")"; }
 
   void print_loads(Values& values, const Part& part, const std::map<Value, Lanes>& needed_by) {
-    // Loads that fall in one aligned packet, by the load of its first cell.
-    std::map<Value, std::vector<Value>> packets;
+    // Loads that fall in one aligned vector, by the load of its first cell.
+    std::map<Value, std::vector<Value>> vectors;
     for (const Value load : needed_by | std::views::keys) {
-      const std::int64_t lane = moves_in_packets(load, width_) ? ir::floor_mod(offset_of(load), width_) : 0;
+      const std::int64_t lane = moves_in_vectors(load, width_) ? ir::floor_mod(offset_of(load), width_) : 0;
       const Value start = graph_.affine(graph_[load].in[0], 1, -lane);
-      packets[graph_.load(graph_[load].id(), graph_[load].type, {&start, 1})].push_back(load);
+      vectors[graph_.load(graph_[load].id(), graph_[load].type, {&start, 1})].push_back(load);
     }
-    for (const auto& [start, loads] : packets) {
+    for (const auto& [start, loads] : vectors) {
       const DType type = graph_[start].type;
       const int count = loads.size() > 1 ? width_ : 1;
       Lanes lanes = 0;
       for (const Value load : loads) lanes |= needed_by.at(load);
-      const std::string packet = packet_type(unit_, type, count);
+      const std::string vector = vector_type(unit_, type, count);
       const std::string element = values.element(count > 1 ? start : loads[0], false);
-      std::string read = count > 1 ? fmt::format("*({})&{}", unit_.pointer_type(packet, false), element) : element;
+      std::string read = count > 1 ? fmt::format("*({})&{}", unit_.pointer_type(vector, false), element) : element;
       if (const std::string test = inside(part, lanes, false); !test.empty()) {
         read = fmt::format("{} ? {} : {}", test, read,
-                           make_packet(unit_, type, std::vector<std::string>(static_cast<std::size_t>(count), "0")));
+                           make_vector(unit_, type, std::vector<std::string>(static_cast<std::size_t>(count), "0")));
       }
-      const std::string name = values.declare(packet, read);
+      const std::string name = values.declare(vector, read);
       for (const Value load : loads) {
-        const std::string cell = packet_lane(name, count, static_cast<int>(offset_of(load) - offset_of(start)));
+        const std::string cell = vector_lane(name, count, static_cast<int>(offset_of(load) - offset_of(start)));
         values.bind(load, type == DType::boolean ? "(" + cell + " != 0)" : cell);
       }
     }
@@ -354,17 +354,17 @@ class GpuLoops {
     code_.open("");
     code_.line("{} const to = &{};", unit_.pointer_type(unit_.stored_type(type), true), element);
     const std::string whole = inside(part, ir::bit(width_) - 1, true);
-    const bool as_packet = moves_in_packets(first, width_) && offset_of(first) % width_ == 0;
-    if (as_packet) {
+    const bool as_vector = moves_in_vectors(first, width_) && offset_of(first) % width_ == 0;
+    if (as_vector) {
       code_.open("{}", when(whole));
-      code_.line("*({})to = {};", unit_.pointer_type(packet_type(unit_, type, width_), true),
-                 make_packet(unit_, type, lanes));
+      code_.line("*({})to = {};", unit_.pointer_type(vector_type(unit_, type, width_), true),
+                 make_vector(unit_, type, lanes));
       if (!whole.empty()) code_.otherwise();
     }
-    for (int lane = 0; lane < width_ && (!as_packet || !whole.empty()); ++lane) {
+    for (int lane = 0; lane < width_ && (!as_vector || !whole.empty()); ++lane) {
       code_.line("if (has{0}) to[{0}] = {1};", lane, lanes[static_cast<std::size_t>(lane)]);
     }
-    code_.close(as_packet ? 2 : 1);
+    code_.close(as_vector ? 2 : 1);
   }
 
   Unit& unit_;

@@ -8,7 +8,7 @@
 //       wait for the oldest fetch, and meet
 //       start to fetch the row `ahead` of the front
 //       in a relay, store what the last group handed on at the turn before
-//       take this group's inputs from its slab, and compute its steps
+//       take this group's inputs from its tile, and compute its steps
 //       hand the results on, or store them
 //       shift the windows
 #include "emit/gpu/arrays.hpp"
@@ -30,7 +30,7 @@ class GpuMarch {
         lags_(kernel.lags),
         tiles_(unit, kernel, ir::bit(tiling_.lane_axis) | ir::bit(tiling_.row_axis)),
         cells_(tiles_),
-        slabs_(tiles_, cells_),
+        shared_(tiles_, cells_),
         values_(unit),
         is_relay_(tiling_.groups > 1) {}
 
@@ -39,12 +39,12 @@ class GpuMarch {
     tiles_.print_place("(u32)block");
     cells_.print_registers();
     print_bounds();
-    print_errands();
+    plan_traffic();
     code_.open("for (int front = start - {}; front < start; ++front)", tiling_.ahead);
     print_fetch();
     code_.close();
     print_march();
-    slabs_.print_wait(0);
+    shared_.print_wait(0);
     cells_.sinks.print_totals(fmt::format("(group * {})", tiling_.levels));
     return unit_.finish(name, tiles_.tasks(), tiling_.threads(), cells_.shared_bytes(), tiling_.blocks_per_unit);
   }
@@ -52,7 +52,7 @@ class GpuMarch {
  private:
   /// How far behind the front of its group an output leaves it.
   [[nodiscard]] int exit_lag(const schedule::Chain::Output& output) const {
-    return is_relay_ ? lags_.lag[output.input] + lags_.advance : lags_.lag[output.field];
+    return is_relay_ ? lags_.lag[output.input] + lags_.skew : lags_.lag[output.field];
   }
 
   /// The offsets from the tile's own cells at which the first group needs a field.
@@ -79,31 +79,31 @@ class GpuMarch {
     for (const schedule::Chain::Output& output : chain_.outputs)
       latest = std::max(latest, exit_lag(output) + (is_relay_ ? 1 : 0));
     for (const schedule::Chain::Sink& sink : chain_.sinks) latest = std::max(latest, lags_.lag[sink.field]);
-    code_.line("const int start = {}, stop = end_z + last_group * {} + ({});", start, lags_.advance + 1, latest);
+    code_.line("const int start = {}, stop = end_z + last_group * {} + ({});", start, lags_.skew + 1, latest);
 
     // Groups past the last compute what nobody reads, and must not look up steps that are not taken.
     tiles_.bind_turn(values_, fmt::format("lesser(group, last_group) * {}", tiling_.levels));
     values_.hoist(tiles_.regions.values(Region::general), ir::uses_coordinates);
   }
 
-  void print_errands() {
+  void plan_traffic() {
     const std::array axes{tiling_.march_axis, tiling_.row_axis, tiling_.lane_axis};
-    std::vector<GpuSlabs::Route> routes;
+    std::vector<SharedTiles::Route> routes;
     for (const int input : chain_.inputs()) {
       routes.push_back({input, tiles_.source(input), plus("0", lags_.lag[input] - tiling_.ahead)});
       for (const int axis : axes) routes.back().range[axis] = needed_range(input, axis);
     }
-    slabs_.print_fetch_errands(routes);
+    shared_.assign_fetches(routes);
     if (!is_relay_) return;
     routes.clear();
     for (std::size_t number = 0; number < chain_.outputs.size(); ++number) {
       const schedule::Chain::Output& output = chain_.outputs[number];
       routes.push_back({output.input, tiles_.destination(number),
-                        fmt::format("last_group * {} + ({})", lags_.advance + 1, exit_lag(output) + 1)});
+                        fmt::format("last_group * {} + ({})", lags_.skew + 1, exit_lag(output) + 1)});
       for (const int axis : axes)
         routes.back().range[axis] = {"first_" + tiles_.name(axis), "end_" + tiles_.name(axis)};
     }
-    slabs_.print_store_errands(routes);
+    shared_.assign_stores(routes);
   }
 
   /// Calm stretches of the march run unrolled in a simple region; between them lie single turns with all tests.
@@ -114,7 +114,7 @@ class GpuMarch {
       return code_.close();
     }
     const auto [least, most] = std::ranges::minmax(lags_.lag);
-    const int behind = (tiling_.groups - 1) * (lags_.advance + 1) + most;
+    const int behind = (tiling_.groups - 1) * (lags_.skew + 1) + most;
     const std::string special = tiles_.is_special();
     const bool has_general = !special.empty() || tiles_.has_zones(tiling_.march_axis);
     const std::string at_side = cells_.is_at_side();
@@ -152,33 +152,33 @@ class GpuMarch {
   }
 
   void print_fetch() {
-    slabs_.print_fetch(
-        fmt::format("(u32)(front - start + {}) % {} * {}", tiling_.ahead, tiling_.ahead + 1, cells_.layout.slab_bytes));
+    shared_.print_fetch(
+        fmt::format("(u32)(front - start + {}) % {} * {}", tiling_.ahead, tiling_.ahead + 1, cells_.layout.tile_bytes));
   }
 
-  /// The slab in which a group handed on its rows at the turn before, or with `next` does at this one.
+  /// The shared-memory tile in which a group handed on its rows at the turn before, or with `next` does at this one.
   [[nodiscard]] std::string handed(const std::string& group, bool next) const {
     return fmt::format("({} + 2 * {} + ({}(front - start) & 1)) * {}", tiling_.ahead + 1, group, next ? "~" : "",
-                       cells_.layout.slab_bytes);
+                       cells_.layout.tile_bytes);
   }
 
   void print_turn(Region region) {
-    slabs_.print_wait(tiling_.ahead - 1);
+    shared_.print_wait(tiling_.ahead - 1);
     code_.line("{}", barrier(unit_));
     print_fetch();
     if (is_relay_) {
-      slabs_.print_stores(handed("last_group", false));
-      // A relay has a power of two of slabs for what arrives, so one formula serves all groups.
+      shared_.print_stores(handed("last_group", false));
+      // A relay has a power of two of shared-memory tiles for what arrives, so one formula serves all groups.
       code_.line(
           "const int taking = ((group == 0 ? 0 : {} + 2 * group) + ((front - start) & (group == 0 ? {} : 1))) * {};",
-          tiling_.ahead - 1, tiling_.ahead, cells_.layout.slab_bytes);
+          tiling_.ahead - 1, tiling_.ahead, cells_.layout.tile_bytes);
     } else {
-      code_.line("const int taking = (u32)(front - start) % {} * {};", tiling_.ahead + 1, cells_.layout.slab_bytes);
+      code_.line("const int taking = (u32)(front - start) % {} * {};", tiling_.ahead + 1, cells_.layout.tile_bytes);
     }
     std::map<int, GpuCells::Names> inputs;
-    for (const int input : chain_.inputs()) inputs[input] = slabs_.take(input, "taking");
+    for (const int input : chain_.inputs()) inputs[input] = shared_.take(input, "taking");
     cells_.begin(std::move(inputs));
-    code_.line("const int z = front - group * {};", lags_.advance + 1);
+    code_.line("const int z = front - group * {};", lags_.skew + 1);
     cells_.compute(values_, region, "z", fmt::format("(group * {})", tiling_.levels));
     if (is_relay_) {
       print_hand_on();
@@ -194,7 +194,7 @@ class GpuMarch {
     for (const int input : chain_.inputs()) {
       const schedule::Chain::Output* output = chain_.successor(input);
       const int field = output != nullptr ? output->field : input;
-      slabs_.give(input, "giving", cells_.own(field, lags_.lag[input] + lags_.advance - lags_.lag[field]));
+      shared_.give(input, "giving", cells_.own(field, lags_.lag[input] + lags_.skew - lags_.lag[field]));
     }
   }
 
@@ -210,7 +210,7 @@ class GpuMarch {
   const schedule::Lags& lags_;
   Tiles tiles_;
   GpuCells cells_;
-  GpuSlabs slabs_;
+  SharedTiles shared_;
   Values values_;
   bool is_relay_;
 };

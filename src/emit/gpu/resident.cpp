@@ -8,9 +8,9 @@ namespace {
 
 using schedule::Region;
 
-class GpuStill {
+class GpuResident {
  public:
-  GpuStill(Unit& unit, const schedule::TiledKernel& kernel)
+  GpuResident(Unit& unit, const schedule::TiledKernel& kernel)
       : unit_(unit),
         code_(unit.code),
         chain_(kernel.chain),
@@ -57,19 +57,19 @@ class GpuStill {
     const Placement array = tiles_.source(input);
     int count = cells_moved_together(tiles_, array, false);
     if (chain_.frame.wraps[tiling_.lane_axis] && chain_.frame.extent[tiling_.lane_axis] % count != 0) count = 1;
-    const std::string zeros = make_packet(unit_, array.type, GpuCells::Names(count, "0"));
+    const std::string zeros = make_vector(unit_, array.type, GpuCells::Names(count, "0"));
     GpuCells::Names values;
     for (int at = 0; at < tiling_.rows * tiling_.cells; at += count) {
       const Cell cell = tiles_.cell("0", plus("y", at / tiling_.cells), plus("x", at % tiling_.cells));
-      const std::string packet = fmt::format("{} ? {} : {}", all_of(tiles_.exists(array, cell), "true"),
-                                             array_packet(unit_, array, cell, count, false), zeros);
-      std::ranges::copy(cells_.unpack(array.type, count, packet), std::back_inserter(values));
+      const std::string vector = fmt::format("{} ? {} : {}", all_of(tiles_.exists(array, cell), "true"),
+                                             array_vector(unit_, array, cell, count, false), zeros);
+      std::ranges::copy(cells_.unpack(array.type, count, vector), std::back_inserter(values));
     }
     declare_state(input, values);
   }
 
   void print_step(Region region) {
-    if (!cells_.layout.rims.empty()) code_.line("{}", barrier(unit_));
+    if (!cells_.layout.halos.empty()) code_.line("{}", barrier(unit_));
     std::map<int, GpuCells::Names> inputs;
     for (const int input : chain_.inputs()) inputs[input] = state_.at(input);
     cells_.begin(std::move(inputs));
@@ -120,7 +120,8 @@ class GpuStill {
     code_.close();
   }
 
-  /// Each warp shows the cells that it owns and takes the others. Two slabs take turns, so one barrier is enough.
+  /// Each warp shows the cells that it owns and takes the others. Two shared-memory tiles take turns, so one barrier is
+  /// enough.
   void print_meeting() {
     const int axis = tiling_.lane_axis;
     const auto for_each_cell = [&](bool shows) {
@@ -132,9 +133,9 @@ class GpuStill {
         for (const schedule::Chain::Output& output : chain_.outputs) {
           const DType type = chain_[output.input].type;
           const std::string place =
-              cells_.shared_packet(type, 1,
-                                   fmt::format("side * {} + {} + {} * {}", cells_.layout.slab_bytes,
-                                               cells_.layout.start_in_slab[output.input], at, ir::size_of(type)));
+              cells_.shared_vector(type, 1,
+                                   fmt::format("side * {} + {} + {} * {}", cells_.layout.tile_bytes,
+                                               cells_.layout.start_in_tile[output.input], at, ir::size_of(type)));
           const std::string& state = state_of(output)[cell];
           code_.line("{} = {};", shows ? place : state, shows ? state : place);
         }
@@ -159,8 +160,8 @@ class GpuStill {
 
 }  // namespace
 
-Emitted emit_gpu_still(Unit& unit, const schedule::TiledKernel& kernel, const std::string& name) {
-  return GpuStill(unit, kernel).emit(name);
+Emitted emit_gpu_resident(Unit& unit, const schedule::TiledKernel& kernel, const std::string& name) {
+  return GpuResident(unit, kernel).emit(name);
 }
 
 }  // namespace shoal::emit

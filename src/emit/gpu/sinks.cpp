@@ -31,14 +31,14 @@ void GpuSinks::print_registers() {
   }
 }
 
-/// Tiles own cells in whole packets, so one test serves each.
+/// Tiles own cells in whole vectors, so one test serves each.
 void GpuSinks::gather(const Sink& sink, const std::vector<std::string>& cells, const std::string& z) {
   const DType type = tiles_.chain[sink.field].type;
-  const auto packet = static_cast<int>(
+  const auto vector = static_cast<int>(
       std::gcd<std::int64_t>(std::gcd(tiling_.cells, 4), tiles_.chain.frame.extent[tiling_.lane_axis]));
-  for (int at = 0; at < std::ssize(cells); at += packet) {
+  for (int at = 0; at < std::ssize(cells); at += vector) {
     std::string total = total_of(sink);
-    for (int cell = at; cell < at + packet; ++cell)
+    for (int cell = at; cell < at + vector; ++cell)
       total = scalar_operation(unit_, sink.combine, type, {total, cells[static_cast<std::size_t>(cell)]});
     code_.line(
         "if ({0} >= first_x && {0} < end_x && {1} >= first_y && {1} < end_y && {2} >= first_z && {2} < end_z) {3} = "

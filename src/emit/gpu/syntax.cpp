@@ -11,8 +11,8 @@ void print_thread_numbers(Unit& unit) {
 
 void print_shared_memory(Unit& unit, int bytes) {
   if (unit.is_cuda()) return unit.code.line("extern __shared__ __align__(16) u8 shared[];");
-  unit.code.line("__local int4 shared_packets[{}];", ir::ceil_div(std::max(bytes, 1), 16));
-  unit.code.line("__local u8* const shared = (__local u8*)shared_packets;");
+  unit.code.line("__local int4 shared_vectors[{}];", ir::ceil_div(std::max(bytes, 1), 16));
+  unit.code.line("__local u8* const shared = (__local u8*)shared_vectors;");
 }
 
 std::string shared_pointer_type(const Unit& unit, const std::string& element) {
@@ -23,20 +23,20 @@ std::string barrier(const Unit& unit) {
   return unit.is_cuda() ? "__syncthreads();" : "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);";
 }
 
-std::string packet_type(Unit& unit, DType element, int count) {
+std::string vector_type(Unit& unit, DType element, int count) {
   std::string single = unit.stored_type(element);
   if (count == 1) return single;
   const std::array<const char*, 5> names{"uchar", "int", unit.is_cuda() ? "longlong" : "long", "float", "double"};
   return fmt::format("{}{}", names[static_cast<std::size_t>(element)], count);
 }
 
-std::string packet_lane(const std::string& packet, int count, int lane) {
-  return count == 1 ? packet : fmt::format("{}.{}", packet, "xyzw"[lane]);
+std::string vector_lane(const std::string& vector, int count, int lane) {
+  return count == 1 ? vector : fmt::format("{}.{}", vector, "xyzw"[lane]);
 }
 
-std::string make_packet(Unit& unit, DType element, const std::vector<std::string>& lanes) {
+std::string make_vector(Unit& unit, DType element, const std::vector<std::string>& lanes) {
   if (lanes.size() == 1) return lanes[0];
-  const std::string type = packet_type(unit, element, static_cast<int>(lanes.size()));
+  const std::string type = vector_type(unit, element, static_cast<int>(lanes.size()));
   const std::string cast = "(" + unit.stored_type(element) + ")";
   return fmt::format("{}({}{})", unit.is_cuda() ? "make_" + type : "(" + type + ")", cast,
                      fmt::join(lanes, ", " + cast));

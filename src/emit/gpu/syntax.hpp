@@ -13,9 +13,9 @@ std::string shared_pointer_type(const Unit& unit, const std::string& element);
 std::string barrier(const Unit& unit);
 
 /// The type of `count` elements that move in one access, and the name of one of them.
-std::string packet_type(Unit& unit, DType element, int count);
-std::string packet_lane(const std::string& packet, int count, int lane);
-std::string make_packet(Unit& unit, DType element, const std::vector<std::string>& lanes);
+std::string vector_type(Unit& unit, DType element, int count);
+std::string vector_lane(const std::string& vector, int count, int lane);
+std::string make_vector(Unit& unit, DType element, const std::vector<std::string>& lanes);
 
 /// A statement that adds to an element, or raises it, however many threads do so at once.
 std::string atomic_update(Unit& unit, ir::Op combine, DType type, const std::string& address, const std::string& value);

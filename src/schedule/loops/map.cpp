@@ -25,23 +25,23 @@ void specialize(ir::Graph& graph, Stage& stage) {
   stage.change_roots([&](std::span<Value> roots) { ir::Bounds(graph, stage.box).specialize(roots); });
 }
 
-/// The stages that give a stage's other cells the values of its base: two slabs for each axis.
+/// The stages that give a stage's other cells the values of its base: one for each side.
 std::vector<Stage> rest_of(ir::Program& program, const Stage& stage) {
   const ir::Field& field = program.field_of(stage.target);
   Stage rest{.box = stage.box, .target = stage.target, .value = program.own_cell(stage.base), .origin = stage.origin};
   const ir::Box whole = field.extent();
   for (int axis = 0; axis < field.rank(); ++axis) rest.box[axis] = whole[axis];
-  std::vector<Stage> slabs;
+  std::vector<Stage> sides;
   for (int axis = 0; axis < field.rank(); ++axis) {
     const ir::Interval written = stage.box[axis];
-    for (const ir::Interval side :
+    for (const ir::Interval beyond :
          {ir::Interval::below(written.first), ir::Interval{written.end(), whole[axis].last}}) {
-      rest.box[axis] = side;
-      if (!side.empty()) slabs.push_back(rest);
+      rest.box[axis] = beyond;
+      if (!beyond.empty()) sides.push_back(rest);
     }
     rest.box[axis] = written;
   }
-  return slabs;
+  return sides;
 }
 
 class MapBuilder {
@@ -67,9 +67,9 @@ class MapBuilder {
     for (const Stage& stage : group_.stages) {
       if (!stored_.contains(program_.target_of(stage))) continue;
       if (!add(stages_, stage, true)) return {};
-      for (const Stage& slab :
+      for (const Stage& side :
            with_rest_.contains(program_.target_of(stage)) ? rest_of(program_, stage) : std::vector<Stage>()) {
-        if (!add(rests_, slab, false)) return {};
+        if (!add(rests_, side, false)) return {};
       }
     }
     if (stages_.empty() || !choose_memories() || !has_dense_hull()) return {};
@@ -177,7 +177,7 @@ class MapBuilder {
   }
 
   std::optional<Actions> as_kernels() {
-    // Slabs of one box share a part.
+    // Sides of one box share a part.
     std::vector<Stage> in_order;
     for (const Stage& rest : rests_) in_order.insert(std::ranges::find(in_order, rest.box, &Stage::box), rest);
     in_order.insert(in_order.end(), stages_.begin(), stages_.end());

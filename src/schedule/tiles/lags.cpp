@@ -112,13 +112,13 @@ Lags choose_lags(const ir::Graph& graph, const Chain& chain, int axis, bool repe
   for (const Chain::Output& output : chain.outputs) {
     if (!repeats && output.input >= 0) within_chain.push_back({output.input, output.field, {}, true});
   }
-  // The least advance that lets every row be made before it is read.
-  for (Lags lags;; ++lags.advance) {
+  // The least skew that lets every row be made before it is read.
+  for (Lags lags;; ++lags.skew) {
     std::vector<Edge> edges = within_chain;
     for (const int input : repeats ? chain.inputs() : std::vector<int>()) {
       const Chain::Output* output = chain.successor(input);
       if (output != nullptr || relays_inputs)
-        edges.push_back({output != nullptr ? output->field : input, input, {-lags.advance, -lags.advance}});
+        edges.push_back({output != nullptr ? output->field : input, input, {-lags.skew, -lags.skew}});
     }
     lags.lag.assign(chain.fields.size(), 0);
     if (!settle(edges, lags.lag)) continue;

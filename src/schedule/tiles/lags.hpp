@@ -9,7 +9,7 @@ namespace shoal::schedule {
 struct Lags {
   std::vector<int> lag;     ///< How many rows a field trails the front.
   std::vector<int> window;  ///< How many of its older rows are still needed.
-  int advance = 0;          ///< How far a repeat of the chain trails the one before it.
+  int skew = 0;             ///< How far a repeat of the chain trails the one before it.
 
   /// How many rows before the newest of its field lies the one that `stage` taps, in a march along `axis`.
   [[nodiscard]] int age(int stage, const Chain::Tap& tap, int axis) const {

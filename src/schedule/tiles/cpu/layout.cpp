@@ -41,7 +41,7 @@ int CpuLayout::least_skew(int writer, int replaced, int output, std::span<const 
     const int behind = lags.lag[tap.field] + age - lags.lag[writer];
     const bool comes_after = loop_of[stage] > loop || (loop_of[stage] == loop && tap.offset[tiling.row_axis] < 0);
     if (tap.field == replaced) skew = std::max(skew, behind + (comes_after ? tiling.rows : 0));
-    if (tap.field == output) skew = std::max(skew, behind - lags.advance);
+    if (tap.field == output) skew = std::max(skew, behind - lags.skew);
   }
   return skew;
 }
@@ -68,14 +68,14 @@ void CpuLayout::add_ring(const Chain& chain, const Tiling& tiling, int field, Ri
 void CpuLayout::add_input_rings(const Chain& chain, const Tiling& tiling, const Lags& lags,
                                 std::span<const Read> reads) {
   for (const int input : chain.inputs()) {
-    Ring ring{.slots = (tiling.depth - 1) * lags.advance + lags.window[input] + tiling.rows};
+    Ring ring{.slots = (tiling.depth - 1) * lags.skew + lags.window[input] + tiling.rows};
     const Chain::Output* output = tiling.depth > 1 ? chain.successor(input) : nullptr;
     if (output == nullptr) {
       add_ring(chain, tiling, input, ring);
       continue;
     }
     ring.skew = least_skew(output->field, input, output->field, reads, tiling, lags);
-    ring.slots += lags.advance + tiling.depth * ring.skew + lags.window[output->field];
+    ring.slots += lags.skew + tiling.depth * ring.skew + lags.window[output->field];
     // Without a march there is one row, which at most alternates with one other.
     if (!tiling.marches()) ring.slots = ring.skew + 1;
     add_ring(chain, tiling, input, ring);

@@ -8,20 +8,20 @@
 namespace shoal::schedule {
 namespace {
 
-/// Cycles for which a warp waits: at a march's barrier, for rims, for a round of shuffles, and at a meeting.
-constexpr int barrier_wait = 110, rim_wait = 90;
+/// Cycles for which a warp waits: at a march's barrier, for halos, for a round of shuffles, and at a meeting.
+constexpr int barrier_wait = 110, halo_wait = 90;
 constexpr double shuffle_wait = 28, meeting_wait = 500;
 /// The share of its waits that a warp feels if it has no barrier.
 constexpr double felt_without_barriers = 0.55;
 /// Instructions in a cycle of a multiprocessor; cycles for an instruction of a lone warp, and for a shared word.
 constexpr double issue_rate = 3.6, instruction_cycles = 1.1, shared_word_cycles = 1.3;
-/// Instructions of a turn besides its cells: in a march, for each of its errands, and in a still tile.
-constexpr double march_overhead = 20, errand_instructions = 12, still_overhead = 2;
+/// Instructions of a turn besides its cells: in a march, for each of its copies, and in a resident tile.
+constexpr double march_overhead = 20, copy_instructions = 12, resident_overhead = 2;
 /// For a load straight from memory, with its address and the wait that few warps can't hide.
 constexpr double direct_load_instructions = 12;
 /// The work of a tile that tests for the sides, over that of one that need not.
 constexpr double side_factor = 1.15;
-/// Cycles to fill a still tile: once, and for each word of each warp.
+/// Cycles to fill a resident tile: once, and for each word of each warp.
 constexpr double filling_cycles = 900, filling_cycles_per_word = 16;
 /// Tiles that run side by side load each other's halos, so the second finds some of them in the cache.
 constexpr double halo_hits = 0.4, halo_misses = 0.6;
@@ -37,30 +37,30 @@ struct Turn {
 double cycles_waiting(const Tiling& tiling, const GpuProfile& profile, const GpuLayout& layout) {
   const std::int64_t stages_in_turn = tiling.marches() ? tiling.levels : std::ssize(profile.chain.stages());
   const std::int64_t shuffle_rounds = profile.words_across_lanes == 0 ? 0 : stages_in_turn;
-  const double waits = (tiling.marches() ? barrier_wait : 0) + (layout.rims.empty() ? 0 : rim_wait) +
+  const double waits = (tiling.marches() ? barrier_wait : 0) + (layout.halos.empty() ? 0 : halo_wait) +
                        shuffle_wait * static_cast<double>(shuffle_rounds) +
                        (tiling.meets() ? meeting_wait / tiling.levels : 0);
-  return tiling.marches() || !layout.rims.empty() ? waits : felt_without_barriers * waits;
+  return tiling.marches() || !layout.halos.empty() ? waits : felt_without_barriers * waits;
 }
 
 Turn cycles_of_turn(const Tiling& tiling, const GpuProfile& profile, const GpuLayout& layout) {
   const double cells = tiling.cells * tiling.rows;
   const double shuffles = profile.words_across_lanes * tiling.rows;
   const double words_shown = std::min<double>(profile.words_across_rows, profile.words_across_rows * tiling.rows / 2.0);
-  const double rim_words = tiling.cells * (profile.words_across_rows + words_shown);
-  const double slab_words = tiling.marches() ? 2 * profile.input_words * cells : 0;
+  const double halo_words = tiling.cells * (profile.words_across_rows + words_shown);
+  const double tile_words = tiling.marches() ? 2 * profile.input_words * cells : 0;
   const bool shifts_windows = tiling.marches() && tiling.unroll <= std::ranges::max(profile.lags.window);
   const double moves = shifts_windows ? profile.window_words * cells / tiling.unroll : 0;
-  const double overhead = tiling.marches() ? march_overhead + errand_instructions * profile.input_words * cells /
-                                                                  packet_words / tiling.groups
-                                           : still_overhead;
+  const double overhead =
+      tiling.marches() ? march_overhead + copy_instructions * profile.input_words * cells / vector_words / tiling.groups
+                       : resident_overhead;
   const bool is_at_side = tiling.cuts[tiling.lane_axis].count == 1 || tiling.meets() || tiling.bands > 1;
   const double instructions = (is_at_side ? side_factor : 1) * profile.operations * cells + shuffles +
-                              (rim_words + slab_words) / packet_words + moves + overhead;
+                              (halo_words + tile_words) / vector_words + moves + overhead;
   // Shuffles take cycles of the shared memory too.
   return {
       .latency = cycles_waiting(tiling, profile, layout) + instructions * instruction_cycles,
-      .throughput = overlapped(instructions / issue_rate, shared_word_cycles * (shuffles + rim_words + slab_words))};
+      .throughput = overlapped(instructions / issue_rate, shared_word_cycles * (shuffles + halo_words + tile_words))};
 }
 
 /// The rows or planes that a tile loads, halo and all.
@@ -88,12 +88,12 @@ double bytes_moved(const Tiling& tiling, const GpuProfile& profile) {
   const auto cells = static_cast<double>(profile.chain.frame.cells());
   const double with_halos = std::max(
       static_cast<double>(tiling.tiles()) * rows_loaded(tiling, profile) * tiling.width() * tiling.height(), cells);
-  // A thread that stores several packets of a row itself leaves gaps in each store.
-  const double packets =
-      tiling.groups == 1 ? std::max(tiling.cells * profile.widest_words / double{packet_words}, 1.0) : 1;
+  // A thread that stores several vectors of a row itself leaves gaps in each store.
+  const double vectors =
+      tiling.groups == 1 ? std::max(tiling.cells * profile.widest_words / double{vector_words}, 1.0) : 1;
   return profile.bytes.loaded * (halo_hits * cells + halo_misses * with_halos) +
          (profile.bytes.stored + profile.bytes.each_turn * static_cast<double>(tiling.depth)) * cells *
-             std::sqrt(packets);
+             std::sqrt(vectors);
 }
 
 }  // namespace
@@ -121,14 +121,14 @@ GpuProfile profile_of(const TilingRequest& request, const Tiling& tiling) {
 }
 
 int estimated_registers(const Tiling& tiling, const GpuProfile& profile) {
-  constexpr double for_bookkeeping = 32, most_working = 12, relay_errand = 8, relay_factor = 1.06;
+  constexpr double for_bookkeeping = 32, most_working = 12, relay_copy = 8, relay_factor = 1.06;
   const double working =
       std::min(0.5 * std::sqrt(profile.operations / tiling.granule()), most_working) * profile.widest_words;
   const double per_cell = profile.window_words + profile.input_words + working;
   const double cells = tiling.cells * tiling.rows;
-  const double errands = tiling.marches() ? std::ceil(profile.input_words * cells / packet_words / tiling.groups) : 0;
+  const double copies = tiling.marches() ? std::ceil(profile.input_words * cells / vector_words / tiling.groups) : 0;
   const double for_cells =
-      tiling.groups > 1 ? relay_errand * errands + relay_factor * per_cell * cells : errands + per_cell * cells;
+      tiling.groups > 1 ? relay_copy * copies + relay_factor * per_cell * cells : copies + per_cell * cells;
   return static_cast<int>(for_bookkeeping + for_cells);
 }
 
@@ -146,7 +146,7 @@ double estimated_seconds(const Tiling& tiling, const GpuProfile& profile, const 
   double moving = memory_seconds(target, bytes_moved(tiling, profile), footprint, static_cast<double>(blocks));
   if (tiling.marches()) {
     const auto resident = static_cast<double>(std::min<std::int64_t>(per_unit, tiling.blocks_per_unit));
-    moving *= 1 + half_speed_bytes / std::max(resident * tiling.ahead * layout.slab_bytes, half_speed_bytes / 4);
+    moving *= 1 + half_speed_bytes / std::max(resident * tiling.ahead * layout.tile_bytes, half_speed_bytes / 4);
   }
   return launch_seconds(target, blocks) + overlapped(cycles / clock_hertz(target), moving);
 }

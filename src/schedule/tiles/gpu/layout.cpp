@@ -16,33 +16,33 @@ std::vector<std::vector<Chain::Tap>> taps_by_field(const ir::Graph& graph, const
   return taps;
 }
 
-int packet_cells(DType type, int cells) { return std::gcd(cells, std::min(4, 16 / ir::size_of(type))); }
+int vector_cells(DType type, int cells) { return std::gcd(cells, std::min(4, 16 / ir::size_of(type))); }
 
 int cells_between_gaps(DType type, int cells) {
-  const int packet = packet_cells(type, cells);
-  return cells / packet % 2 == 0 ? std::lcm(cells, 8 * packet) : static_cast<int>(beyond_any_axis);
+  const int vector = vector_cells(type, cells);
+  return cells / vector % 2 == 0 ? std::lcm(cells, 8 * vector) : static_cast<int>(beyond_any_axis);
 }
 
 int with_gaps(DType type, int cells, int count) {
-  return count + count / cells_between_gaps(type, cells) * packet_cells(type, cells);
+  return count + count / cells_between_gaps(type, cells) * vector_cells(type, cells);
 }
 
 GpuLayout::GpuLayout(const Chain& chain, const Tiling& tiling, const Lags& lags,
                      std::span<const std::vector<Chain::Tap>> taps)
-    : start_in_slab(chain.fields.size()) {
+    : start_in_tile(chain.fields.size()) {
   const auto bytes_of = [&](int field, std::int64_t cells) {
     return static_cast<int>(ir::round_up(cells * ir::size_of(chain[field].type), 16));
   };
   for (const int input : chain.inputs()) {
-    start_in_slab[input] = slab_bytes;
+    start_in_tile[input] = tile_bytes;
     const int cells = tiling.width() * tiling.height();
     if (tiling.marches()) {
-      slab_bytes += bytes_of(input, with_gaps(chain[input].type, tiling.cells, cells));
+      tile_bytes += bytes_of(input, with_gaps(chain[input].type, tiling.cells, cells));
     } else if (tiling.meets() && chain.successor(input) != nullptr) {
-      slab_bytes += bytes_of(input, chain.frame.extent[tiling.lane_axis]);
+      tile_bytes += bytes_of(input, chain.frame.extent[tiling.lane_axis]);
     }
   }
-  bytes = slab_bytes * (!tiling.marches() ? 2 : tiling.ahead + 1 + (tiling.groups > 1 ? 2 * tiling.groups : 0));
+  bytes = tile_bytes * (!tiling.marches() ? 2 : tiling.ahead + 1 + (tiling.groups > 1 ? 2 * tiling.groups : 0));
 
   std::map<std::pair<int, int>, std::set<int>> shown;
   for (int stage = 0; stage < chain.size(); ++stage) {
@@ -56,7 +56,7 @@ GpuLayout::GpuLayout(const Chain& chain, const Tiling& tiling, const Lags& lags,
     }
   }
   for (const auto& [line, rows] : shown) {
-    rims.push_back({line.first, line.second, {rows.begin(), rows.end()}, bytes});
+    halos.push_back({line.first, line.second, {rows.begin(), rows.end()}, bytes});
     bytes += bytes_of(line.first, std::ssize(rows) * tiling.bands * tiling.width());
   }
 }

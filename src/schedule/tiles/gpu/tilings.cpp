@@ -36,9 +36,9 @@ class GpuTilings {
       add_plane_marches();
     } else if (roles_.marches()) {
       add_relays();
-      if (request_.most_steps > 1 && request_.chain.segment() == 0) add_still_planes();
+      if (request_.most_steps > 1 && request_.chain.segment() == 0) add_resident_planes();
     } else {
-      add_still_lines();
+      add_resident_lines();
     }
     return std::move(tilings_);
   }
@@ -105,7 +105,7 @@ class GpuTilings {
   }
 
   /// The depths of a tile that stays in registers. One that needs no halo can go as deep as it likes.
-  [[nodiscard]] std::vector<std::int64_t> still_depths() const {
+  [[nodiscard]] std::vector<std::int64_t> resident_depths() const {
     if (request_.most_steps == 1) return {1};
     const std::int64_t deepest = std::min(request_.chain.deepest, deepest_resident);
     if (request_.options.depth > 0) return {std::min<std::int64_t>(request_.options.depth, deepest)};
@@ -117,7 +117,7 @@ class GpuTilings {
   }
 
   /// Two dimensions, small enough for the registers of the chip: a block keeps its tile through all the steps.
-  void add_still_planes() {
+  void add_resident_planes() {
     const double register_bytes = static_cast<double>(target_.units) * target_.unit_registers * 4;
     const bool fits = cell_bytes(request_.program, request_.chain).over(frame_) <= register_bytes;
     if (!fits || request_.options.schedule == Schedule::stream) return;
@@ -125,21 +125,21 @@ class GpuTilings {
     tiling.schedule = Schedule::resident;
     tiling.row_axis = std::exchange(tiling.march_axis, no_march_axis);
     const GpuProfile profile = profile_of(request_, tiling);
-    for (const std::int64_t depth : still_depths()) {
+    for (const std::int64_t depth : resident_depths()) {
       tiling.depth = depth;
       add_planes(tiling, profile, {8, 16, 32}, {3, 4, 5});
     }
   }
 
   /// One dimension: each warp keeps a piece of the line. If one block has all the pieces, they renew their halos.
-  void add_still_lines() {
+  void add_resident_lines() {
     Tiling tiling = roles_;
     const GpuProfile profile = profile_of(request_, tiling);
     for (int cells = 1; cells <= 33; cells += 2) {
       tiling.cells = cells;
       tiling.schedule = Schedule::stream;
       tiling.groups = tiling.levels = 1;
-      for (const std::int64_t depth : still_depths()) {
+      for (const std::int64_t depth : resident_depths()) {
         tiling.depth = depth;
         add(tiling, profile);
       }
