@@ -236,6 +236,11 @@ void bind_views(nb::module_& module) {
              return View(Access::view(Access::buffer(view), permuted(Access::selection(view), axes)));
            })
       .def_prop_ro("is_shared", [](const View& view) { return Access::buffer(view)->pinned(); })
+      .def_prop_ro("is_of_this_call",
+                   [](const View& view) {
+                     const detail::Buffer& buffer = *Access::buffer(view);
+                     return buffer.made.recording == detail::now().recording && !detail::was_made_in_rehearsal(buffer);
+                   })
       .def_prop_ro("version", [](const View& view) { return Access::buffer(view)->version(); })
       .def_prop_ro("owner",
                    [](const View& view) { return reinterpret_cast<std::uintptr_t>(Access::buffer(view).get()); })

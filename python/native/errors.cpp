@@ -57,7 +57,7 @@ void bind_errors(nb::module_& module) {
       module, "Error",
       "A mistake of the caller's, or something missing on the machine. The message names the cause and the fix.");
   bind_error<Diverged>(module, "Diverged",
-                       "A model's solution stopped being finite or stable. The message says when and where.");
+                       "A model's solution stopped being finite or stable, or a repeat_while did not end.");
 }
 
 }  // namespace shoal::python

@@ -30,6 +30,24 @@ void abandon_loops(std::size_t kept) {
   }
 }
 
+/// The arrays that the statements recorded so far write, in memory that another library can see.
+std::vector<RuntimeView> shared_targets() {
+  std::set<std::shared_ptr<detail::Buffer>> buffers;
+  for (const detail::Event& event : detail::recorded_events()) {
+    if (event.target) buffers.insert(detail::as_select(*event.target).buffer);
+    if (event.kind == detail::Event::Kind::swap) buffers.insert(detail::as_select(*event.value).buffer);
+  }
+  std::vector<RuntimeView> views;
+  for (const auto& buffer : buffers) {
+    if (buffer->pinned()) views.emplace_back(detail::Access::view(buffer, detail::select_all(buffer->layout.shape)));
+  }
+  return views;
+}
+
+void raise_faults_of(const std::vector<RuntimeView>& targets) {
+  for (const RuntimeView& target : targets) raise_faults_if_visible(*detail::Access::buffer(target));
+}
+
 class Loop {
  public:
   Loop() = default;
@@ -75,36 +93,69 @@ class Loop {
   }
 };
 
-Program record(const nb::callable& step, const Options& options) {
+/// Calls Python for the statements of a step or of a region's body, which must close the loops that it opens.
+template <class... Arguments>
+nb::object call_body(const nb::callable& body, const Arguments&... arguments) {
+  const std::size_t outer = open_loops.size();
+  nb::object result;
+  try {
+    result = into_python([&] { return body(arguments...); });
+  } catch (...) {
+    abandon_loops(outer);
+    loop_was_left = false;
+    throw;
+  }
+  if (open_loops.size() > outer) loop_was_left = true;
+  abandon_loops(outer);
   raise_if_loop_was_left();
-  const auto body = [&] {
-    try {
-      into_python(step);
-    } catch (...) {
-      abandon_loops(0);
-      loop_was_left = false;
-      throw;
-    }
-    if (!open_loops.empty()) loop_was_left = true;
-    abandon_loops(0);
-    raise_if_loop_was_left();
-  };
-  const Interruptible interruptible(wants_stop);
-  return compile(body, options);
+  return result;
 }
 
-/// The arrays that the statements recorded so far write, in memory that another library can see.
-std::vector<RuntimeView> shared_targets() {
-  std::set<std::shared_ptr<detail::Buffer>> buffers;
-  for (const detail::Event& event : detail::recorded_events()) {
-    if (event.target) buffers.insert(detail::as_select(*event.target).buffer);
-    if (event.kind == detail::Event::Kind::swap) buffers.insert(detail::as_select(*event.value).buffer);
+Program record(const nb::callable& step, const Options& options) {
+  raise_if_loop_was_left();
+  const Interruptible interruptible(wants_stop);
+  return compile([&] { call_body(step); }, options);
+}
+
+/// Calls back into Python while a region is recorded. Outside compile() the region then runs, without the GIL.
+class RegionCalls {
+ public:
+  void body(const nb::callable& function, const auto&... arguments) {
+    with_gil([&] { call_body(function, arguments...); });
+    if (is_outermost_) targets_ = shared_targets();
   }
-  std::vector<RuntimeView> views;
-  for (const auto& buffer : buffers) {
-    if (buffer->pinned()) views.emplace_back(detail::Access::view(buffer, detail::select_all(buffer->layout.shape)));
+
+  void run(const std::function<void()>& region) {
+    raise_if_loop_was_left();
+    const Stoppable stoppable;
+    region();
+    raise_faults_of(targets_);
   }
-  return views;
+
+ private:
+  bool is_outermost_ = !detail::is_recording();
+  std::vector<RuntimeView> targets_;
+};
+
+void bind_regions(nb::module_& module) {
+  module.def("repeat", [](std::int64_t turns, const nb::callable& body) {
+    RegionCalls calls;
+    calls.run([&] { repeat(turns, [&](const Index& turn) { calls.body(body, Expr(turn)); }); });
+  });
+  module.def("every", [](std::int64_t period, const nb::callable& body) {
+    RegionCalls calls;
+    calls.run([&] { every(period, [&] { calls.body(body); }); });
+  });
+  module.def("repeat_while", [](const nb::callable& test, const nb::callable& body, std::int64_t most, bool raises) {
+    RegionCalls calls;
+    const auto holds = [&] { return with_gil([&] { return nb::cast<Expr>(call_body(test)); }); };
+    std::optional<Expr> turns;
+    calls.run([&] {
+      turns.emplace(repeat_while(
+          holds, [&] { calls.body(body); }, most, raises ? AtMost::raise : AtMost::stop));
+    });
+    return turns;
+  });
 }
 
 /// A model can't be stopped within a batch of steps, so what that would have to compile is compiled before it.
@@ -183,6 +234,7 @@ void bind_programs(nb::module_& module) {
       .def("open", &Loop::open)
       .def("close", &Loop::close)
       .def("abandon", &Loop::abandon);
+  bind_regions(module);
   bind_options(module);
   nb::class_<Program>(module, "Program")
       .def("run",

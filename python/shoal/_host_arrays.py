@@ -24,22 +24,26 @@ _stand_in_owners: set[int] = set()
 def read_only(reach: Snapshot) -> Iterator[None]:
     """A write to a NumPy array then raises, even one that changes nothing yet, and no large array has to be read."""
     global _is_locking
-    _is_locking = True
+    was_locking, _is_locking = _is_locking, True
+    outer = set(_locked)  # Those of the step around a region's body.
     try:
         for values in _lock(x for x in reach.reached.values() if issubclass(type(x), np.ndarray)):
             reach.watch(values, CHECKSUM)
         yield
     finally:
-        _is_locking = False
-        for values in sorted(_locked.values(), key=lambda x: len(_with_bases(x))):
+        _is_locking = was_locking
+        for values in sorted(map(_locked.pop, _locked.keys() - outer), key=lambda x: len(_with_bases(x))):
             values.flags.writeable = True
-        _locked.clear()
 
 
 def note_wrapping(x: Any) -> bool:
     """Whether `x` is read-only just while a step is recorded. What the step itself wraps becomes so."""
     if _is_locking and _native.is_recording():
         _lock(_with_bases(x))
+    return _is_locked(x)
+
+
+def _is_locked(x: Any) -> bool:
     return any(id(each) in _locked for each in _with_bases(x))
 
 
@@ -79,7 +83,7 @@ def stand_ins(reach: Snapshot, targets: list[_native.View]) -> dict[int, object]
             continue
         with contextlib.suppress(AttributeError, BufferError, RuntimeError, TypeError):
             view, writable = _dlpack.borrow(x, _dlpack.home_of(x, targets[0].device))
-            stand_in, extent = Array._of(view, writable), _memory.ghost_of(view)
+            stand_in, extent = Array._of(view, writable or _is_locked(x)), _memory.ghost_of(view)
         if extent is not None and any(np.may_share_memory(extent, each) for each in written):
             found[at] = stand_in
     return found
@@ -98,7 +102,8 @@ def replaced(reach: Snapshot, step: Any, replacements: dict[int, object]) -> Ite
     """Gives the step, which for the time being finds the replacements wherever it would find the originals."""
     replace = functools.partial(_replace, reach, replacements)
     undo = []
-    _stand_in_owners.update(x._handle.owner for x in replacements.values() if isinstance(x, Array))
+    owners = {x._handle.owner for x in replacements.values() if isinstance(x, Array)}
+    _stand_in_owners.update(owners)
     try:
         for table in reach.tables if replacements else ():
             new = {key: x for key, old in table.items.items() if (x := replace(old)) is not old}
@@ -108,7 +113,7 @@ def replaced(reach: Snapshot, step: Any, replacements: dict[int, object]) -> Ite
                 table.contents.write(table.holder, table.items)
         yield replace(step) if replacements else step
     finally:
-        _stand_in_owners.clear()
+        _stand_in_owners.difference_update(owners)
         for table, write, originals in undo:
             table.items.update(originals)
             write(table.holder, table.contents.read(table.holder) | originals)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, NoReturn, TypedDict, Unpack, overload
 from . import _native
 from ._array import Expr
 from ._device import stream_order
-from ._surroundings import record
+from ._surroundings import STEP, Watch
 
 BLOCKED_STEPS = 64  # A run of this many steps gets the plan of any longer one.
 
@@ -144,12 +144,13 @@ def compile(step: Step | None = None, /, **options: Unpack[Options]) -> Program 
     if step is None:
         return functools.partial(compile, **options)
 
-    recorded = record(step, chosen)
+    with Watch(STEP, step) as watch:
+        recorded = _native.compile(watch.call, chosen)
     if recorded.device is None:
         warnings.warn("the step writes no array; assign with u[...] = ..., not u = ...", RuntimeWarning, stacklevel=2)
     return Program(recorded)
 
 
 def step_index() -> Expr:
-    """In a compiled step: how many steps the program has run before this one."""
+    """In a compiled step: how many steps the program has run before this one. See also `repeat`."""
     return Expr._of(_native.step_index())

@@ -1,7 +1,7 @@
 #include <shoal/array.hpp>
 #include <shoal/control.hpp>
 
-#include "array/recording.hpp"
+#include "array/repetition.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 
@@ -17,20 +17,22 @@ void check_turns(std::int64_t turns, std::string_view what) {
   if (turns < 0 || turns > most_turns) fail("{} takes from 0 to {} turns, not {}", what, most_turns, turns);
 }
 
-/// Records `body` between `opening` and its end. The body gets the number of the turn.
-void record_region(Event opening, const std::function<void(Index)>& body) {
+/// Records `body` between `opening` and its end.
+void record_region(Event opening, const std::function<void()>& body) {
   detail::open_loop(std::move(opening));
   try {
-    auto turn = detail::make_node(detail::Node::Kind::loop_index, DType::int64, {});
-    turn->weak = true;
-    turn->stride = 1;
-    turn->made = detail::now();
-    body(Access::expr(turn));
+    body();
   } catch (...) {
     detail::abandon_loops(1);
     throw;
   }
   detail::close_loops(1);
+}
+
+/// The same for a body that is repeated, and gets the number of the turn.
+void record_turns(Event opening, const std::function<void(Index)>& body) {
+  const auto call = [&] { body(detail::loop_index(0, 1)); };
+  record_region(std::move(opening), [&] { detail::record_turn(call); });
 }
 
 Expr as_condition(const Expr& test) {
@@ -45,8 +47,9 @@ Expr as_condition(const Expr& test) {
 
 void repeat(std::int64_t turns, const std::function<void(Index)>& body) {
   check_turns(turns, "repeat");
-  record_region({.kind = detail::is_in_loop() ? Event::Kind::open_serial : Event::Kind::open_repeat, .count = turns},
-                body);
+  if (turns == 0) return;
+  const Event::Kind kind = detail::is_in_loop() ? Event::Kind::open_serial : Event::Kind::open_repeat;
+  record_turns({.kind = kind, .count = turns, .is_run = !detail::is_recording()}, body);
 }
 
 // The loop goes on while its turn is below `limit`, which each test sets to the turns taken, or to one past the most.
@@ -58,17 +61,18 @@ Expr repeat_while(const std::function<Expr()>& test, const std::function<void()>
   detail::submit_together([&] {
     const Expr first = as_condition(test());
     runtime::Backend* const backend = Access::node(first)->backend;
-    if (backend == nullptr) fail("the test of repeat_while reads no array, so no turn can change it; use repeat()");
+    if (backend == nullptr)
+      fail("the test of repeat_while reads no array, so no turn can change it; keep what it tests in an array");
     limit = detail::ArrayFactory::allocate<std::int64_t>({}, Access::device(*backend)).named("turns");
     limit = where(first, most + 1, 0);
-    record_region({.kind = Event::Kind::open_repeat,
-                   .count = most,
-                   .limit = Access::node(limit),
-                   .must_end = at_most == AtMost::raise},
-                  [&](const Index& turn) {
-                    body();
-                    limit = where(as_condition(test()), most + 1, turn + 1);
-                  });
+    record_turns({.kind = Event::Kind::open_repeat,
+                  .count = most,
+                  .limit = Access::node(limit),
+                  .must_end = at_most == AtMost::raise},
+                 [&](const Index& turn) {
+                   body();
+                   limit = where(as_condition(test()), most + 1, turn + 1);
+                 });
   });
   return min(limit, most);
 }
@@ -76,7 +80,7 @@ Expr repeat_while(const std::function<Expr()>& test, const std::function<void()>
 void every(std::int64_t period, const std::function<void()>& body) {
   if (period < 1 || period > most_turns) fail("every takes a period from 1 to {} steps, not {}", most_turns, period);
   if (detail::is_in_loop()) detail::refuse_while_recording("every");
-  record_region({.kind = Event::Kind::open_every, .count = period}, [&](const Index&) { body(); });
+  record_region({.kind = Event::Kind::open_every, .count = period}, body);
 }
 
 }  // namespace shoal

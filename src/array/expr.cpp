@@ -33,7 +33,8 @@ Expr& Expr::operator=(Expr other) & {
   if (node_ && other.loop_ != 0 && other.loop_ != loop_) {
     fail(
         "an Expr declared outside a loop is assigned in its body, which would carry a value from one iteration to the "
-        "next. Declare it in the body; to add up use sum(), and for a recurrence use serial() on an array");
+        "next. Declare it in the body; to add up use sum(), and for a recurrence assign to an array, in serial() or "
+        "repeat()");
   }
   node_ = std::move(other.node_);
   return *this;

@@ -6,13 +6,13 @@
 
 namespace shoal::detail {
 
-Identity::Identity() : made_in(now().recording) {}
+Identity::Identity() : made(now()) {}
 
 bool AnyView::take_over(AnyView& source) {
   if (buffer_ && source.buffer_ && buffer_ != source.buffer_) {
     const Buffer& theirs = *source.buffer_;
     // The second call of a step must find the variable as empty as the first did.
-    const bool follows = is_recording() ? was_made_in_rehearsal(*buffer_) && theirs.made_in == now().recording &&
+    const bool follows = is_recording() ? was_made_in_rehearsal(*buffer_) && theirs.made.recording == now().recording &&
                                               theirs.layout == buffer_->layout
                                         : theirs.programs > 0;
     if (!follows) return false;

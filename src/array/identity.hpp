@@ -5,11 +5,19 @@
 
 namespace shoal::detail {
 
+/// When something was made: in which recording, in which loop's body, and after how many events. A thread's later
+/// recordings and loops have higher numbers.
+struct Moment {
+  std::uint64_t recording = 0;
+  std::uint64_t loop = 0;
+  std::size_t position = 0;
+};
+
 /// What arrays and Params have in common. Programs hold them, and not the variables that name them.
 struct Identity {
   Identity();
 
-  std::uint64_t made_in;         ///< The recording, or 0.
+  Moment made;
   std::atomic<int> programs{0};  ///< How many use it.
   bool is_replaced = false;      ///< Its variable has taken over another, so what is left of its users is refused.
 };

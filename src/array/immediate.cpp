@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "array/lower.hpp"
+#include "array/scratch.hpp"
 #include "execute/ranks/distributed_runner.hpp"
 #include "execute/runner.hpp"
 
@@ -25,20 +26,57 @@ struct Workspace {
   std::unordered_map<std::vector<std::uint64_t>, std::unique_ptr<execute::Executable>, KeyHash> plans;
   std::unordered_map<std::vector<std::uint64_t>, std::unique_ptr<execute::Runner>, KeyHash> loops;
 
+  void bind(const std::vector<bool>& is_scratch = {}) {
+    arrays.clear();
+    scalars.clear();
+    for (std::size_t at = 0; at < survey.buffers().size(); ++at) {
+      if (is_scratch.empty() || !is_scratch[at]) arrays.push_back(&survey.buffers()[at]->memory());
+    }
+    for (const Node* scalar : survey.scalars()) scalars.push_back(Survey::value_of(*scalar));
+  }
+
+  void mark_written() const {
+    for (Buffer* buffer : survey.written()) buffer->mark_written();
+  }
+
+  void run_statements(std::span<const Event> events) {
+    bind();
+    execute::Executable& executable = executable_for(events);
+    executable.allocate();
+    mark_written();
+    executable.run({arrays, scalars}, 1);
+    executable.release();
+  }
+
   /// A repeat is worth planning as a program is. It keeps no memory from one call to the next.
-  void run_region(std::span<const Event> events) {
+  void run_region(std::uint64_t recording, std::span<const Event> events, std::int64_t steps) {
+    const std::vector<bool> is_scratch = find_scratch(recording, events, survey);
+    bind(is_scratch);
+    std::vector<std::uint64_t> key = survey.key();
+    key.insert(key.end(), is_scratch.begin(), is_scratch.end());
     if (loops.size() >= most_plans) loops.clear();
-    auto found = loops.find(survey.key());
-    if (found == loops.end())
-      found = loops
-                  .emplace(survey.key(),
-                           std::make_unique<execute::Runner>(lower(events, survey, true), *survey.backend(), Options()))
-                  .first;
-    const auto has_call = [](const Event& event) { return event.kind == Event::Kind::opaque; };
+    std::unique_ptr<execute::Runner> once;
     // The key does not tell one transform from another.
-    const std::unique_ptr<execute::Runner> once =
-        std::ranges::any_of(events, has_call) ? std::move(loops.extract(found).mapped()) : nullptr;
-    (once ? *once : *found->second).run_and_release({arrays, scalars});
+    const bool has_call = std::ranges::count(events, Event::Kind::opaque, &Event::kind) > 0;
+    std::unique_ptr<execute::Runner>& runner = has_call ? once : loops[key];
+    if (!runner) {
+      ir::Program program = lower(events, survey, true);
+      make_temporary(program, is_scratch);
+      runner = std::make_unique<execute::Runner>(std::move(program), *survey.backend(), Options());
+    }
+    runner->run_and_release({arrays, scalars}, steps);
+    mark_written();
+  }
+
+  void run_on_ranks(std::span<const Event> events, execute::DistributedBackend& ranks, std::int64_t steps) {
+    bind();
+    survey.compare_among_ranks();
+    if (survey.is_run()) {
+      execute::DistributedRunner(lower(events, survey, true), ranks, Options()).run({arrays, scalars}, steps);
+    } else {
+      execute::run_once(lower(events, survey, true), ranks, {arrays, scalars});
+    }
+    mark_written();
   }
 
   execute::Executable& executable_for(std::span<const Event> events) {
@@ -55,30 +93,18 @@ thread_local Workspace workspace;
 }  // namespace
 
 void run_now(std::uint64_t recording, std::span<const Event> events) {
-  auto& [survey, arrays, scalars, plans, loops] = workspace;
+  Survey& survey = workspace.survey;
   survey.take(recording, events, 0, Survey::Purpose::run_now);
   if (survey.backend() == nullptr) return;
-  arrays.clear();
-  scalars.clear();
-  for (Buffer* buffer : survey.buffers()) arrays.push_back(&buffer->memory());
-  for (const Node* scalar : survey.scalars()) scalars.push_back(Survey::value_of(*scalar));
-
-  if (execute::DistributedBackend* const distributed = execute::DistributedBackend::of(*survey.backend())) {
-    survey.compare_among_ranks();
-    execute::run_once(lower(events, survey, true), *distributed, {arrays, scalars});
-    for (Buffer* buffer : survey.written()) buffer->mark_written();
-    return;
+  const std::int64_t steps = survey.is_run() ? events[0].count : 1;
+  if (steps > 1) survey.require_carried_unwritten();
+  if (execute::DistributedBackend* const ranks = execute::DistributedBackend::of(*survey.backend())) {
+    workspace.run_on_ranks(events, *ranks, steps);
+  } else if (std::ranges::any_of(events, &Event::opens_region)) {
+    workspace.run_region(recording, events, steps);
+  } else {
+    workspace.run_statements(events);
   }
-  if (std::ranges::any_of(events, &Event::opens_region)) {
-    workspace.run_region(events);
-    for (Buffer* buffer : survey.written()) buffer->mark_written();
-    return;
-  }
-  execute::Executable& executable = workspace.executable_for(events);
-  executable.allocate();
-  for (Buffer* buffer : survey.written()) buffer->mark_written();
-  executable.run({arrays, scalars}, 1);
-  executable.release();
 }
 
 }  // namespace shoal::detail

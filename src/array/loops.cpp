@@ -25,6 +25,15 @@ Run iterations(const RangeParts& range) {
 
 }  // namespace
 
+Index loop_index(std::int64_t first, std::int64_t stride) {
+  auto node = make_node(Node::Kind::loop_index, DType::int64, {});
+  node->weak = true;
+  node->first = first;
+  node->stride = stride;
+  node->made = now();
+  return Access::expr(node);
+}
+
 void LoopScope::open(bool is_serial, const LoopAxis* axes, Index* indices, int count) {
   if (is_open()) fail("a loop is entered inside its own body; call parallel() or serial() again instead");
   exceptions_in_flight_ = std::uncaught_exceptions();
@@ -32,12 +41,7 @@ void LoopScope::open(bool is_serial, const LoopAxis* axes, Index* indices, int c
     const Run run = iterations(axes[axis].range);
     open_loop({.kind = is_serial ? Event::Kind::open_serial : Event::Kind::open_parallel, .count = run.count});
     ++open_axes_;
-    auto node = make_node(Node::Kind::loop_index, DType::int64, {});
-    node->weak = true;
-    node->first = run.first;
-    node->stride = run.step;
-    node->made = now();
-    indices[axis] = Access::expr(node);
+    indices[axis] = loop_index(run.first, run.step);
   }
 }
 

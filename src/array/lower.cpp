@@ -27,9 +27,9 @@ struct Nest {
   bool is_empty = false;
   bool is_elementwise = false;  ///< In a parallel or serial loop.
 
-  void enter(const Event& opening, std::size_t position) {
+  void enter(const Event& opening, std::size_t position, bool is_run) {
     openings.push_back(position);
-    if (opening.kind == Event::Kind::open_every) return variables.push_back(ir::step_variable);
+    if (opening.kind == Event::Kind::open_every || is_run) return variables.push_back(ir::step_variable);
     const bool has_counter = opening.kind != Event::Kind::open_parallel;
     if (has_counter && ir::first_counter + counters == ir::turn_in_pass)
       fail("serial loops and repeats nest at most {} deep", counters);
@@ -61,7 +61,7 @@ class Lowering : ElementLowering::Context {
         at_(events.size()) {
     for (std::size_t position = 0; position < events.size(); ++position) {
       nests_[position + 1] = nests_[position];
-      if (events[position].opens()) nests_[position + 1].enter(events[position], position);
+      if (events[position].opens()) nests_[position + 1].enter(events[position], position, is_run(position));
       if (events[position].kind != Event::Kind::close) continue;
       closings_[nests_[position].openings.back()] = position;
       nests_[position + 1] = nests_[nests_[position].openings.back()];
@@ -108,6 +108,9 @@ class Lowering : ElementLowering::Context {
   }
 
  private:
+  /// Whether the loop that opens there is the one over the steps, which the program leaves out.
+  [[nodiscard]] bool is_run(std::size_t position) const { return position == 0 && survey_.is_run(); }
+
   /// Gives each axis of `shape` a coordinate of `box`, from `first` on.
   Place span_axes(const Shape& shape, ir::Box& box, int first) {
     if (first + shape.rank() > ir::max_coordinates) {
@@ -378,6 +381,8 @@ class Lowering : ElementLowering::Context {
       std::vector<Stage> body = assemble(at + 1, closings_[at]);
       if (events_[at].kind == Event::Kind::open_parallel) {
         check_independence(program_, survey_, body, inside.variables.back(), nests_[at].uses());
+        append(body);
+      } else if (is_run(at)) {
         append(body);
       } else {
         add_region(at, std::move(body), statements);

@@ -12,13 +12,6 @@ namespace shoal::detail {
 
 using NodePtr = std::shared_ptr<const Node>;
 
-/// When a node was made: in which recording, after how many of its events, and in which loop's body.
-struct Moment {
-  std::uint64_t recording = 0;
-  std::uint64_t loop = 0;
-  std::size_t position = 0;
-};
-
 enum class Outside : std::uint8_t { nothing, periodic, clamped, mirrored, padded };
 
 struct Node {

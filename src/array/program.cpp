@@ -9,18 +9,10 @@ namespace detail {
 
 Recorded::Recorded(Recording events, const Options& chosen) : recording(std::move(events)), options(chosen) {
   survey.take(recording.id, recording.events, 0, Survey::Purpose::program);
-  for (const SelectNode* read : survey.carried()) {
-    const auto reaches = [&](const Buffer* written) {
-      return written == read->buffer.get() || written->overlaps(*read->buffer);
-    };
-    if (std::ranges::none_of(survey.written(), reaches)) continue;
-    fail(
-        "an expression that was built before compile() reads {}, which the program writes, so its old values would be "
-        "gone after one step; build the expression inside the compiled function",
-        read->buffer->describe());
-  }
+  survey.require_carried_unwritten();
   auto* const ranks = survey.backend() != nullptr ? execute::DistributedBackend::of(*survey.backend()) : nullptr;
-  is_scratch_ = ranks == nullptr ? find_scratch(recording, survey) : std::vector<bool>(survey.buffers().size());
+  is_scratch_ = ranks == nullptr ? find_scratch(recording.id, recording.events, survey)
+                                 : std::vector<bool>(survey.buffers().size());
   for (std::size_t at = 0; at < is_scratch_.size(); ++at) {
     Buffer* const buffer = survey.buffers()[at];
     if (is_scratch_[at]) buffer->mark_written();  // An Expr that reads it has no values from now on.

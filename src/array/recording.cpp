@@ -17,12 +17,19 @@ std::uint64_t fresh_id() {
   return ++last;
 }
 
+struct OpenLoop {
+  std::size_t position;         ///< Of its opening event.
+  std::uint64_t rehearsal = 0;  ///< The number that it had in the call before.
+};
+
 /// What one thread is recording.
 struct Recorder {
   Recording recording;
-  std::vector<std::size_t> open_loops;  ///< Where the opening events are.
-  bool held = false;                    ///< By compile() or submit_together(), beyond the end of any loop.
+  std::vector<OpenLoop> open_loops;
+  bool held = false;  ///< By compile() or submit_together(), beyond the end of any loop.
   std::uint64_t rehearsal = 0;
+
+  Event& opening(const OpenLoop& loop) { return recording.events[loop.position]; }
 
   void start() {
     if (recording.id == 0) recording.id = fresh_id();
@@ -51,20 +58,19 @@ thread_local Recorder recorder;
 }  // namespace
 
 Moment now() {
-  const std::vector<Event>& events = recorder.recording.events;
-  return {recorder.recording.id, recorder.open_loops.empty() ? 0 : events[recorder.open_loops.back()].loop,
-          events.size()};
+  return {recorder.recording.id, recorder.open_loops.empty() ? 0 : recorder.opening(recorder.open_loops.back()).loop,
+          recorder.recording.events.size()};
 }
 
 bool is_recording() { return recorder.recording.id != 0; }
 
 bool is_in_loop() {
-  return !recorder.open_loops.empty() && !recorder.recording.events[recorder.open_loops.back()].opens_region();
+  return !recorder.open_loops.empty() && !recorder.opening(recorder.open_loops.back()).opens_region();
 }
 
 bool is_in_parallel_loop() {
-  return std::ranges::any_of(recorder.open_loops, [](std::size_t position) {
-    return recorder.recording.events[position].kind == Event::Kind::open_parallel;
+  return std::ranges::any_of(recorder.open_loops, [](const OpenLoop& loop) {
+    return recorder.opening(loop).kind == Event::Kind::open_parallel;
   });
 }
 
@@ -76,8 +82,7 @@ void refuse_while_recording(std::string_view what) {
   if (is_recording()) {
     fail(
         "{} can't be used under compile() or in the body of a repeat, which records statements and runs none; move it "
-        "outside, or keep the "
-        "value in an Expr",
+        "outside, or keep the value in an Expr",
         what);
   }
 }
@@ -91,7 +96,11 @@ void submit(Event event) {
 std::span<const Event> recorded_events() { return recorder.recording.events; }
 
 bool was_made_in_rehearsal(const Identity& identity) {
-  return recorder.rehearsal != 0 && identity.made_in == recorder.rehearsal;
+  const Moment& made = identity.made;
+  if (made.recording != recorder.recording.id) return made.recording != 0 && made.recording == recorder.rehearsal;
+  return std::ranges::any_of(recorder.open_loops, [&](const OpenLoop& loop) {
+    return loop.rehearsal != 0 && made.loop >= loop.rehearsal && made.loop < recorder.opening(loop).loop;
+  });
 }
 
 void note_fixed(const std::shared_ptr<Cell>& cell) {
@@ -112,6 +121,17 @@ Recording record(const std::function<void()>& body, std::uint64_t rehearsal) {
   return std::exchange(recorder, {}).recording;
 }
 
+void outside_recording(const std::function<void()>& work) {
+  Recorder suspended = std::exchange(recorder, {});
+  try {
+    work();
+  } catch (...) {
+    recorder = std::move(suspended);
+    throw;
+  }
+  recorder = std::move(suspended);
+}
+
 void submit_together(const std::function<void()>& body) {
   if (is_recording()) return body();
   const Recording recording = record(body);
@@ -121,15 +141,21 @@ void submit_together(const std::function<void()>& body) {
 void open_loop(Event opening) {
   if (recorder.open_loops.size() == deepest_nest) fail("loops nest at most {} axes deep", deepest_nest);
   recorder.start();
-  recorder.open_loops.push_back(recorder.recording.events.size());
+  recorder.open_loops.push_back({recorder.recording.events.size()});
   opening.loop = fresh_id();
   recorder.recording.events.push_back(std::move(opening));
+}
+
+void restart_region() {
+  OpenLoop& region = recorder.open_loops.back();
+  recorder.recording.events.resize(region.position + 1);
+  region.rehearsal = std::exchange(recorder.opening(region).loop, fresh_id());
 }
 
 void close_loops(int axes) {
   std::size_t opening = 0;
   for (int axis = 0; axis < axes; ++axis) {
-    opening = recorder.open_loops.back();
+    opening = recorder.open_loops.back().position;
     recorder.open_loops.pop_back();
     recorder.recording.events.push_back({.kind = Event::Kind::close});
   }
@@ -139,7 +165,7 @@ void close_loops(int axes) {
 void abandon_loops(int axes) noexcept {
   if (axes == 0) return;
   const std::size_t remaining = recorder.open_loops.size() - static_cast<std::size_t>(axes);
-  const std::size_t opening = recorder.open_loops[remaining];
+  const std::size_t opening = recorder.open_loops[remaining].position;
   recorder.open_loops.resize(remaining);
   recorder.forget_from(opening);
 }

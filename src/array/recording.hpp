@@ -31,6 +31,7 @@ struct Event {
   std::vector<NodePtr> operands;  ///< Reads of the whole arrays that `work` is given.
   NodePtr limit;          ///< Of a repeat_while(): a read of the array with no axes that says at which turn it ends.
   bool must_end = false;  ///< Before its most turns.
+  bool is_run = false;    ///< Of a repeat() that nothing encloses: its turns are the steps.
 
   [[nodiscard]] bool opens() const { return kind >= Kind::open_parallel; }
   /// Whether its body is recorded as a step is, and not on single elements.
@@ -61,13 +62,20 @@ void submit(Event event);
 void submit_together(const std::function<void()>& body);
 /// The statements that `body` makes, of which none runs. `rehearsal` is the recording of its call before, if any.
 Recording record(const std::function<void()>& body, std::uint64_t rehearsal = 0);
+/// Runs `work` as if this thread were not recording.
+void outside_recording(const std::function<void()>& work);
 std::span<const Event> recorded_events();
+/// Whether an earlier call of the step, or of the body of an open region, made it.
 bool was_made_in_rehearsal(const Identity& identity);
 /// The host has read a Param, which thus may have become a plain number of the step being recorded.
 void note_fixed(const std::shared_ptr<Cell>& cell);
 
 /// Starts the body of a loop over one axis, or of a region.
 void open_loop(Event opening);
+/// `first` + `stride` * the iteration of the innermost loop.
+Index loop_index(std::int64_t first, std::int64_t stride);
+/// Forgets the statements of the innermost region so far, which were a rehearsal, and starts its body again.
+void restart_region();
 /// Ends the body of the innermost `axes` loops. After the outermost, its statements run or are kept.
 void close_loops(int axes);
 /// Forgets those loops with their statements.

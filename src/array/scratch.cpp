@@ -7,10 +7,11 @@
 
 namespace shoal::detail {
 
-std::vector<bool> find_scratch(const Recording& recording, const Survey& survey) {
+std::vector<bool> find_scratch(std::uint64_t recording, std::span<const Event> events, const Survey& survey) {
   struct Uses {
     long holders = 0;
     bool is_filled_first = false;
+    bool is_past = false;  ///< It was filled in a region that has ended, and that may have been skipped.
   };
   std::unordered_map<const Buffer*, Uses> uses;
   std::unordered_set<const Node*> seen;
@@ -19,16 +20,30 @@ std::vector<bool> find_scratch(const Recording& recording, const Survey& survey)
       const Node* const node = pending.back();
       pending.pop_back();
       if (!seen.insert(node).second) continue;
-      if (node->kind == Node::Kind::read) ++uses[as_select(*node).buffer.get()].holders;
+      if (node->kind == Node::Kind::read) {
+        Uses& its = uses[as_select(*node).buffer.get()];
+        ++its.holders;
+        its.is_filled_first = its.is_filled_first && !its.is_past;
+      }
       for_each_child(*node, [&](const NodePtr& child) { pending.push_back(child.get()); });
     }
   };
-  for (const Event& event : recording.events) {
+  std::vector<const Buffer*> filled;
+  std::vector<std::pair<const Event*, std::size_t>> openings;
+  for (const Event& event : events) {
+    if (event.opens()) openings.emplace_back(&event, filled.size());
+    if (event.kind == Event::Kind::close) {
+      const auto [opening, first] = openings.back();
+      openings.pop_back();
+      if (opening->limit || opening->kind == Event::Kind::open_every) {
+        for (const Buffer* buffer : std::span(filled).subspan(first)) uses[buffer].is_past = true;
+      }
+    }
     visit(event.value);
     if (event.kind == Event::Kind::assign) {
       const SelectNode& target = as_select(*event.target);
-      if (!uses.contains(target.buffer.get()))
-        uses[target.buffer.get()].is_filled_first = is_whole(target.selection, target.buffer->layout.shape);
+      if (!uses.contains(target.buffer.get()) && is_whole(target.selection, target.buffer->layout.shape))
+        uses[filled.emplace_back(target.buffer.get())].is_filled_first = true;
     }
     visit(event.target);
     visit(event.limit);
@@ -37,9 +52,10 @@ std::vector<bool> find_scratch(const Recording& recording, const Survey& survey)
   std::vector<bool> is_scratch;
   for (const SelectNode* read : survey.first_reads()) {
     const Buffer& buffer = *read->buffer;
-    is_scratch.push_back(buffer.made_in == recording.id && !buffer.pinned() && uses[&buffer].is_filled_first &&
+    is_scratch.push_back(buffer.made.recording == recording && !buffer.pinned() && uses[&buffer].is_filled_first &&
                          uses[&buffer].holders == read->buffer.use_count());
   }
+  is_scratch.resize(survey.buffers().size());  // Tables of numbers come last.
   return is_scratch;
 }
 

@@ -26,6 +26,8 @@ void Survey::take(std::uint64_t recording, std::span<const Event> events, std::s
   first_position_ = first_position;
   purpose_ = purpose;
   backend_ = nullptr;
+  has_steps_ = !events.empty() && events[0].is_run;
+  counts_steps_ = false;
   [](auto&... lists) { (lists.clear(), ...); }(key_, key_ends_, buffers_, first_reads_, written_, carried_, scalars_,
                                                tables_, open_loops_, pending_);
   if (!seen_.empty()) seen_ = {};
@@ -34,7 +36,8 @@ void Survey::take(std::uint64_t recording, std::span<const Event> events, std::s
     put(packed(event.kind));
     if (event.opens()) {
       put(event.count);
-      put(packed(event.must_end, event.limit != nullptr));
+      put(packed(event.must_end, event.is_run, event.limit != nullptr));
+      counts_steps_ = counts_steps_ || event.kind == Event::Kind::open_every;
       if (event.limit) visit(event.limit, true);
       open_loops_.push_back(event.loop);
     } else if (event.kind == Event::Kind::close) {
@@ -87,8 +90,9 @@ void Survey::describe(const Node& node, bool is_target) {
     case Node::Kind::number:
     case Node::Kind::parameter: return describe_scalar(node);
     case Node::Kind::step:
-      if (purpose_ == Purpose::program) return;
-      fail("step_index() counts the steps of a Program, so it has no value outside compile()");
+      counts_steps_ = true;
+      if (purpose_ != Purpose::run_now || has_steps_) return;
+      fail("step_index() counts the steps of a Program, so outside compile() it has a value only in a repeat()");
     case Node::Kind::position: return put(node.shape);
     case Node::Kind::read: describe_read(as_select(node), is_target); [[fallthrough]];
     case Node::Kind::select: return describe_selection(as_select(node));
@@ -117,7 +121,7 @@ void Survey::describe_selection(const SelectNode& select) {
 
 void Survey::describe_scalar(const Node& node) {
   // Whole numbers beside indices decide what is read, so they belong to the plan.
-  if (!node.cell && (purpose_ == Purpose::program || (node.weak && ir::is_integer(node.type)))) {
+  if (!node.cell && (purpose_ != Purpose::run_now || (node.weak && ir::is_integer(node.type)))) {
     put(-1);
     return put(node.bits.integer());
   }
@@ -173,7 +177,7 @@ void Survey::describe_read(const SelectNode& node, bool is_target) {
   describe_moment(node);
   if (recording_ != 0 && node.made.recording == recording_) return;
   require_current(node);
-  if (purpose_ == Purpose::program) carried_.push_back(&node);
+  carried_.push_back(&node);
 }
 
 void Survey::require_current(const SelectNode& read) {
@@ -185,6 +189,20 @@ void Survey::require_current(const SelectNode& read) {
       read.buffer->describe());
 }
 
+void Survey::require_carried_unwritten() const {
+  for (const SelectNode* read : carried_) {
+    const auto reaches = [&](const Buffer* written) {
+      return written == read->buffer.get() || written->overlaps(*read->buffer);
+    };
+    if (std::ranges::none_of(written_, reaches)) continue;
+    fail(
+        "an expression that was built before {} reads {}, which the program writes, so its old values would be "
+        "gone after one step; build the expression inside the {}",
+        is_run() ? "a repeat() that counts steps" : "compile()", read->buffer->describe(),
+        is_run() ? "body, or copy() the array before it" : "compiled function");
+  }
+}
+
 void Survey::describe_buffer(Buffer& buffer) {
   const int number = number_of(buffer);
   put(number);
@@ -193,17 +211,18 @@ void Survey::describe_buffer(Buffer& buffer) {
   put(buffer.layout.shape);
   for (const std::int64_t stride : buffer.layout.strides) put(stride);
   put(buffer.layout.origin);
-  if (purpose_ == Purpose::program) return;  // Two calls of a step may differ in the rest.
+  if (purpose_ != Purpose::run_now) return;  // Two calls of a step may differ in the rest.
   put(packed(buffer.layout.alignment, buffer.pinned()));
   if (!buffer.name.empty()) key_.push_back(std::hash<std::string>{}(buffer.name));
   put(packed(buffer.name.empty()));
 }
 
 void Survey::describe_moment(const Node& node) {
-  if (node.made.loop != 0 && std::ranges::find(open_loops_, node.made.loop) == open_loops_.end()) {
+  const bool is_open = node.made.loop == 0 || std::ranges::find(open_loops_, node.made.loop) != open_loops_.end();
+  if (!is_open && purpose_ != Purpose::comparison) {
     fail(
-        "an Index or an expression from the body of a loop is used after that loop, where it has no value; store what "
-        "you need in an array");
+        "an Index or an expression from the body of a loop is used after that loop, or in its next turn, where it has "
+        "no value; store what you need in an array");
   }
   put(static_cast<std::int64_t>(position_of(node)));
 }

@@ -16,6 +16,7 @@ class Survey {
   enum class Purpose : std::uint8_t {
     run_now,  ///< Plain numbers become scalars, so that a plan serves any values of them.
     program,
+    comparison,  ///< As for a program, but the events may lie in loops that they do not open.
   };
 
   /// `first_position` is that of `events[0]` in the recording.
@@ -25,6 +26,8 @@ class Survey {
   /// For each event, where its part of the key ends.
   [[nodiscard]] const std::vector<std::size_t>& key_ends() const { return key_ends_; }
   [[nodiscard]] runtime::Backend* backend() const { return backend_; }
+  /// Whether the events are a repeat() outside compile() that counts its turns as steps.
+  [[nodiscard]] bool is_run() const { return has_steps_ && counts_steps_; }
   [[nodiscard]] const std::vector<Buffer*>& buffers() const { return buffers_; }
   /// For each buffer of a program, the first node that names it.
   [[nodiscard]] const std::vector<const SelectNode*>& first_reads() const { return first_reads_; }
@@ -35,6 +38,8 @@ class Survey {
   /// The reads in expressions that were built before the recording began.
   [[nodiscard]] const std::vector<const SelectNode*>& carried() const { return carried_; }
   static void require_current(const SelectNode& read);
+  /// Refuses those of them whose arrays the events write, as a run of many steps must.
+  void require_carried_unwritten() const;
 
   /// The nodes whose values are passed at each launch.
   [[nodiscard]] const std::vector<const Node*>& scalars() const { return scalars_; }
@@ -69,6 +74,8 @@ class Survey {
   std::size_t first_position_ = 0;
   Purpose purpose_ = Purpose::run_now;
   runtime::Backend* backend_ = nullptr;
+  bool has_steps_ = false;
+  bool counts_steps_ = false;
   std::vector<std::uint64_t> key_;
   std::vector<std::size_t> key_ends_;
   std::vector<Buffer*> buffers_;

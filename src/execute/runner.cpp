@@ -142,9 +142,9 @@ void Runner::run(const Bindings& bindings, std::int64_t steps) {
   seconds_run_ += std::max(took.count(), backend_.target().is_gpu() ? expected_seconds(steps) : 0);
 }
 
-void Runner::run_and_release(const Bindings& bindings) {
+void Runner::run_and_release(const Bindings& bindings, std::int64_t steps) {
   if (executable_) executable_->allocate();
-  run(bindings, 1);
+  run(bindings, steps);
   executable_->release();
 }
 

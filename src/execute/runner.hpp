@@ -19,8 +19,8 @@ class Runner {
   /// Does now what runs of so many steps would otherwise stop for, at once or within that time.
   void look_ahead(const Bindings& bindings, std::int64_t steps, double seconds);
   void run(const Bindings& bindings, std::int64_t steps);
-  /// One step, after which the spares are given back.
-  void run_and_release(const Bindings& bindings);
+  /// A run after which the spares are given back.
+  void run_and_release(const Bindings& bindings, std::int64_t steps);
 
   /// The step as it was lowered.
   [[nodiscard]] const ir::Program& program() const { return program_; }
