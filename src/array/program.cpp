@@ -11,8 +11,9 @@ Recorded::Recorded(Recording events, const Options& chosen) : recording(std::mov
   survey.take(recording.id, recording.events, 0, Survey::Purpose::program);
   survey.require_carried_unwritten();
   auto* const ranks = survey.backend() != nullptr ? execute::DistributedBackend::of(*survey.backend()) : nullptr;
-  is_scratch_ = ranks == nullptr ? find_scratch(recording.id, recording.events, survey)
-                                 : std::vector<bool>(survey.buffers().size());
+  is_scratch_ = find_scratch(recording.id, recording.events, survey);
+  // One rank may still hold an array that the others have let go.
+  if (ranks != nullptr) is_scratch_ = execute::hold_on_all_ranks(is_scratch_);
   for (std::size_t at = 0; at < is_scratch_.size(); ++at) {
     Buffer* const buffer = survey.buffers()[at];
     if (is_scratch_[at]) buffer->mark_written();  // An Expr that reads it has no values from now on.
@@ -21,7 +22,9 @@ Recorded::Recorded(Recording events, const Options& chosen) : recording(std::mov
   scalars_.resize(survey.scalars().size());
   versions_.resize(arrays_.size());
   if (ranks != nullptr) {
-    distributed.emplace(lower(recording.events, survey, options.contract), *ranks, options);
+    ir::Program program = lower(recording.events, survey, options.contract);
+    make_temporary(program, is_scratch_);
+    distributed.emplace(std::move(program), *ranks, options);
   } else {
     runner();
   }

@@ -77,7 +77,7 @@ std::string traffic_of(Program (*model)(std::int64_t, const Device&), std::int64
   EXPECT_TRUE(plan.phases[0].overlap);
   const std::vector<partition::Message>& sent = plan.phases[0].halos.sent;
   return fmt::format("{} x {} blocks; {:.0f} MB in {} messages for {} steps", parts[0], parts[1], bytes_of(sent) / 1e6,
-                     sent.size(), plan.depth);
+                     sent.size(), plan.regions[0].depth);
 }
 
 class LargeFields : public testing::Test {
@@ -92,8 +92,8 @@ class LargeFields : public testing::Test {
     for (int rank = 0; rank < ranks; ++rank) {
       double bytes = 0;
       for (const partition::Phase& phase : partition::make_partition(program, {rank, ranks}, 100, true).phases) {
-        for (const auto* messages : {&phase.at_start, &phase.copies, &phase.halos, &phase.after})
-          bytes += bytes_of(messages->received);
+        for (const auto& [loop, messages] : phase.hoisted) bytes += bytes_of(messages.received);
+        for (const auto* messages : {&phase.copies, &phase.halos, &phase.after}) bytes += bytes_of(messages->received);
       }
       most = std::max(most, bytes);
     }
@@ -124,6 +124,15 @@ TEST_F(LargeFields, IterationsWithinAStepNeedOnlyHalos) {
     for (const Index k : serial(20)) u = around(u) / (k + 4);
   };
   EXPECT_LT(blocks_received(iterating), 0.1);
+  auto history = zeros<float>({100'000}, device);
+  const auto solving = [&] {
+    const auto smooth = [&] {
+      repeat(100'000, [&](const Index& k) { u = around(u), history(k) = u(9, 9), u(k % n, 3) += 1; });
+    };
+    repeat_while([&] { return amax(u) > 1; }, smooth, 1000);
+    every(5, [&] { v = around(u); });
+  };
+  EXPECT_LT(blocks_received(solving), 0.1);
 }
 
 TEST_F(LargeFields, AFewCellsAreCheapWhereverTheyLie) {

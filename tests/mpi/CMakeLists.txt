@@ -17,7 +17,7 @@ if(NOT SHOAL_MPIRUN)
   return()
 endif()
 
-add_executable(test_mpi arrays_test.cpp random_programs_test.cpp main.cpp)
+add_executable(test_mpi arrays_test.cpp random_programs_test.cpp regions_test.cpp main.cpp)
 target_include_directories(test_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(test_mpi PRIVATE program_generators fmt::fmt GTest::gmock)
 target_compile_options(test_mpi PRIVATE -O0)

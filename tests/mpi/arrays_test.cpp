@@ -1,11 +1,8 @@
-#include <gmock/gmock.h>
-
 #include <map>
 #include <numeric>
 
-#include "common/on_each_device.hpp"
 #include "grid/slabs.hpp"
-#include "mpi/settings.hpp"
+#include "mpi/fixture.hpp"
 
 namespace shoal::test {
 namespace {
@@ -14,18 +11,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-constexpr Range in = range(1, -1), low = upto(-2), high = from(2);
-
-class Arrays : public OnEachDevice {
+class Arrays : public OnRanks {
  protected:
-  [[nodiscard]] Device spread() const { return Device::distributed(device); }
-
-  /// Expects the same from a distributed device as from the interpreter.
-  template <class Work>
-  void expect_same(const Work& work) {
-    EXPECT_EQ(work(spread()), work(Device("reference")));
-  }
-
   template <class Work>
   void expect_refusal(const Work& work, const std::string& words) {
     if (spread().ranks() > 1) {
@@ -85,6 +72,54 @@ TEST_P(Arrays, AShortFirstAxisIsNotCut) {
     peak = amax(q, 0);
     return std::pair(q.to_vector(), peak.to_vector());
   });
+}
+
+TEST_P(Arrays, ComponentsStayTogetherAndAreCutAsTheirGridIs) {
+  using Share = std::pair<std::int64_t, std::int64_t>;
+  EXPECT_EQ(spread().share({19, 40, 40, 40}, 0), Share(0, 19));
+  EXPECT_EQ(spread().share({9, 36, 200}, 2), spread().share({36, 200}, 1));
+  EXPECT_EQ(spread().share({36, 200, 9}, 1), spread().share({36, 200}, 1));
+  for (const bool is_first : {true, false}) {
+    expect_same([&](const Device& on) {
+      auto f = uniform<float>(is_first ? Shape{3, 36, 200} : Shape{36, 200, 3}, 1, on);
+      const auto component = [&](int q) { return is_first ? f(q) : f(all, all, q); };
+      Program step = compile(
+          [&] {
+            auto density = zeros<float>({36, 200}, on);
+            density = sum(f, is_first ? 0 : 2);
+            for (int q = 0; q < 3; ++q)
+              component(q) = shift(periodic(0.7 * component(q) + 0.1 * density), q % 2, q - 1);
+          },
+          {.tune = false});
+      step.run(3);
+      expect_said(step, on, "1 phases, 3 steps to an exchange");
+      return f.to_vector();
+    });
+  }
+}
+
+TEST_P(Arrays, AnArrayThatAStepMakesIsStoredOnlyIfSomeRankKeepsIt) {
+  for (const bool is_kept : {false, true}) {
+    expect_same([&](const Device& on) {
+      auto u = uniform<float>({200}, 1, on);
+      std::vector<Array<float>> kept;
+      kept.reserve(8);
+      const auto step = [&] {
+        Array<float> next = u.copy();
+        next(in) = 0.5 * (u(low) + u(high));
+        swap(u, next);
+        if (is_kept && on.rank() == 0) kept.push_back(std::move(next));
+      };
+      const std::int64_t before = stats().allocations;
+      Program program = compile(step, {.tune = false});
+
+      program.run(3);
+      if (GetParam() == "reference") {
+        EXPECT_EQ(stats().allocations - before, is_kept ? 1 : 0);
+      }
+      return u.to_vector();
+    });
+  }
 }
 
 TEST_P(Arrays, HalosBringCornersAroundBothPeriodicAxes) {

@@ -112,7 +112,7 @@ TEST_F(Ranks, PeriodicWaterHasTheSameBits) {
 
 TEST_F(Ranks, WaterCutBothWaysHasTheSameBits) {
   // Four ranks cut this grid along both axes, and three along x alone.
-  const std::string wide = "--set 'grid.cells=[90, 17]' --set time.end=20";
+  const std::string wide = "--set 'grid.cells=[150, 29]' --set time.end=20";
   const Overlapping overlapping(true);
   expect_same_water(wide, {3, 4});
   expect_same_water(wide + " --overwrite --set equations=nonlinear --set time.end=11", {4});
@@ -122,7 +122,7 @@ TEST_F(Ranks, ARasterIsReadCutBothWays) {
   std::string raster = "ncols 10\nnrows 22\nxllcorner -100\nyllcorner -50\ncellsize 200\n";
   for (int cell = 0; cell < 220; ++cell) raster += fmt::format("{}{}", -5 - cell % 7, cell % 10 == 9 ? '\n' : ' ');
   write("bed.asc", raster);
-  expect_same_water("--set 'grid.cells=[90, 17]' --set time.end=2 --set grid.bathymetry=bed.asc", {4});
+  expect_same_water("--set 'grid.cells=[150, 29]' --set time.end=2 --set grid.bathymetry=bed.asc", {4});
 }
 
 TEST_F(Ranks, CompiledWaterHasTheSameBits) { expect_same_water("", {2}, "cpu"); }
@@ -190,7 +190,7 @@ TEST_F(Ranks, ABoundedOceanAgreesToRoundOff) { expect_same_ocean("", {2, 3, 4});
 
 TEST_F(Ranks, AnOceanCutBothWaysAgreesToRoundOff) {
   const Overlapping overlapping(true);
-  expect_same_ocean("--set 'grid.cells=[4, 31, 8]' --set time.end=0.2", {4});
+  expect_same_ocean("--set 'grid.cells=[4, 27, 8]' --set time.end=0.2", {4});
 }
 
 TEST_F(Ranks, APeriodicOceanAgreesToRoundOff) {

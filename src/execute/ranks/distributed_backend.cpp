@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <shoal/diverged.hpp>
 #include <utility>
 
 #include "execute/faults.hpp"
@@ -88,15 +89,21 @@ void DistributedBackend::write(const runtime::Memory& to, const ir::Layout& whol
 void DistributedBackend::synchronize(transport::Digest purpose) {
   execute::begin_joint_call(purpose);
   std::string message;
+  bool has_diverged = false;
   try {
     local.wait();
     raise_faults(local);
   } catch (const Error& error) {
     message = error.what();
+  } catch (const Diverged& error) {
+    message = error.what();
+    has_diverged = true;
   }
   const int first = transport::first_rank_where(!message.empty());
   if (first == ranks.count) return;
   transport::broadcast(message, first);
+  transport::broadcast(std::as_writable_bytes(std::span(&has_diverged, 1)), first);
+  if (has_diverged) throw Diverged(message);
   throw Error(message);
 }
 
@@ -117,6 +124,17 @@ void begin_joint_call(transport::Digest call) {
          local_only_caller);
   }
   transport::begin_joint_call(call);
+}
+
+std::vector<bool> hold_on_all_ranks(std::vector<bool> conditions) {
+  execute::begin_joint_call(transport::Digest().add(std::ssize(conditions)));
+  // This also sees to it that the ranks have as many.
+  if (transport::least(std::ranges::count(conditions, true)) == 0) return std::vector<bool>(conditions.size());
+  std::vector<std::byte> failed;
+  for (const bool holds : conditions) failed.push_back(holds ? std::byte{0} : std::byte{1});
+  transport::combine_bits(failed);
+  for (std::size_t at = 0; at < failed.size(); ++at) conditions[at] = failed[at] == std::byte{0};
+  return conditions;
 }
 
 void refuse_if_distributed(runtime::Backend& device, std::string_view what) {

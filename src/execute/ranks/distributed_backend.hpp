@@ -66,6 +66,9 @@ class LocalOnly {
 /// Starts something that every rank must do. Throws within a LocalOnly.
 void begin_joint_call(transport::Digest call);
 
+/// For each condition, whether it holds on every rank. Every rank must call it.
+std::vector<bool> hold_on_all_ranks(std::vector<bool> conditions);
+
 /// Throws if the device is distributed.
 void refuse_if_distributed(runtime::Backend& device, std::string_view what);
 /// `layout`, with the parts that the device cuts such an array into.

@@ -115,7 +115,7 @@ PhaseRunner::PhaseRunner(const partition::Phase& phase, runtime::Backend& device
     : phase_(phase),
       device_(device),
       options_(options),
-      at_start_(phase.at_start, device),
+
       before_(joined(phase.copies, phase.halos), device),
       after_(phase.after, device),
       work_(phase.work, device, options) {}
@@ -150,7 +150,7 @@ bool PhaseRunner::overlap_pays(double exchange_seconds, std::int64_t steps) {
 
 void PhaseRunner::prepare(const Round& round) {
   // The tuner runs routines, so their halos and copies should hold real numbers.
-  at_start_.perform(round.memories);
+
   before_.perform(round.memories);
   after_.prepare(round.memories);
   overlapped_ ? overlapped_->prepare(round) : work_.prepare(round);
@@ -167,9 +167,10 @@ void PhaseRunner::run(const Round& round) {
 }
 
 std::string PhaseRunner::source() {
-  std::string text =
-      fmt::format("// phase: sends {} before it, {} after it, and {} once a run\n",
-                  traffic(joined(phase_.copies, phase_.halos)), traffic(phase_.after), traffic(phase_.at_start));
+  partition::Messages hoisted;
+  for (const auto& [loop, messages] : phase_.hoisted) hoisted = joined(hoisted, messages);
+  std::string text = fmt::format("// phase: sends {} before it, {} after it, and {} when a loop starts\n",
+                                 traffic(joined(phase_.copies, phase_.halos)), traffic(phase_.after), traffic(hoisted));
   if (!overlapped_) return text + work_.source();
   text += fmt::format("// the halos travel while the interior is computed; {} boundary regions follow\n",
                       overlapped_->boundary_regions.size());

@@ -7,7 +7,7 @@
 
 namespace shoal::execute {
 
-/// What the routines of a run share.
+/// The turns of a loop that one exchange serves. They are the steps of its routines.
 struct Round {
   Memories& memories;
   std::span<const ir::Scalar> scalars;
@@ -45,7 +45,6 @@ class PhaseRunner {
   void choose_overlap(const Round& round);
   [[nodiscard]] const partition::Overlap* chosen_overlap() const { return overlapped_ ? &*phase_.overlap : nullptr; }
 
-  void start_run(Memories& memories) { at_start_.perform(memories); }
   void prepare(const Round& round);
   void run(const Round& round);
   std::string source();
@@ -58,7 +57,7 @@ class PhaseRunner {
   const partition::Phase& phase_;
   runtime::Backend& device_;
   const Options* options_;
-  Exchange at_start_, before_, after_;
+  Exchange before_, after_;
   RoutineRunner work_;
   std::unique_ptr<Overlapped> overlapped_;
 };

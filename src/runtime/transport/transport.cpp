@@ -253,14 +253,16 @@ void combine_bits(std::span<std::byte> bytes) {
   });
 }
 
-int first_rank_where(bool condition) {
+std::int64_t least(std::int64_t number) {
   const Session& mpi = session();
   const std::int64_t digest = mpi.progress.digest();
-  std::array<std::int64_t, 3> least{condition ? mpi.ranks.mine : mpi.ranks.count, digest, -digest};
+  std::array<std::int64_t, 3> least{number, digest, -digest};
   complete(mpi.iallreduce, mpi.in_place, least.data(), 3, mpi.int64, mpi.min, mpi.work);
   if (least[1] != -least[2]) fail("the ranks have made different calls. {}", same_calls_rule);
-  return static_cast<int>(least[0]);
+  return least[0];
 }
+
+int first_rank_where(bool condition) { return static_cast<int>(least(condition ? world().mine : world().count)); }
 
 bool all_have_failed() {
   using namespace std::chrono_literals;

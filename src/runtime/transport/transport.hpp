@@ -50,8 +50,9 @@ void broadcast(std::span<std::byte> bytes, int from);
 void broadcast(std::string& text, int from);
 /// Leaves on every rank the bits that are set on any.
 void combine_bits(std::span<std::byte> bytes);
-/// The lowest rank on which `condition` holds; the number of ranks if there is none. Throws on all if their joint
-/// calls have not been the same.
+/// Of the numbers that the ranks give. Throws on all if their joint calls have not been the same.
+std::int64_t least(std::int64_t number);
+/// The lowest rank on which `condition` holds; the number of ranks if there is none. It throws as least() does.
 int first_rank_where(bool condition);
 
 /// For a rank that has failed: whether all the others come to this call too within a few seconds.

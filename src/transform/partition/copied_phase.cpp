@@ -16,6 +16,7 @@ struct CutCoordinate {
   int variable = 0;
   Cut cut;
   std::int64_t start = 0;
+  bool follows_target = false;
 
   /// The first and the last share go on without end.
   [[nodiscard]] Interval range(int rank) const {
@@ -111,7 +112,7 @@ std::vector<CutCoordinate> along_subdomains(const ir::Program& program, const St
   std::vector<CutCoordinate> coordinates;
   for (const int variable : unit_coordinates_of(program.graph, indices)) {
     const std::size_t cut = coordinates.size();
-    coordinates.push_back({variable, cuts[cut], -program.graph.linear(indices[cut]).constant});
+    coordinates.push_back({variable, cuts[cut], -program.graph.linear(indices[cut]).constant, true});
   }
   return coordinates;
 }
@@ -162,12 +163,13 @@ std::optional<Division> find_division(ir::Program& program, std::span<const Divi
   return {};
 }
 
-/// Whether a stage writes where data or the step says, and reads nothing else of that array.
+/// Whether a stage writes where data, the step or a turn says, and reads nothing else of that array.
 bool is_aimed_by_data(const ir::Program& program, const Stage& stage, int ranks) {
   if (stage.kind != Stage::Kind::assign && stage.kind != Stage::Kind::scatter) return false;
   const ir::Graph& graph = program.graph;
   const auto is_data = [&](Value index) {
-    return (graph[index].uses & (ir::uses_memory | ir::uses_arguments | ir::bit(ir::step_variable))) != 0;
+    return (graph[index].uses &
+            (ir::uses_memory | ir::uses_arguments | ir::uses_counters | ir::bit(ir::step_variable))) != 0;
   };
   const auto is_other_cell = [&](Value load) {
     return load != stage.target && graph[load].id() == graph[stage.target].id();
@@ -295,8 +297,10 @@ Phase make_copied_phase(Context& context, std::span<const DividedStage> stages) 
   return CopiedPhase(context).make(stages);
 }
 
-bool can_divide(ir::Program& program, std::span<const DividedStage> stages, int ranks) {
-  return find_division(program, stages, ranks).has_value();
+Divisibility divisibility_of(ir::Program& program, std::span<const DividedStage> stages, int ranks) {
+  const std::optional<Division> division = find_division(program, stages, ranks);
+  if (!division) return Divisibility::none;
+  return division->coordinates[0].follows_target ? Divisibility::along_cuts : Divisibility::transposed;
 }
 
 }  // namespace shoal::partition

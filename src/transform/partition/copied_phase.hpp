@@ -9,7 +9,11 @@ namespace shoal::partition {
 /// and back. If there are no such coordinates, every rank does all the work and keeps its own subdomain.
 Phase make_copied_phase(Context& context, std::span<const DividedStage> stages);
 
-/// Whether there are such coordinates.
-bool can_divide(ir::Program& program, std::span<const DividedStage> stages, int ranks);
+enum class Divisibility : std::uint8_t {
+  none,        ///< There are no such coordinates.
+  along_cuts,  ///< They are those along which a target is cut, so that it stays where it is.
+  transposed,
+};
+Divisibility divisibility_of(ir::Program& program, std::span<const DividedStage> stages, int ranks);
 
 }  // namespace shoal::partition

@@ -1,6 +1,9 @@
 #include "transform/partition/divided_stage.hpp"
 
 #include "transform/partition/halos.hpp"
+#include "transform/partition/host_regions.hpp"
+
+#include <utility>
 
 #include "transform/normalize.hpp"
 
@@ -28,16 +31,42 @@ class Classifier {
         taps_(program) {}
 
   std::vector<DividedStage> run() && {
+    std::vector<DividedStage> stages = outline(program_.stages);
     find_logs();
-    for (Stage stage : std::vector(program_.stages)) {
-      if (stage.kind == Stage::Kind::assign) transform::normalize(program_, stage);
-      if (stage.kind == Stage::Kind::reduce) add_partial(stage);
-      stages_.push_back(classify(stage));
-    }
-    return std::move(stages_);
+    divide(stages);
+    return stages;
   }
 
  private:
+  /// Tells the regions of the host from those that stay whole, which can keep no log.
+  std::vector<DividedStage> outline(std::span<const Stage> lowered) {
+    std::vector<DividedStage> stages;
+    for (const Stage& stage : lowered) {
+      if (is_host_region(program_, stage, ranks_)) {
+        stages.push_back({stage, Role::region});
+        stages.back().inner = outline(stage.body);
+      } else {
+        stages.push_back({stage});
+        if (!stage.stores()) no_logs_.merge(program_.written({&stage, 1}));
+      }
+    }
+    return stages;
+  }
+
+  void divide(std::vector<DividedStage>& stages) {
+    for (DividedStage& stage : std::exchange(stages, {})) {
+      if (stage.kind == Stage::Kind::assign) transform::normalize(program_, stage);
+      if (stage.kind == Stage::Kind::reduce) add_partial(stage, stages);
+      if (stage.role == Role::region) {
+        divide(stage.inner);
+        stage.body.assign(stage.inner.begin(), stage.inner.end());
+      } else {
+        classify(stage);
+      }
+      stages.push_back(std::move(stage));
+    }
+  }
+
   [[nodiscard]] const Shape& shape(Value load) const { return program_.field_of(load).layout.shape; }
   [[nodiscard]] Cuts cuts(Value load) const { return cuts_of(program_.field_of(load).layout, ranks_); }
   [[nodiscard]] std::vector<Value> along_cuts(Value load) const { return indices_along_cuts(program_, load, ranks_); }
@@ -56,41 +85,35 @@ class Classifier {
     return loads;
   }
 
-  /// A log is an array that is never read, and is written at the step's row or from cells that data picks.
+  /// A log is an array that is never read, and is written at the row of the step or of a turn, or from cells that data
+  /// picks.
   void find_logs() {
-    std::set<int> barred;
     ir::for_each_stage(program_.stages, [&](const Stage& stage) {
-      barred.insert(stage.call.fields.begin(), stage.call.fields.end());
-      if (stage.kind == Stage::Kind::swap) barred.insert(stage.swapped.begin(), stage.swapped.end());
-      for (const Stage& inner : stage.body) {
-        if (inner.stores()) barred.insert(graph_[inner.target].id());
-      }
-      if (!stage.stores() || graph_[stage.target].arity == 0) return;
+      if (!stage.stores()) return;
+      for (const Value load : program_.reads(stage)) no_logs_.insert(graph_[load].id());
+      if (graph_[stage.target].arity == 0) return;
       const int target = graph_[stage.target].id();
       const std::int64_t size = shape(stage.target).count();
       const bool holds_fields = size > most_copied_elements && size > longest_record * shape(stage.target)[0];
-      if (stage.combine || holds_fields) barred.insert(target);
-      if ((graph_[graph_[stage.target].in[0]].uses & ir::bit(ir::step_variable)) != 0) logs_.insert(target);
+      if (stage.combine || holds_fields) no_logs_.insert(target);
+      if ((graph_[graph_[stage.target].in[0]].uses & (ir::uses_counters | ir::bit(ir::step_variable))) != 0)
+        logs_.insert(target);
       for (const Value load : loads_of(stage)) {
         if ((uses_of(along_cuts(load)) & ir::uses_memory) != 0 && shape(load).count() > size &&
             size <= most_copied_elements)
           logs_.insert(target);
       }
     });
-    ir::for_each_stage(program_.stages, [&](const Stage& stage) {
-      if (!stage.stores()) return;
-      for (const Value load : program_.reads(stage)) barred.insert(graph_[load].id());
-    });
-    std::erase_if(logs_, [&](int field) { return barred.contains(field) || program_.field(field).temporary; });
+
+    std::erase_if(logs_, [&](int field) { return no_logs_.contains(field) || program_.field(field).temporary; });
   }
 
-  DividedStage classify(const Stage& lowered) {
-    DividedStage stage{lowered};
+  void classify(DividedStage& stage) {
     if (stage.kind == Stage::Kind::swap) {
       stage.role = Role::swap;
       stage.cuts = cuts_of(program_.field(stage.swapped[0]).layout, ranks_);
     } else if (!stage.stores()) {
-      return stage;
+      return;
     } else if (graph_[stage.target].arity == 0) {
       stage.role = Role::scalar;
       stage.far = loads_of(stage);
@@ -100,12 +123,11 @@ class Classifier {
       stage.role = Role::cells;
       follow(stage, stage.target);
     }
-    return stage;
   }
 
   /// Where a reduction folds across a cut of its largest array, adds the stage that folds each rank's subdomain. What
   /// is then left to `reduction` is to combine their results.
-  void add_partial(Stage& reduction) {
+  void add_partial(Stage& reduction, std::vector<DividedStage>& stages) {
     const std::vector<Value> loads = loads_of(reduction);
     const auto crossed = std::ranges::find_if(loads, [&](Value load) {
       const std::vector<Value> indices = along_cuts(load);
@@ -124,7 +146,7 @@ class Classifier {
     stage.target = reduction.value;
     stage.divisor = 1;
     follow(stage, *crossed);
-    stages_.push_back(std::move(stage));
+    stages.push_back(std::move(stage));
   }
 
   void make_log_entry(DividedStage& stage) {
@@ -263,8 +285,7 @@ class Classifier {
   ir::FieldSet written_;
   std::size_t original_fields_;
   ir::Taps taps_;
-  std::set<int> logs_;
-  std::vector<DividedStage> stages_;
+  ir::FieldSet logs_, no_logs_;
 };
 
 }  // namespace

@@ -25,7 +25,8 @@ enum class Role : std::uint8_t {
   scalar,   ///< The target has no axes, and every rank computes it.
   log,      ///< The target is a log. The rank that owns the cell that is read writes the entry.
   swap,
-  other,  ///< It works on copies of whatever it touches.
+  region,  ///< The host takes its turns, and its stages are divided each in their own way.
+  other,   ///< It works on copies of whatever it touches.
 };
 
 /// A stage, with how the ranks divide its work and where each finds what it reads.
@@ -45,6 +46,7 @@ struct DividedStage : ir::Stage {
   PerCut<bool> wraps{};        ///< A near load reaches around the ends of its array.
   /// It checks indices that differ from subdomain to subdomain, so it may run only on real cells with current data.
   bool checks_cells = false;
+  std::vector<DividedStage> inner;  ///< Of a region: its body.
 
   [[nodiscard]] std::span<const ir::Stage> alone() const { return {static_cast<const ir::Stage*>(this), 1}; }
 };

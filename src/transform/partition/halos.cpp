@@ -62,7 +62,8 @@ Halo Halos::step_back(const DividedStage& stage) {
   } else if (stage.role == Role::cells) {
     const int target = graph[stage.target].id();
     runs_on = needed[target];
-    if (program_->writes_own_cell(stage) && stage.box == program_->field(target).extent()) needed.erase(target);
+    if (program_->writes_own_cell(stage) && stage.box.has_points_of(program_->field(target).extent()))
+      needed.erase(target);
   } else if (stage.role == Role::partial) {
     // The first and the last share also take what lies beyond the ends.
     for (std::size_t cut = 0; cut < cuts.size(); ++cut) {

@@ -15,11 +15,11 @@ bool can_be_split(const Context& context, const DividedStage& stage) {
   return stage.combine != ir::Op::add || !ir::is_float(target.type);
 }
 
-/// The cells of the subdomain that need nothing from another rank but what never changes.
+/// The cells of the subdomain that need nothing from another rank but what no turn changes.
 Portion::Ranges interior_of(const Context& context, const Halos& halos, Portion::Ranges cells) {
   const int me = context.ranks.mine;
   for (const auto& [array, halo] : halos.needed) {
-    for (std::size_t at = 0; at < halos.cuts.size() && context.writers.contains(array); ++at) {
+    for (std::size_t at = 0; at < halos.cuts.size() && context.changes(array); ++at) {
       const Cut& cut = halos.fields.at(array)[at];
       if (halos.is_periodic[at] || cut.part_of(me) > 0)
         cells[at].first = std::max(cells[at].first, cut.share(me).first - halo[at].first);

@@ -1,20 +1,28 @@
 #include "transform/partition/partition.hpp"
 
+#include <deque>
+
 #include "transform/partition/copied_phase.hpp"
 #include "transform/partition/decomposer.hpp"
+#include "transform/partition/groups.hpp"
 #include "transform/partition/halo_phase.hpp"
-#include "transform/partition/unroll.hpp"
+#include "transform/partition/host_regions.hpp"
+#include "transform/passes.hpp"
 
 namespace shoal::partition {
 namespace {
 
-using Group = std::span<const DividedStage>;
+using Stages = std::span<const DividedStage>;
 
-/// A temporary is cut as the arrays of its shape are.
+/// A temporary is cut as the arrays of its shape are, unless it was one of them and so has its cuts.
 void cut_temporaries(ir::Program& program, int ranks) {
+  ir::FieldSet transformed;
+  ir::for_each_stage(program.stages, [&](const ir::Stage& stage) {
+    transformed.insert(stage.call.fields.begin(), stage.call.fields.end());
+  });
   Decomposer decomposer(ranks);
-  for (ir::Field& field : program.fields) {
-    if (field.temporary) {
+  for (int id = 0; ir::Field & field : program.fields) {
+    if (!transformed.contains(id++) && field.temporary && field.layout.parts.rank() == 0) {
       field.layout.parts = decomposer.parts_of(field.layout.shape);
     } else {
       decomposer.follow(field.layout);
@@ -22,94 +30,129 @@ void cut_temporaries(ir::Program& program, int ranks) {
   }
 }
 
-/// Whether the last of `stages` can follow the others with no messages between.
-bool run_together(ir::Program& program, Group stages, int ranks) {
-  const DividedStage& last = stages.back();
-  if (stages[0].role == Role::other || last.role == Role::other)
-    return stages[0].role == last.role && can_divide(program, stages, ranks);
-  for (const DividedStage& earlier : stages.first(stages.size() - 1)) {
-    constexpr std::int64_t any_stagger = std::numeric_limits<std::int64_t>::max();
-    if (!earlier.cuts.empty() && !last.cuts.empty() && !are_alike(earlier.cuts, last.cuts, any_stagger)) return false;
-    for (const int field : program.written(earlier.alone())) {
-      if (std::ranges::any_of(last.far, [&](ir::Value load) { return program.graph[load].id() == field; }))
-        return false;
+/// Counts the stages that name each field.
+void count_uses(const ir::Program& program, Stages stages, std::map<int, int>& uses) {
+  for (const DividedStage& stage : stages) {
+    for (const int field : stage.role == Role::region ? ir::FieldSet{stage.limit} : program.named(stage.alone()))
+      ++uses[field];
+    count_uses(program, stage.inner, uses);
+  }
+}
+
+class Partitioner {
+ public:
+  Partitioner(ir::Program& program, Ranks ranks) : program_(program), context_{.program = program, .ranks = ranks} {}
+
+  Partition run(std::int64_t steps, bool offers_overlap) && {
+    const std::vector<DividedStage> stages = divide_stages(program_, ranks());
+    count_uses(program_, stages, uses_);
+    result().memory_bytes.resize(program_.fields.size());
+    for (const ir::Argument& argument : program_.arguments)
+      result().scalars = std::max(result().scalars, argument.scalar + 1);
+    add_region({.counter = ir::step_variable, .turns = ir::Box()[ir::step_variable]}, stages, steps);
+    for (const Draft& draft : drafts_) add_phase(draft, offers_overlap);
+    return std::move(result());
+  }
+
+ private:
+  /// A phase whose messages and routines are still to be made, once it is known what all the others write.
+  struct Draft {
+    Stages stages;
+    std::optional<Halos> halos;  ///< None if it works on copies.
+    std::vector<std::size_t> loops;
+  };
+
+  Partition& result() { return context_.result; }
+  [[nodiscard]] int ranks() const { return context_.ranks.count; }
+
+  std::size_t add_region(Region region, Stages body, std::int64_t turns) {
+    const std::size_t number = result().regions.size();
+    result().regions.emplace_back();
+    ir::FieldSet& written = context_.written_in.emplace_back();
+    for (const DividedStage& stage : body) written.merge(program_.written(stage.alone()));
+    if (region.is_loop()) loops_.push_back(number);
+    for (const Stages stages : group(program_, body, ranks())) {
+      const bool is_region = stages[0].role == Role::region;
+      region.body.push_back({is_region, is_region ? add_region(stages[0]) : add_draft(stages, halos_of(stages))});
     }
+    if (region.is_loop() && region.limit == ir::no_field) block(region, body, turns);
+    if (region.is_loop()) loops_.pop_back();
+    result().regions[number] = std::move(region);
+    return number;
   }
-  const Halos halos(program, stages, ranks);
-  return halos.fit() && halos.are_cheap();
-}
 
-std::vector<Group> group(ir::Program& program, Group stages, int ranks) {
-  std::vector<Group> groups;
-  while (!stages.empty()) {
-    std::size_t count = 1;
-    while (count < stages.size() && run_together(program, stages.first(count + 1), ranks)) ++count;
-    groups.push_back(stages.first(count));
-    stages = stages.subspan(count);
+  std::size_t add_region(const DividedStage& stage) {
+    if (stage.kind == ir::Stage::Kind::every) return add_region({.period = stage.period}, stage.inner, 1);
+    if (stage.limit != ir::no_field) context_.stored(stage.limit);
+    const ir::Interval turns = stage.box[stage.counter];
+    return add_region({.counter = stage.counter, .turns = turns, .limit = stage.limit}, stage.inner, turns.count());
   }
-  return groups;
-}
 
-/// For each group, the temporaries that no other has.
-std::vector<std::set<int>> scratch_of(const ir::Program& program, const std::vector<Group>& groups) {
-  std::vector<std::set<int>> scratch(groups.size());
-  std::map<int, int> users;
-  for (std::size_t at = 0; at < groups.size(); ++at) {
-    for (const DividedStage& stage : groups[at]) scratch[at].merge(program.named(stage.alone()));
-    for (const int field : scratch[at]) ++users[field];
+  /// A temporary that no stage names but these, and those that are `dropped`, is their own.
+  [[nodiscard]] std::optional<Halos> halos_of(Stages stages, Stages dropped = {}) const {
+    if (stages[0].role == Role::other || stages[0].role == Role::region) return {};
+    std::map<int, int> uses;
+    count_uses(program_, stages, uses);
+    count_uses(program_, dropped, uses);
+    ir::FieldSet scratch;
+    for (const auto& [field, count] : uses) {
+      if (field != ir::no_field && program_.field(field).temporary && count == uses_.at(field)) scratch.insert(field);
+    }
+    return Halos(program_, stages, ranks(), scratch);
   }
-  for (std::set<int>& fields : scratch)
-    std::erase_if(fields, [&](int field) { return !program.field(field).temporary || users[field] > 1; });
-  return scratch;
-}
 
-std::map<int, int> count_writers(const ir::Program& program, const std::vector<Group>& groups) {
-  std::map<int, int> writers;
-  for (const Group& group : groups) {
-    std::set<int> written;
-    for (const DividedStage& stage : group) written.merge(program.written(stage.alone()));
-    for (const int field : written) ++writers[field];
+  std::size_t add_draft(Stages stages, std::optional<Halos> halos) {
+    ir::FieldSet written;
+    for (const DividedStage& stage : stages) written.merge(program_.written(stage.alone()));
+    for (const int field : written) ++context_.writers[field];
+    drafts_.push_back({stages, std::move(halos), loops_});
+    return drafts_.size() - 1;
   }
-  return writers;
-}
 
-/// Deepens the halos for as many steps as pays, and returns that number.
-std::int64_t deepen(Halos& halos, const Context& context, std::int64_t steps) {
-  for (const DividedStage& stage : halos.stages) {
-    const auto changes = [&](ir::Value load) { return context.writers.contains(context.program.graph[load].id()); };
-    if (stage.checks_cells || std::ranges::any_of(stage.far, changes)) return 1;
+  /// Lets one exchange serve several usual turns, if they are one phase.
+  void block(Region& loop, Stages body, std::int64_t turns) {
+    const auto& [kept, dropped] = usual_turns_.emplace_back(usual_turn(program_, body));
+    std::optional<Halos> halos = group(program_, kept, ranks()).size() == 1 ? halos_of(kept, dropped) : std::nullopt;
+    if (!halos) return;
+    std::int64_t most = turns;
+    for (const DividedStage& stage : dropped) {
+      const bool is_every = stage.kind == ir::Stage::Kind::every;
+      loop.is_pruned |= !is_every;
+      if (is_every && loop.counter == ir::step_variable) most = std::min(most, stage.period - 1);
+    }
+    loop.depth = deepen(program_, *halos, std::max<std::int64_t>(most, 1));
+    result().suits_longer_runs &= loop.counter != ir::step_variable || loop.depth < turns;
+    if (loop.depth == 1) return;
+    loop.blocked = dropped.empty() ? loop.body[0].number : add_draft(kept, {});
+    drafts_[*loop.blocked].halos = std::move(halos);
   }
-  for (std::int64_t depth = 1; depth < steps; ++depth) {
-    Halos deeper = halos;
-    const bool grew = deeper.deepen();
-    if (!deeper.fit() || !deeper.are_cheap()) return depth;
-    halos = deeper;
-    if (!grew) break;
+
+  void add_phase(const Draft& draft, bool offers_overlap) {
+    context_.loops = draft.loops;
+    Phase& phase = result().phases.emplace_back(draft.halos ? make_halo_phase(context_, *draft.halos, offers_overlap)
+                                                            : make_copied_phase(context_, draft.stages));
+    std::vector<const Region*> loops;
+    for (const std::size_t loop : draft.loops) loops.push_back(&result().regions[loop]);
+    bind_counters(phase.work, loops, result().scalars);
+    if (!phase.overlap) return;
+    bind_counters(phase.overlap->interior, loops, result().scalars);
+    for (Routine& routine : phase.overlap->boundary_regions) bind_counters(routine, loops, result().scalars);
   }
-  return steps;
-}
+
+  ir::Program& program_;
+  Context context_;
+  std::map<int, int> uses_;
+  std::vector<std::size_t> loops_;  // Around what is being added.
+  std::deque<UsualTurn> usual_turns_;
+  std::vector<Draft> drafts_;
+};
 
 }  // namespace
 
 Partition make_partition(ir::Program program, Ranks ranks, std::int64_t steps, bool offers_overlap) {
+  transform::unroll_short_loops(program);
   cut_temporaries(program, ranks.count);
-  program.stages = unrolled(program, program.stages, ranks.count);
-  const std::vector<DividedStage> stages = divide_stages(program, ranks.count);
-  const std::vector<Group> groups = group(program, stages, ranks.count);
-  Context context{.program = program, .ranks = ranks, .writers = count_writers(program, groups)};
-  context.result.memory_bytes.resize(program.fields.size());
-
-  const std::vector<std::set<int>> scratch = scratch_of(program, groups);
-  for (std::size_t at = 0; at < groups.size(); ++at) {
-    if (groups[at][0].role == Role::other) {
-      context.result.phases.push_back(make_copied_phase(context, groups[at]));
-      continue;
-    }
-    Halos halos(program, groups[at], ranks.count, scratch[at]);
-    if (groups.size() == 1) context.result.depth = deepen(halos, context, steps);
-    context.result.phases.push_back(make_halo_phase(context, halos, offers_overlap));
-  }
-  return std::move(context.result);
+  return Partitioner(program, ranks).run(steps, offers_overlap);
 }
 
 }  // namespace shoal::partition

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "transform/partition/subdomains.hpp"
 
 /// From a program on distributed arrays to what one rank does. Every rank works out its own part from the same
@@ -65,19 +67,48 @@ struct Overlap {
 
 /// A routine, and the messages on either side of it.
 struct Phase {
-  Messages at_start;  ///< Of arrays that the program only reads, once a run.
-  Messages copies;    ///< These come first,
-  Messages halos;     ///< and then these.
+  /// By region: the messages of arrays that such a loop around it only reads, which pass once, when that starts.
+  std::map<std::size_t, Messages> hoisted;
+  Messages copies;  ///< These come first,
+  Messages halos;   ///< and then these.
   Routine work;
   Messages after;
   std::optional<Overlap> overlap;  ///< Of `halos` and `work`. Each rank may choose for itself.
 };
 
+/// A loop or an every() whose turns the host takes:
+///
+///     for each step:                        the first region
+///       b = divergence(u, v)                a phase
+///       repeat 50:  p = relax(p, b)         a region, whose one phase is blocked: the halo of p serves 25 turns
+///       every 10:  total = sum(p)           a region of two phases
+struct Region {
+  struct Item {
+    bool is_region = false;
+    std::size_t number = 0;  ///< Among the regions, or else the phases.
+  };
+
+  std::int64_t period = 0;  ///< Of an every().
+  int counter = 0;
+  ir::Interval turns;
+  int limit = ir::no_field;  ///< A memory with one number. No turn starts once the counter has reached it.
+  std::vector<Item> body;
+
+  /// A phase that stands for the body in up to `depth` turns at once, but for those in which an every() is due.
+  std::optional<std::size_t> blocked;
+  std::int64_t depth = 1;
+  bool is_pruned = false;  ///< It can't stand for the last turn either.
+
+  [[nodiscard]] bool is_loop() const { return period == 0; }
+};
+
 struct Partition {
   std::vector<std::size_t> memory_bytes;  ///< 0 for a memory that is the caller's, or is not used.
   std::vector<Phase> phases;
+  std::vector<Region> regions;  ///< The first is the run.
   std::vector<Log> logs;
-  std::int64_t depth = 1;  ///< The steps that one round of messages serves. Above 1, there is only one phase.
+  int scalars = 0;  ///< The caller's. Routines take one more for each variable, with the turn that it has reached.
+  bool suits_longer_runs = true;  ///< Or else they would get deeper halos.
 };
 
 /// For runs of up to `steps` steps, though it serves any. Throws an Error if a rank would need too much of an array.

@@ -13,7 +13,7 @@ ir::Box window_of(const Context& context, const Halos& halos, const Portion& por
   for (std::size_t at = 0; at < cuts.size(); ++at) {
     if (!halos.is_periodic[at]) box[cuts[at].axis] = box[cuts[at].axis] & Interval::below(cuts[at].length);
   }
-  return aligned(box, whole.shape.rank());
+  return aligned(box, whole);
 }
 
 }  // namespace

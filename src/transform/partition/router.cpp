@@ -75,6 +75,11 @@ Boxes Router::subdomains(int array) const {
   return boxes;
 }
 
+Messages& Router::hoisted(int array) {
+  const auto writes_it = [&](std::size_t loop) { return context_.written_in[loop].contains(array); };
+  return phase_.hoisted[*std::ranges::find_if_not(context_.loops, writes_it)];
+}
+
 void Router::route(Messages& messages, const End& from, const End& to, const Cuts& periodic) const {
   const int axes = from.placed.patch.layout.shape.rank(), me = context_.ranks.mine;
   const auto between = [&](int sender, int receiver, const auto& add) {
@@ -107,8 +112,8 @@ void Router::fill_halo(int array, const Boxes& wanted, const PerCut<bool>& is_pe
     if (is_periodic[at++]) periodic.push_back(cut);
   }
   const Placed stored = context_.stored(array);
-  route(context_.writers.contains(array) ? phase_.halos : phase_.at_start, {subdomains(array), stored},
-        {wanted, stored}, periodic);
+  route(context_.changes(array) ? phase_.halos : hoisted(array), {subdomains(array), stored}, {wanted, stored},
+        periodic);
 }
 
 Placed Router::copy(int array, const Boxes& wanted, ir::Origin origin) {
@@ -117,7 +122,7 @@ Placed Router::copy(int array, const Boxes& wanted, ir::Origin origin) {
   const Patch patch =
       Patch::alone(field.layout.type, wanted[static_cast<std::size_t>(context_.ranks.mine)], field.layout.shape.rank());
   const std::size_t bytes = patch.layout.bytes();
-  const bool changes = context_.writers.contains(array);
+  const bool changes = context_.changes(array);
   int memory = 0;
   if (changes) {
     std::vector<int>& memories = context_.reusable[bytes];
@@ -133,7 +138,7 @@ Placed Router::copy(int array, const Boxes& wanted, ir::Origin origin) {
     if (length > 0) periodic.push_back({.axis = axis, .length = length});
     ++axis;
   }
-  route(changes ? phase_.copies : phase_.at_start, {subdomains(array), context_.stored(array)}, {wanted, copy},
+  route(changes ? phase_.copies : hoisted(array), {subdomains(array), context_.stored(array)}, {wanted, copy},
         periodic);
   return copy;
 }

@@ -9,13 +9,17 @@ namespace shoal::partition {
 struct Context {
   ir::Program& program;
   Ranks ranks;
-  std::map<int, int> writers;  ///< For each array that is written, by how many phases.
+  std::map<int, int> writers;            ///< For each array that is written, by how many phases.
+  std::vector<ir::FieldSet> written_in;  ///< For each region.
+  std::vector<std::size_t> loops;        ///< The regions that loop around the present phase, the outermost first.
   Partition result;
   /// The memories of copies that last only for their phase, by size. Later phases use them again.
   std::map<std::size_t, std::vector<int>> reusable;
 
   [[nodiscard]] const ir::Layout& layout(int array) const { return program.field(array).layout; }
   [[nodiscard]] ir::Box owned(int array) const { return owned_by(layout(array), ranks.mine, ranks.count); }
+  /// Whether the present phase may find other values in an array at each turn.
+  [[nodiscard]] bool changes(int array) const { return written_in[loops.back()].contains(array); }
   int add_memory(std::size_t bytes);
   /// A box of an array in a new memory.
   Placed add_memory(int array, const ir::Box& box);
@@ -52,6 +56,8 @@ class Router {
   };
 
   [[nodiscard]] Boxes subdomains(int array) const;
+  /// For an array that does not change: the messages of the outermost loop that leaves it alone.
+  Messages& hoisted(int array);
   void route(Messages& messages, const End& from, const End& to, const Cuts& periodic = {}) const;
 
   Context& context_;

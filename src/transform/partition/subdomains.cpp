@@ -19,6 +19,11 @@ bool has_few_planes(const ir::Layout& whole, int ranks) {
 
 }  // namespace
 
+bool counts_components(const Shape& shape, std::size_t axis) {
+  constexpr std::int64_t most_components = 27;  // Of the largest lattice in common use.
+  return shape[axis] <= most_components && std::ranges::max(shape) > most_components;
+}
+
 ir::Interval share_of(std::int64_t length, int part, int parts) {
   const auto start = [&](int which) { return length / parts * which + length % parts * which / parts; };
   return {start(part), start(part + 1) - 1};
@@ -67,10 +72,11 @@ Shape shape_of(const ir::Box& box, int axes) {
   return shape;
 }
 
-ir::Box aligned(ir::Box box, int axes) {
+ir::Box aligned(ir::Box box, const ir::Layout& whole) {
   constexpr std::int64_t floats_in_a_cache_line = 16;
-  if (axes > 0 && !box[axes - 1].empty())
-    box[axes - 1].first = ir::round_down(box[axes - 1].first, floats_in_a_cache_line);
+  int axis = whole.shape.rank() - 1;
+  while (whole.parts.rank() > 0 && counts_components(whole.shape, static_cast<std::size_t>(axis))) --axis;
+  if (axis >= 0 && !box[axis].empty()) box[axis].first = ir::round_down(box[axis].first, floats_in_a_cache_line);
   return box;
 }
 
@@ -103,7 +109,7 @@ Patch stored_patch(const ir::Layout& whole, Ranks ranks) {
     box[cut.axis] =
         cut.length < shortest_periodic_axis && !has_few_planes(whole, ranks.count) ? wide & box[cut.axis] : wide;
   }
-  box = aligned(box, whole.shape.rank());
+  box = aligned(box, whole);
   if (cuts.back().axis > 0) return {box, ir::Layout::owned(whole.type, shape_of(box, whole.shape.rank()))};
 
   // A run of planes keeps the strides of the whole, which an FFT may count on.

@@ -16,6 +16,9 @@ inline constexpr std::int64_t most_stagger = 2;
 /// A halo of one cell for so many of a share costs little to store, and to compute twice.
 inline constexpr std::int64_t share_per_halo = 16;
 
+/// Whether an axis is so short, beside a longer one, that it is taken to count components and not cells.
+bool counts_components(const Shape& shape, std::size_t axis);
+
 /// Shares follow each other and differ by one cell at most. Some are empty if there are more parts than cells.
 ir::Interval share_of(std::int64_t length, int part, int parts);
 
@@ -43,8 +46,8 @@ ir::Box owned_by(const ir::Layout& whole, int rank, int ranks);
 /// The first `axes` axes of both.
 ir::Box intersection(ir::Box a, const ir::Box& b, int axes);
 Shape shape_of(const ir::Box& box, int axes);
-/// Moves the start of the last axis down to where whole vectors start, which is the same place in every array.
-ir::Box aligned(ir::Box box, int axes);
+/// Moves the start of the last axis of space down to where whole vectors start, the same place in every array.
+ir::Box aligned(ir::Box box, const ir::Layout& whole);
 
 /// A box of a distributed array in one rank's memory.
 struct Patch {
