@@ -32,6 +32,20 @@ class Interpreter {
   }
 
  private:
+  /// A value to compute, looked up once for all the points of a stage.
+  struct Operation {
+    Value value;
+    Node node;
+    DType operand_type;
+  };
+  using Operations = std::vector<Operation>;
+
+  [[nodiscard]] Operations operations_for(std::span<const Value> roots) const {
+    Operations order;
+    for (const Value each : graph_.walk(roots)) order.push_back({each, graph_[each], graph_[graph_[each].in[0]].type});
+    return order;
+  }
+
   void run(std::span<const Stage> stages) {
     for (const Stage& stage : stages) {
       if (stage.stores()) {
@@ -145,8 +159,7 @@ class Interpreter {
   void store(const Stage& stage) {
     ++counters.launches;
     const Node& target = graph_[stage.target];
-    const std::vector<Value> for_value = graph_.walk({&stage.value, 1});
-    const std::vector<Value> for_target = graph_.walk(target.operands());
+    const Operations for_value = operations_for({&stage.value, 1}), for_target = operations_for(target.operands());
     values_.resize(std::max(values_.size(), static_cast<std::size_t>(std::max(stage.target, stage.value)) + 1));
 
     // A stage reads all that it needs before it writes.
@@ -163,7 +176,7 @@ class Interpreter {
     }
   }
 
-  Scalar reduce(const Stage& stage, const std::vector<Value>& order) {
+  Scalar reduce(const Stage& stage, const Operations& order) {
     const DType type = graph_[stage.value].type;
     const Op combine = stage.combine.value_or(Op::add);
     Scalar total = identity(combine, type);
@@ -192,13 +205,13 @@ class Interpreter {
   }
 
   /// Returns whether every check passed.
-  bool compute(const std::vector<Value>& order) {
+  bool compute(const Operations& order) {
     passed_ = true;
-    for (const Value next : order) value(next) = evaluate(graph_[next]);
+    for (const Operation& next : order) value(next.value) = evaluate(next.node, next.operand_type);
     return passed_;
   }
 
-  Scalar evaluate(const Node& node) {
+  Scalar evaluate(const Node& node, DType operand_type) {
     const auto in = [&](std::size_t operand) { return operand < node.arity ? value(node.in[operand]) : Scalar{}; };
     const std::int64_t index = in(0).integer();
     switch (node.op) {
@@ -209,8 +222,8 @@ class Interpreter {
       case Op::checked: return check(node, index);
       case Op::guard: return Scalar::of(std::clamp<std::int64_t>(index, 0, node.a - 1));
       case Op::within: return Scalar::of(index >= node.a && index < node.b);
-      case Op::cast: return convert(in(0), graph_[node.in[0]].type, node.type);
-      default: return ir::evaluate(node.op, graph_[node.in[0]].type, in(0), in(1), in(2));
+      case Op::cast: return convert(in(0), operand_type, node.type);
+      default: return ir::evaluate(node.op, operand_type, in(0), in(1), in(2));
     }
   }
 

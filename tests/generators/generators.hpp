@@ -10,6 +10,15 @@ void general_program(Script& script);
 /// A time loop of stencils under a forced schedule.
 void stencil_program(Script& script, Schedule schedule, int depth = 0);
 
+enum class Cells : std::uint8_t {
+  few,   ///< Enough for every pass.
+  many,  ///< Mostly enough for several tiles, and for column sums.
+};
+
+/// A whole program: stencils among regions, reductions, components, two grids, strips, points, tapes and clocks.
+/// The schedule changes nothing else about it.
+void model_program(Script& script, Schedule schedule, Cells size = Cells::many);
+
 /// Random exact operations, `depth` deep at most, on what `operand` gives.
 Term arithmetic(Dice& dice, int depth, const std::function<Term()>& operand);
 /// A random operation that has the shape of `a` and `b` together.

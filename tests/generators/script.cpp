@@ -132,6 +132,12 @@ Place Script::array(const std::string& stem, DType type, const Shape& shape, Val
   });
 }
 
+Place Script::scratch(DType type, const Shape& shape) {
+  const std::string name = fresh_name("scratch");
+  write(fmt::format("auto {} = zeros<{}>({});", name, type_name(type), to_text(shape)));
+  return with_type(type, [&]<class T>(T) { return Place(zeros<T>(shape, device_).named(name), name, names_); });
+}
+
 Place Script::positions(const std::vector<std::int64_t>& values) {
   const std::string name = fresh_name("positions");
   std::string listed;
@@ -231,25 +237,61 @@ void Script::nest(const std::vector<LoopAxis>& axes, const std::vector<Term>& ou
   }
 }
 
+std::function<void()> Script::rewinder() {
+  return [this, start = std::tuple(dice, text_, names_, readers_, param_changes_)] {
+    std::tie(dice, text_, names_, readers_, param_changes_) = start;
+  };
+}
+
+std::function<void()> Script::repeatable(const std::function<void()>& body) {
+  return [&body, rewind = rewinder()] {
+    rewind();
+    body();
+  };
+}
+
+void Script::repeat(std::int64_t turns, const std::function<void(const Term&)>& body) {
+  const std::string name = fresh_name("turn");
+  const auto record = [&] {
+    shoal::repeat(turns, [&, rewind = rewinder()](const Index& turn) {
+      rewind();
+      body({turn, name});
+    });
+  };
+  block(fmt::format("repeat({}, [&](Index {}) {{", turns, name), record, "});");
+}
+
+Term Script::repeat_while(const std::function<Term()>& test, const std::function<void()>& body, std::int64_t most) {
+  const std::string name = fresh_name("turns");
+  Expr turns;
+  const auto record = [&] {
+    turns = shoal::repeat_while([&] { return test().value; }, repeatable(body), most, AtMost::stop);
+  };
+  block(fmt::format("Expr {} = repeat_while([&] {{ return {}; }}, [&] {{", name, test().text), record,
+        fmt::format("}}, {}, AtMost::stop);", most));
+  return {turns, name};
+}
+
+void Script::every(std::int64_t period, const std::function<void()>& body) {
+  const auto record = [&] { shoal::every(period, repeatable(body)); };
+  block(fmt::format("every({}, [&] {{", period), record, "});");
+}
+
 void Script::compile_and_run(const std::function<void()>& step, const Options& options,
                              const std::vector<std::int64_t>& runs) {
   Program program;
-  const auto record = [&] {
-    const auto repeatable = [&, start = std::tuple(dice, text_, names_, readers_, param_changes_)] {
-      std::tie(dice, text_, names_, readers_, param_changes_) = start;
-      step();
-    };
-    program = compile(repeatable, options);
-  };
+  const auto record = [&] { program = compile(repeatable(step), options); };
   block("Program program = compile([&] {", record, "}, " + to_text(options) + ");");
   if (instead_of_running) return instead_of_running(program);
-  if (dice.chance(0.3)) {
+  if (dice.chance(0.3) && !runner) {
     write(fmt::format("program.prepare({});", runs.front()));
     program.prepare(runs.front());
   }
   for (const std::int64_t steps : runs) {
     write(fmt::format("program.run({});", steps));
-    if (device_.name() == "reference") {
+    if (runner) {
+      runner(program, steps);
+    } else if (device_.name() == "reference") {
       for (std::int64_t done = 0; done < steps; ++done) program.run(1);
     } else {
       program.run(steps);
@@ -257,21 +299,24 @@ void Script::compile_and_run(const std::function<void()>& step, const Options& o
     // Changed at once, while the run may still be queued.
     for (const auto& change : param_changes_) change();
     take_snapshots();
-    if (options.schedule != Schedule::automatic && !got_forced_schedule_) {
-      const std::string line = std::string("// schedule: ") + schedule_name(options.schedule);
-      got_forced_schedule_ = program.source().find(line) != std::string::npos;
-    }
+    if (runner) continue;
+    const std::string source = program.source(), plan = source.substr(0, source.find("\n\n") + 1);
+    if (!plans_.ends_with(plan)) plans_ += plan;
   }
 }
 
-void Script::take_snapshots() {
+std::vector<Snapshot> Script::read_arrays() const {
   device_.synchronize();
+  std::vector<Snapshot> arrays;
+  for (const auto& read : readers_) arrays.push_back(read());
+  return arrays;
+}
+
+void Script::take_snapshots() {
   const std::size_t check = snapshots_.size() / std::max<std::size_t>(readers_.size(), 1) + 1;
   write(fmt::format("// check {}", check));
-  for (const auto& read : readers_) {
-    snapshots_.push_back(read());
-    snapshots_.back().name += fmt::format(" at check {}", check);
-  }
+  for (Snapshot& array : read_arrays())
+    snapshots_.emplace_back(std::move(array)).name += fmt::format(" at check {}", check);
 }
 
 void Script::write(const std::string& line) { text_ += std::string(indent_, ' ') + line + "\n"; }

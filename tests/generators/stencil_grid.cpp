@@ -31,10 +31,12 @@ Shape random_cells(Dice& dice, Schedule schedule) {
 
 }  // namespace
 
-StencilGrid::StencilGrid(Dice& dice, Schedule schedule)
+StencilGrid::StencilGrid(Dice& dice, Schedule schedule) : StencilGrid(dice, random_cells(dice, schedule), 4) {}
+
+StencilGrid::StencilGrid(Dice& dice, const Shape& cells, int longest_radius)
     : dice_(dice),
-      cells_(random_cells(dice, schedule)),
-      radius_(dice.pick({1, 1, 1, 1, 1, 2, 2, 3, 4})),
+      cells_(cells),
+      radius_(std::min(dice.pick({1, 1, 1, 1, 1, 2, 2, 3, 4}), longest_radius)),
       has_diagonals_(dice.chance(0.4)),
       is_staggered_(dice.chance(0.5)) {
   const auto kind = [&] { return dice.pick({"", "", "", "periodic", "periodic", "clamped", "mirrored", "padded"}); };

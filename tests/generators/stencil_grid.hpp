@@ -22,6 +22,7 @@ struct Patch {
 class StencilGrid {
  public:
   StencilGrid(Dice& dice, Schedule schedule);
+  StencilGrid(Dice& dice, const Shape& cells, int longest_radius);
 
   [[nodiscard]] int rank() const { return cells_.rank(); }
   [[nodiscard]] const Shape& cells() const { return cells_; }

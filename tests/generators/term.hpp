@@ -30,6 +30,7 @@ struct Term {
 struct Subscript {
   Subscript(const Range& positions);
   Subscript(std::int64_t position) : value(position), text(std::to_string(position)) {}
+  Subscript(int position) : Subscript(std::int64_t{position}) {}
   Subscript(const Term& position) : value(position.value), text(position.text) {}
 
   detail::Subscript value;
