@@ -110,7 +110,7 @@ class Roller {
                            named_.at(old).first >= repeat.end() - repeat.period;
       const bool is_done = !is_written(old) || (is_local(old) && named_.at(old).second < repeat.end());
       const ir::Field& field = program_.field(old);
-      if ((repeat.comes_from[hole] == is_new && !is_made) || (stays[hole] == is_new && !is_done) ||
+      if ((repeat.comes_from[hole] == is_new && !is_made) || (stays[hole] == is_new && !is_done) || field.table ||
           field.alias_group >= 0 || (field.pinned && !program_.field(now).temporary)) {
         return false;
       }
@@ -165,10 +165,22 @@ class Roller {
     return reads_other_cells || repeat.turns.size() > most_fused_turns;
   }
 
+  /// Equal tables are one field, so that the turns of a loop around their stages are alike.
+  int table_of(DType type, std::span<const std::uint64_t> bits) {
+    const auto known = std::ranges::find_if(program_.fields, [&](const ir::Field& field) {
+      return field.table && field.layout.type == type && std::ranges::equal(*field.table, bits, {}, &ir::Scalar::bits);
+    });
+    if (known != program_.fields.end()) return static_cast<int>(known - program_.fields.begin());
+    auto table = std::make_shared<std::vector<ir::Scalar>>();
+    for (const std::uint64_t each : bits) table->push_back({each});
+    const int field = program_.add_temporary(ir::Layout::dense(type, {std::ssize(bits)}), "numbers");
+    program_.field(field).table = std::move(table);
+    return field;
+  }
+
   /// For each hole, its number in these turns, of which `index` picks one.
   std::vector<Value> numbers_by(const Repeat& repeat, std::span<const std::size_t> turns, Value index) {
     std::vector<Value> values;
-    std::map<std::pair<DType, std::vector<std::uint64_t>>, Value> tables;
     for (std::size_t hole = 0; hole < repeat.turns[0].numbers.size(); ++hole) {
       const DType type = repeat.turns[0].numbers[hole].type;
       std::vector<std::uint64_t> bits;
@@ -180,15 +192,7 @@ class Roller {
                                    : graph_.affine(index, ir::Scalar{pace}.integer(), start.integer()));
         continue;
       }
-      const auto [entry, is_first] = tables.try_emplace({type, bits});
-      if (is_first) {
-        auto table = std::make_shared<std::vector<ir::Scalar>>();
-        for (const std::uint64_t each : bits) table->push_back({each});
-        const int field = program_.add_temporary(ir::Layout::dense(type, {std::ssize(bits)}), "numbers");
-        program_.field(field).table = std::move(table);
-        entry->second = graph_.load(field, type, {&index, 1});
-      }
-      values.push_back(entry->second);
+      values.push_back(graph_.load(table_of(type, bits), type, {&index, 1}));
     }
     return values;
   }

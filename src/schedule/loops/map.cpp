@@ -57,6 +57,7 @@ class MapBuilder {
         continue;
       stored_.insert(field);
       const bool inlines = makers_.contains(stage.base) && !is_thin(program_, stage) &&
+                           transform::can_inline(program_, *makers_.at(stage.base)) &&
                            (inlines_bases || makers_.at(stage.base)->base == ir::no_field);
       if (inlines) with_rest_.insert(field);
       if (!inlines) bases.insert(stage.base);
