@@ -64,6 +64,15 @@ Explanation sweep_in_l2(const Device& device) {
   return explain(compile([&] { b = 2 * a; }));
 }
 
+/// Each sweep runs at the bandwidth of memory, but the step needs only one pass.
+Explanation unfused_sweeps(const Device& device) {
+  auto u = uniform<float>({sizes_for(device) == Sizes::gpu ? 16384 : 4096, 8192}, 1, device).named("u");
+  const auto step = [&] {
+    for (int sweep = 0; sweep < 6; ++sweep) u = 0.5 * (u + u(reversed(all), all));
+  };
+  return explain(compile(step));
+}
+
 /// Some processors take subnormal numbers at full speed, and must not be told otherwise.
 bool check_subnormals(const Device& device) {
   auto a = full<float>({1 << 15}, 1e-40F, device).named("a"), b = zeros<float>({1 << 15}, device).named("b");
@@ -83,6 +92,7 @@ std::vector<Case> cases_for(const Device& device) {
                           {"long polynomial", long_polynomial, Bound::compute},
                           {"2000 tiny statements", tiny_statements, Bound::launch},
                           {"a download each step", download_each_step, Bound::transfer},
+                          {"six unfused sweeps", unfused_sweeps, Bound::memory, "times the bytes"},
                           {"a column", column, std::nullopt, "uncoalesced"}};
   if (sizes_for(device) == Sizes::gpu) {
     cases.insert(cases.end(),

@@ -61,11 +61,13 @@ class Explanation {
  public:
   Bound bound = Bound::latency;
   std::string verdict;
-  double possible_gain = 1;  ///< The speed-up if the same kernels ran at the device's limits, and nothing else ran.
-  std::string advice;        ///< The one change most likely to gain it.
+  /// The speed-up if only the bytes and operations that the program can't avoid were left, at the device's limits.
+  /// A function is held to those of its kernels.
+  double possible_gain = 1;
+  std::string advice;  ///< The one change most likely to gain it.
   Timing timing;
 
-  /// These also have each kernel's statements, schedule, counts and time.
+  /// These also have the floor, where the rest of the time goes, and each kernel's statements and why it ends.
   [[nodiscard]] std::string text() const;
   [[nodiscard]] std::string json() const;
   [[nodiscard]] std::string roofline_svg() const;

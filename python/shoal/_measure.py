@@ -57,7 +57,7 @@ class Explanation:
     """What sets the speed: "memory", "cache", "compute", "latency", "launch" or "transfer"."""
     verdict: str
     possible_gain: float
-    """The speed-up if the same kernels ran at the device's limits, and nothing else ran."""
+    """The speed-up if only the bytes and operations that the program can't avoid were left, at the device's limits."""
     advice: str
     """The one change most likely to gain it."""
     timing: Timing

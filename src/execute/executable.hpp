@@ -45,6 +45,13 @@ class Executable {
   /// has ended, or where points have moved to.
   void run(const Bindings& bindings, std::int64_t steps);
 
+  /// How often a loop with a limit has run since allocate(), and its turns in all.
+  struct Turns {
+    std::int64_t runs = 0;
+    std::int64_t total = 0;
+  };
+  [[nodiscard]] Turns turns_of(const schedule::Loop& loop) const;
+
   /// Readies a plan of schedule::assign_trial_storage() for runs, as so many turns of a pass.
   void start_trial(const Bindings& bindings, int counter, std::int64_t depth);
 
@@ -53,7 +60,8 @@ class Executable {
 
   /// What the host knows from earlier runs of an action.
   struct History {
-    std::int64_t turns = 0;               ///< That a loop with a limit last took.
+    std::int64_t turns = 0;  ///< That a loop with a limit last took.
+    Turns all;
     std::vector<std::uint64_t> versions;  ///< Of the arrays from which points were indexed.
     std::vector<std::int64_t> cells;
   };

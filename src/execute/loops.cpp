@@ -83,7 +83,9 @@ void Executable::run_to_limit(const Loop& loop) {
   // Turns that a GPU is given before the host looks. Each one past the last costs its launches.
   constexpr std::int64_t fewest_ahead = 4, most_ahead = 256;
   const std::int64_t most = loop.turns.value();
-  std::int64_t& expected = histories_[&loop].turns;
+  History& history = histories_[&loop];
+  std::int64_t& expected = history.turns;
+  ++history.all.runs;
   std::int64_t turn = 0;
   const Way &pass = loop.ways[0], &single = loop.ways.back();
   if ((pass.is_pass || !loop.runs_ahead) && least_of(loop.limit, 1) == 0) return;
@@ -97,7 +99,10 @@ void Executable::run_to_limit(const Loop& loop) {
     limit_ = most;
     const bool goes_on = run_way(loop, pass, turn, depth);
     const std::int64_t limit = std::exchange(limit_, std::nullopt).value();
-    if (!goes_on) return run_turns(loop, {turn, limit - 1}, expected = limit, true);
+    if (!goes_on) {
+      history.all.total += expected = limit;
+      return run_turns(loop, {turn, limit - 1}, limit, true);
+    }
     turn += depth;
   }
 
@@ -115,7 +120,11 @@ void Executable::run_to_limit(const Loop& loop) {
     for (turn = first; turn < limit; ++turn) run_way(loop, single, turn, 1);
     mode_ = Mode::launch;
   }
-  expected = turn;
+  history.all.total += expected = turn;
+}
+
+Executable::Turns Executable::turns_of(const Loop& loop) const {
+  return histories_.contains(&loop) ? histories_.at(&loop).all : Turns();
 }
 
 void Executable::gather_batch(const Loop& loop, std::int64_t turn) {

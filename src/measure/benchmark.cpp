@@ -22,10 +22,10 @@ struct detail::ExplanationFactory {
 namespace measure {
 namespace {
 
-/// A prepared program, on copies of the arrays that it writes.
-class Trial {
+/// It runs on copies of the arrays that it writes.
+class PreparedProgram {
  public:
-  Trial(const Program& program, std::int64_t steps, std::string_view caller)
+  PreparedProgram(const Program& program, std::int64_t steps, std::string_view caller)
       : recorded_(detail::Access::recorded(program)), steps_(steps) {
     detail::refuse_while_recording(caller);
     if (steps < 1) fail("{} needs at least one step, not {}", caller, steps);
@@ -42,10 +42,38 @@ class Trial {
     return {.run = [this] { runner_->run(copy_->bindings(), steps_); },
             .wait = [this] { runner_->backend().wait(); },
             .reset = [this] { reset(); },
-            .devices = [this] { return std::vector{&runner_->backend()}; }};
+            .devices = [this] { return std::vector{&runner_->backend()}; },
+            .needs_first_values = !loops_with_limits().empty()};
+  }
+
+  Floor floor() {
+    // How many turns such loops take is known only from a run.
+    const execute::Executable& executable = runner_->executable();
+    std::map<const schedule::Loop*, execute::Executable::Turns> before;
+    for (const schedule::Loop* loop : loops_with_limits()) before[loop] = executable.turns_of(*loop);
+    if (!before.empty()) {
+      reset();
+      sample(subject(), 1);
+    }
+    const auto turns_taken = [&](const schedule::Loop& loop) {
+      const auto [runs, total] = executable.turns_of(loop);
+      return static_cast<double>(total - before[&loop].total) /
+             static_cast<double>(std::max<std::int64_t>(runs - before[&loop].runs, 1));
+    };
+    const ir::Interval steps = ir::Interval::below(steps_).shifted(copy_->bindings().first_step);
+    return count_floor({runner_->program(), recorded_.options, executable.plan(), steps, turns_taken});
   }
 
  private:
+  [[nodiscard]] std::vector<const schedule::Loop*> loops_with_limits() const {
+    std::vector<const schedule::Loop*> loops;
+    schedule::for_each_action(runner_->executable().plan().actions, [&](const schedule::Action& action) {
+      const auto* loop = std::get_if<schedule::Loop>(&action.what);
+      if (loop != nullptr && loop->limit != ir::no_field) loops.push_back(loop);
+    });
+    return loops;
+  }
+
   void reset() { copy_.emplace(runner_->program(), runner_->backend(), recorded_.bindings()); }
 
   detail::Recorded& recorded_;
@@ -133,8 +161,8 @@ Stats stats() { return {counters.launches, counters.compilations, counters.alloc
 
 Timing benchmark(const Program& program, std::int64_t steps) {
   const double compiled = measure::compile_seconds();
-  measure::Trial trial(program, steps, "benchmark()");
-  return trial.is_empty() ? Timing() : measure::timing_of(trial.subject(), compiled);
+  measure::PreparedProgram prepared(program, steps, "benchmark()");
+  return prepared.is_empty() ? Timing() : measure::timing_of(prepared.subject(), compiled);
 }
 
 Timing benchmark(const std::function<void()>& work) {
@@ -144,9 +172,9 @@ Timing benchmark(const std::function<void()>& work) {
 Explanation explain(const Program& program, std::int64_t steps) {
   const measure::Turn turn;
   const double compiled = measure::compile_seconds();
-  measure::Trial trial(program, steps, "explain()");
-  if (trial.is_empty()) return measure::explanation_of({});
-  const measure::Subject subject = trial.subject();
+  measure::PreparedProgram prepared(program, steps, "explain()");
+  if (prepared.is_empty()) return measure::explanation_of({});
+  const measure::Subject subject = prepared.subject();
   const Timing timing = measure::timing_of(subject, compiled);
   Findings findings = measure::observe(subject, timing, {.only_this_thread = true});
   if (std::ranges::any_of(findings.kernels, &measure::KernelRecord::met_subnormals)) {
@@ -154,7 +182,8 @@ Explanation explain(const Program& program, std::int64_t steps) {
     findings.subnormal_slowdown = findings.kernel_seconds() / flushed.kernel_seconds();
   }
   findings.steps = steps;
-  findings.is_interpreted = trial.is_interpreted();
+  findings.is_interpreted = prepared.is_interpreted();
+  if (!findings.is_interpreted) findings.floor = prepared.floor();
   measure::fit_to(timing, findings);
   return measure::explanation_of(std::move(findings));
 }

@@ -40,7 +40,7 @@ Planned plan_every(const Context& context, const Stage& region, double times) {
 Planned plan_block(const Context& context, std::vector<Stage> stages, const ir::FieldSet& live, ir::FieldSet arguments,
                    double times) {
   const ir::Program& program = context.builder.program;
-  const std::vector<Cluster> clusters = make_clusters(context.builder, std::move(stages), live);
+  std::vector<Cluster> clusters = make_clusters(context.builder, std::move(stages), live);
   ir::FieldSet& owned = arguments;
   std::vector<ir::FieldSet> live_after(clusters.size(), live);
   for (std::size_t at = clusters.size(); at-- > 0;) {
@@ -53,6 +53,8 @@ Planned plan_block(const Context& context, std::vector<Stage> stages, const ir::
   Planned planned;
   for (std::size_t at = 0; at < clusters.size(); ++at) {
     const Stage& first = clusters[at].stages[0];
+    const bool is_last = at + 1 == clusters.size();
+    if (!is_last && clusters[at].why_it_ends.empty()) clusters[at].why_it_ends = "no later statement could join it";
     planned.add(first.stores()                        ? plan_groups(context, clusters[at], live_after[at], owned, times)
                 : first.kind == Stage::Kind::in_place ? plan_in_place(context.builder, first)
                 : first.kind == Stage::Kind::every    ? plan_every(context, first, times)

@@ -61,6 +61,7 @@ Action Builder::copy(int to, int from) const {
 }
 
 std::string describe(const ir::Program& program, const ir::Stage& stage) {
+  if (stage.kind == ir::Stage::Kind::repeat && stage.counter == ir::step_variable) return "the loop over the steps";
   const std::string what = stage.kind == ir::Stage::Kind::reduce     ? "the reduction"
                            : stage.stores()                          ? program.field_of(stage.target).name
                            : stage.kind == ir::Stage::Kind::every    ? "the every()"
@@ -70,6 +71,20 @@ std::string describe(const ir::Program& program, const ir::Stage& stage) {
   if (stage.origin.file == nullptr || stage.kind == ir::Stage::Kind::in_place) return what;
   const std::string_view path = stage.origin.file;
   return fmt::format("{} at {}:{}", what, path.substr(path.rfind('/') + 1), stage.origin.line);
+}
+
+std::string why_it_stands_alone(const ir::Program& program, const ir::Stage& stage) {
+  const auto cause = [&] {
+    using enum ir::Stage::Kind;
+    if (stage.kind == repeat) return "has kernels of its own";
+    if (stage.kind == every) return "runs only in some steps";
+    if (stage.kind == scatter) return "may write a cell more than once";
+    if (stage.kind == reduce) return "needs a kernel of its own";
+    if (stage.kind == assign) return "is written through a stride or computed indices";
+    if (stage.body[0].kind == external) return "is a library's work on whole arrays";
+    return stage.body[0].kind == repeat ? "takes its cells in order" : "shares its memory with another array";
+  };
+  return describe(program, stage) + " " + cause();
 }
 
 }  // namespace shoal::schedule

@@ -32,5 +32,7 @@ inline void append(Actions& actions, Actions more) { std::ranges::move(more, std
 
 /// "eta at wave.cpp:12"
 std::string describe(const ir::Program& program, const ir::Stage& stage);
+/// Of a stage that no kernel on a grid can take: "the loop at wave.cpp:12 has kernels of its own".
+std::string why_it_stands_alone(const ir::Program& program, const ir::Stage& stage);
 
 }  // namespace shoal::schedule

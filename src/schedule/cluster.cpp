@@ -91,7 +91,7 @@ class Clustering {
     const std::optional<Shape> grid = grid_of(first), other = grid_of(second);
     if (first.kind == Stage::Kind::reduce)
       return fmt::format("{} waits for {}, which needs every cell", name(second), name(first));
-    if (!grid || !other) return name(grid ? second : first) + " does not work cell by cell on one grid";
+    if (!grid || !other) return why_it_stands_alone(program_, grid ? second : first);
     if (!are_alike(*grid, *other)) return name(second) + " is on another grid";
     if (reach_of(second, program_.target_of(first)) != Reach::anywhere) return {};
     return fmt::format("{} reads {} more than {} cells away, or at a distance that varies", name(second),

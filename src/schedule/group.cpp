@@ -188,9 +188,10 @@ class Grouping {
   [[nodiscard]] std::string why_it_ends(Span span) const {
     const Span longer{span.first, span.second + 1};
     const std::string next = describe(program_, cluster_.stages[cluster_.cuts[span.second]]);
-    return refusals_.contains(longer)
-               ? fmt::format("{} can't join its tile: {}", next, refusals_.at(longer))
-               : fmt::format("with {} in it, halos and work done twice would cost more than the memory saved", next);
+    if (refusals_.contains(longer)) return fmt::format("{} can't join its tile: {}", next, refusals_.at(longer));
+    const bool was_timed = is_measured(context_.request.timings, subject_of(longer));
+    return fmt::format("{} it faster to leave {} to the next kernel",
+                       was_timed ? "the tuner found" : "the cost model finds", next);
   }
 
   void list_trials(const Partition& best, double times) const {

@@ -42,13 +42,12 @@ class LoopPlanner {
 
   Planned run() && {
     if (is_over_steps()) plan_events();
-    std::string why_not_blocked;
     try {
       plan_passes();
     } catch (const NoTile& refusal) {
-      why_not_blocked = refusal.reason;
+      result_.why_not_blocked = refusal.reason;
     }
-    plan_single_turns(why_not_blocked);
+    plan_single_turns();
     result_.ways.back().is_last = true;
 
     Action action{std::move(result_)};
@@ -87,7 +86,7 @@ class LoopPlanner {
   /// Of a stretch, the turns that may be pruned.
   [[nodiscard]] std::int64_t early_turns() const { return stretch_ < turns_ ? stretch_ : turns_ - loop_.last_turns; }
 
-  void plan_single_turns(const std::string& why_not_blocked) {
+  void plan_single_turns() {
     const auto add = [&](const Stage& body, double turns, bool is_pruned) {
       auto [block, seconds] = plan_body(context_, body, times_ * turns);
       for (Action& action : block.actions) {
@@ -95,7 +94,7 @@ class LoopPlanner {
         if (launch == nullptr) continue;
         launch->kernel = std::make_shared<Kernel>(*launch->kernel);
         launch->kernel->why_not_blocked =
-            why_not_blocked.empty() ? "it takes the steps that are left over from the passes" : why_not_blocked;
+            result_.why_not_blocked.empty() ? "it takes the turns that the passes leave" : result_.why_not_blocked;
       }
       result_.ways.push_back({.block = std::move(block), .is_pruned = is_pruned});
       planned_.seconds += turns * seconds;
@@ -168,8 +167,9 @@ class LoopPlanner {
     if (context_.request.is_frugal) throw NoTile{context_.request.why_frugal};
     if (options_.schedule == Schedule::map) throw NoTile{"the map schedule was asked for"};
     if (options_.depth == 1) throw NoTile{"depth 1 was asked for"};
-    if (early_turns() < 2 || context_.request.steps == 0 || loop_.counter == ir::turn_in_pass)
-      throw NoTile{"it is run one step at a time"};
+    if (context_.request.steps == 0 || loop_.counter == ir::turn_in_pass) throw NoTile{"it is planned to run once"};
+    if (early_turns() < 2)
+      throw NoTile{stretch_ < turns_ ? "an every() is due too often" : "it has too few turns at a call"};
     if (has_limit() && loop_.last_turns > 1) throw NoTile{"an array that it leaves is made over several turns"};
     const Stage body = pruned(program_, is_over_steps() ? without_everys(program_, loop_) : loop_);
     const auto loop = std::make_shared<const TimeLoop>(find_time_loop(builder_, body, turns_));
@@ -189,7 +189,8 @@ class LoopPlanner {
       if (!is_asked_for && gain >= 1 && gain < sure_gain)
         static_cast<void>(turn_seconds(body, static_cast<double>(turns_)));
     }
-    if (!is_asked_for && gain * (menu.is_measured ? benefit_of_doubt : 1) < 1) throw NoTile{"single steps are as fast"};
+    if (!is_asked_for && gain * (menu.is_measured ? benefit_of_doubt : 1) < 1)
+      throw NoTile{menu.is_measured ? "the tuner found passes no faster" : "the cost model finds passes no faster"};
 
     add_pass(*loop, menu, best, early_turns(), loop_.last_turns > 0, single);
     const std::int64_t left = stretch_ - result_.ways[0].share_of(early_turns()).turns;

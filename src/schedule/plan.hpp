@@ -93,6 +93,7 @@ struct Loop {
   int last_turns = 0;
   std::vector<Event> events;
   std::vector<std::int64_t> periods_within;  ///< Of the other every()s. No pass takes a step in which one is due.
+  std::string why_not_blocked;               ///< If none of its ways is a pass.
 
   int limit = ir::no_field;  ///< See ir::Stage; after storage, its slot.
   /// Its kernels do nothing once the limit is reached, so the host may launch turns without waiting to know.

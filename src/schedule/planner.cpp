@@ -33,10 +33,7 @@ void describe(Plan& plan, const Target& target) {
     const auto* tiled = launch == nullptr ? nullptr : std::get_if<TiledKernel>(&launch->kernel->body);
     if (tiled != nullptr) tilings.push_back(describe(tiled->tiling, target));
   });
-  for (const Action& action : actions) {
-    const auto* launch = std::get_if<Launch>(&action.what);
-    if (launch != nullptr && plan.why_not_blocked.empty()) plan.why_not_blocked = launch->kernel->why_not_blocked;
-  }
+  if (steps != plan.actions.end()) plan.why_not_blocked = std::get<Loop>(steps->what).why_not_blocked;
   plan.description = tilings.empty() ? "map" : fmt::format("{}", fmt::join(tilings, "; "));
 }
 

@@ -119,17 +119,29 @@ class Finder {
     }
   }
 
+  /// No tile could take it, and this names the cause.
+  void refuse_strides(const Stage& stage) const {
+    for (const Value load : program_.writes_own_cell(stage) ? program_.reads(stage) : std::vector<Value>()) {
+      const auto is_strided = [&](Value index) {
+        const std::optional<int> axis = ir::sole_axis(graph_[index]);
+        return axis && stage.box[*axis].count() > 2 * ir::longest_offset + 1 && graph_.stride(index, *axis) > 1;
+      };
+      if (on_grid_.contains(graph_[load].id()) && std::ranges::any_of(graph_[load].operands(), is_strided))
+        throw NoTile{fmt::format("{} reads {} with a stride, as from a finer grid", describe(program_, stage),
+                                 program_.field_of(load).name)};
+    }
+  }
+
   void sort_stages() {
     for (const Stage& stage : loop_.body) {
       if (std::ranges::none_of(program_.outputs(stage), [&](int field) { return on_grid_.contains(field); })) {
         small_.push_back(stage);
       } else if (stage.kind == Stage::Kind::reduce) {
         throw NoTile{"each turn waits for " + describe(program_, stage) + ", which needs every cell"};
-      } else if (!stage.stores()) {
-        throw NoTile{describe(program_, stage) + " does not work cell by cell"};
-      } else if (stage.base == ir::no_field && !program_.writes_own_cell(stage)) {
-        throw NoTile{describe(program_, stage) + " is not written cell by cell"};
+      } else if (!stage.stores() || (stage.base == ir::no_field && !program_.writes_own_cell(stage))) {
+        throw NoTile{why_it_stands_alone(program_, stage)};
       } else {
+        refuse_strides(stage);
         stages_.push_back(stage);
       }
     }

@@ -162,6 +162,16 @@ TEST_P(Measuring, AnExplanationSaysHowStepsShareAPassOrWhyTheyDoNot) {
   EXPECT_THAT(explain(compile(step, {.schedule = Schedule::map}), 8).text(), HasSubstr("map schedule was asked for"));
 }
 
+TEST_P(Measuring, AKernelIsNotTakenForOneThatHadItsAddress) {
+  auto a = counting({100}).named("a"), b = counting({100}).named("b");
+  const Explanation found = explain([&] {
+    for (Array<float>* array : {&a, &b}) compile([&] { *array = 1 - *array; }, {.tune = false}).run();
+  });
+  const json report = json::parse(found.json());
+  ASSERT_EQ(report["kernels"].size(), 2);
+  EXPECT_EQ(report["kernels"][0]["launches"], 1);
+}
+
 SHOAL_TEST_ON(Measuring, "cpu", "opencl", "cuda");
 
 // No fixture opens the device, since the variables count from the first one that a process opens.

@@ -157,6 +157,48 @@ TEST(Verdicts, SubnormalsAreNamedOnlyWhereTheyAreSlow) {
   EXPECT_THAT(judge(run).verdict, Not(HasSubstr("subnormal")));
 }
 
+Findings program_of(std::vector<KernelRecord> kernels, double bytes, double operations) {
+  Findings run{
+      .machines = {h100}, .kernels = std::move(kernels), .floor = Floor{kernel(bytes, operations, 0).counts, bytes}};
+  run.timing.median_seconds = run.kernel_seconds();
+  return run;
+}
+
+TEST(Gaps, KernelsAtFullBandwidthStillLoseWhatTheyStoreForEachOther) {
+  KernelRecord sweep = kernel(3.04e9, 1e9, 10 * 1.0025e-3);
+  sweep.launches = 10, sweep.why_it_ends = {"g at a.py:3 is on another grid"};
+  const Diagnosis found = diagnose(program_of({sweep}, 3.04e9, 10e9));
+  EXPECT_NEAR(found.gap.floor_seconds, 1e-3, 1e-9);
+  EXPECT_NEAR(found.gap[Loss::intermediates], 9e-3, 1e-9);
+  EXPECT_NEAR(found.gap[Loss::launches], 25e-6, 1e-9);
+  EXPECT_NEAR(found.possible_gain, 10.025, 1e-6);
+  EXPECT_THAT(found.whole.verdict, HasSubstr("move 10 times the bytes that the program needs"));
+  EXPECT_THAT(found.whole.advice, HasSubstr("ends since g at a.py:3 is on another grid"));
+}
+
+TEST(Gaps, WasteIsChargedAtItsKernelsSpeedAndAddsUpToTheTime) {
+  KernelRecord tiles = kernel(0.1e9, 120e9, 5.0025e-3);
+  tiles.counts.overlap = 1.25;
+  const Diagnosis found = diagnose(program_of({tiles, kernel(3.04e9, 0, 1.0025e-3)}, 0.1e9, 30e9));
+  EXPECT_NEAR(found.gap[Loss::halos], 1e-3, 1e-9);
+  EXPECT_NEAR(found.gap[Loss::copies], 1e-3, 1e-9);
+  EXPECT_NEAR(found.gap[Loss::recomputation], 3e-3, 1e-9);
+  EXPECT_NEAR(found.gap[Loss::below_limits], 0.5e-3, 1e-9);
+  EXPECT_NEAR(found.gap.floor_seconds, 0.5e-3, 1e-9);
+  EXPECT_THAT(found.whole.verdict, HasSubstr("do 4 times the arithmetic that the program needs"));
+  EXPECT_THAT(text_of(found), HasSubstr("50% recomputation"));
+}
+
+TEST(Gaps, ALibraryCountsAsNeededAndWaitsForALoopsEndAsLaunches) {
+  KernelRecord transform = kernel(1e9, 0, 3e-3);
+  transform.is_library = true;
+  Findings run = program_of({transform, kernel(3.04e9, 1e9, 1e-3)}, 3.04e9, 1e9);
+  EXPECT_NEAR(diagnose(run).possible_gain, 1, 1e-9);
+  run.down = {500, 4000, 8e-3}, run.timing.median_seconds += 8e-3;
+  EXPECT_NEAR(diagnose(run).gap[Loss::launches], 8e-3, 1e-9);
+  EXPECT_EQ(judge(run).bound, Bound::launch);
+}
+
 TEST(Verdicts, TheCostOfTimingComesOffTheShortKernels) {
   Findings run = run_of(h100, kernel(3e9, 0, 1.002e-3), 1.6e-3);
   run.kernels.push_back(kernel(512, 64, 100 * 5e-6, 1));

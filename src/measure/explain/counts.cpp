@@ -23,14 +23,9 @@ double add_arithmetic(Counts& counts, const ir::Graph& graph, std::span<const Va
   std::unordered_map<Value, double> chain_to;
   for (const Value value : graph.walk_to_loads(roots)) {
     const ir::Node& node = graph[value];
-    const bool is_index = !ir::is_float(node.type) && (node.uses & ir::uses_memory) == 0;
-    if (node.op < Op::cast || (node.uses & varying) == 0 || is_index) continue;
+    if (!is_arithmetic(node, varying)) continue;
+    counts.add_operation(graph, value, points);
     const double cost = schedule::operation_cost(node);
-    const bool is_wide = ir::size_of(ir::is_comparison(node.op) ? graph[node.in[0]].type : node.type) == 8;
-    (is_wide ? counts.double_slots : counts.single_slots) += cost * points;
-    if (node.op == Op::div || node.op == Op::sqrt)
-      (is_wide ? counts.double_divisions : counts.single_divisions) += points;
-    if (node.op != Op::cast && node.op != Op::neg) counts.operations += (node.op == Op::fma ? 2 : 1) * points;
     slots += cost;
     double chain = 0;
     for (const Value operand : node.operands()) chain = std::max(chain, chain_to[operand]);
@@ -41,8 +36,8 @@ double add_arithmetic(Counts& counts, const ir::Graph& graph, std::span<const Va
 
 class LoopCounter {
  public:
-  LoopCounter(const ir::Program& program, const schedule::LoopKernel& kernel)
-      : program_(program), graph_(program.graph), kernel_(kernel) {
+  LoopCounter(const ir::Program& program, const schedule::LoopKernel& kernel, std::int64_t steps)
+      : program_(program), graph_(program.graph), kernel_(kernel), steps_(steps) {
     for (const Part& part : kernel.parts) {
       for (const schedule::SerialLoop& loop : part.opens) own_counters_ |= ir::bit(loop.counter);
     }
@@ -52,7 +47,8 @@ class LoopCounter {
     double cells = 0, vectorized = 0;
     for (const Part& part : kernel_.parts) {
       const ir::Box box = box_of_launch(part.box);
-      const double points = part.share * points_in(box);
+      const double points =
+          part.share * points_in(box, (ir::uses_coordinates & ~ir::bit(ir::chunk_variable)) | ir::uses_counters);
       cells += points;
       vectorized += part.vectorizes ? points : 0;
       count_arithmetic(part, points);
@@ -75,19 +71,12 @@ class LoopCounter {
  private:
   using Footprints = std::map<int, Footprint>;
 
-  /// The host's loops launch the kernel once for each value of their counters.
+  /// The host's loops launch the kernel once for each value of their counters. One beside a pass ends with it.
   [[nodiscard]] ir::Box box_of_launch(ir::Box box) const {
+    box[ir::turn_in_pass].last = std::min(box[ir::turn_in_pass].last, steps_ - 1);
     for (const int counter : ir::variables_in(ir::uses_counters & ~own_counters_))
       box[counter] = {box[counter].first, box[counter].first};
     return box;
-  }
-
-  [[nodiscard]] static double points_in(const ir::Box& box) {
-    double points = 1;
-    for (int variable = 0; variable < ir::depth_variable; ++variable) {
-      if (variable != ir::chunk_variable) points *= static_cast<double>(box[variable].count());
-    }
-    return points;
   }
 
   void count_arithmetic(const Part& part, double points) {
@@ -95,9 +84,7 @@ class LoopCounter {
     for (const Store& store : part.stores) roots.push_back(store.value);
     const double chained = add_arithmetic(counts_, graph_, roots, ir::uses_coordinates | own_counters_, points);
     if (&part == &kernel_.largest_part()) counts_.chained = chained;
-    if (part.term == ir::no_value) return;
-    counts_.operations += points;
-    (ir::size_of(graph_[part.term].type) == 8 ? counts_.double_slots : counts_.single_slots) += points;
+    if (part.term != ir::no_value) counts_.add_terms(graph_[part.term].type, points);
   }
 
   void count_accesses(const Part& part, const ir::Box& box, double points) {
@@ -153,6 +140,7 @@ class LoopCounter {
   const ir::Program& program_;
   const ir::Graph& graph_;
   const schedule::LoopKernel& kernel_;
+  std::int64_t steps_;
   ir::Uses own_counters_ = 0;
   Counts counts_;
   Footprints read_, written_;
@@ -183,11 +171,13 @@ Counts count_tiles(const ir::Program& program, const schedule::TiledKernel& kern
                    std::int64_t steps) {
   const schedule::Chain& chain = kernel.chain;
   const auto cells = static_cast<double>(chain.frame.cells());
+  steps = std::min(steps, kernel.tiling.depth);
   const double repeats = static_cast<double>(steps) / kernel.tiling.granule();
   const schedule::CellBytes bytes = schedule::cell_bytes(program, chain);
+  const double sunk = bytes.each_turn * cells * repeats;
   Counts counts{.bytes_read = bytes.loaded * cells,
-                .bytes_written = bytes.stored * cells,
-                .bytes_used = bytes.over(chain.frame),
+                .bytes_written = bytes.stored * cells + sunk,
+                .bytes_used = bytes.over(chain.frame) + sunk,
                 .overlap = overlap_of(program.graph, kernel, target, repeats),
                 .steps = steps};
   ir::Graph graph = program.graph;  // Deciding the tests of position adds to it.
@@ -195,15 +185,43 @@ Counts count_tiles(const ir::Program& program, const schedule::TiledKernel& kern
     const Value inside = chain.frame.as_usual(graph, chain[stage].value);
     add_arithmetic(counts, graph, {&inside, 1}, ir::bit(kernel.tiling.lane_axis), cells * repeats);
   }
+  for (const schedule::Chain::Sink& sink : chain.sinks) {
+    using enum schedule::Chain::Sink::Kind;
+    if (sink.kind == totals || sink.kind == column_sums) counts.add_terms(chain[sink.field].type, cells * repeats);
+  }
   return counts;
 }
 
 }  // namespace
 
+void Counts::add_operation(const ir::Graph& graph, Value value, double points) {
+  const ir::Node& node = graph[value];
+  const bool is_wide = ir::size_of(ir::is_comparison(node.op) ? graph[node.in[0]].type : node.type) == 8;
+  (is_wide ? double_slots : single_slots) += schedule::operation_cost(node) * points;
+  if (node.op == Op::div || node.op == Op::sqrt) (is_wide ? double_divisions : single_divisions) += points;
+  if (node.op != Op::cast && node.op != Op::neg) operations += (node.op == Op::fma ? 2 : 1) * points;
+}
+
+void Counts::add_terms(DType type, double points) {
+  operations += points;
+  (ir::size_of(type) == 8 ? double_slots : single_slots) += points;
+}
+
+bool is_arithmetic(const ir::Node& node, ir::Uses varying) {
+  const bool is_index = !ir::is_float(node.type) && (node.uses & ir::uses_memory) == 0;
+  return node.op >= Op::cast && (node.uses & varying) != 0 && !is_index;
+}
+
+double points_in(const ir::Box& box, ir::Uses varying) {
+  double points = 1;
+  for (const int variable : ir::variables_in(varying)) points *= static_cast<double>(box[variable].count());
+  return points;
+}
+
 Counts count_work(const schedule::Plan& plan, const schedule::Kernel& kernel, const Target& target,
                   std::int64_t steps) {
   if (const auto* loops = std::get_if<schedule::LoopKernel>(&kernel.body))
-    return LoopCounter(plan.program, *loops).count();
+    return LoopCounter(plan.program, *loops, steps).count();
   return count_tiles(plan.program, std::get<schedule::TiledKernel>(kernel.body), target, steps);
 }
 

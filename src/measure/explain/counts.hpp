@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "ir/program.hpp"
 #include "support/target.hpp"
 
 namespace shoal::schedule {
@@ -33,7 +34,17 @@ struct Counts {
   std::int64_t steps = 1;
 
   [[nodiscard]] double bytes() const { return bytes_read + bytes_written; }
+  [[nodiscard]] double slots() const { return single_slots + double_slots; }
+  /// One value of the graph, at so many points.
+  void add_operation(const ir::Graph& graph, ir::Value value, double points);
+  /// So many terms of a reduction.
+  void add_terms(DType type, double points);
 };
+
+/// Whether a node is an operation that counts: it is no index, and depends on a variable in `varying`.
+bool is_arithmetic(const ir::Node& node, ir::Uses varying);
+/// Along the variables in `varying`.
+double points_in(const ir::Box& box, ir::Uses varying);
 
 /// `steps` are those of this launch.
 Counts count_work(const schedule::Plan& plan, const schedule::Kernel& kernel, const Target& target, std::int64_t steps);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "measure/explain/findings.hpp"
+#include "measure/explain/gap.hpp"
 
 namespace shoal::measure {
 
@@ -12,13 +12,14 @@ struct Judgement {
 
 /// How near one kernel comes to the device's limits.
 struct KernelDiagnosis : Judgement {
+  std::string label;      ///< Its name, after its number if there are several.
   double seconds = 0;     ///< Of one launch.
   std::size_t level = 0;  ///< Where its data lives.
   double bandwidth_share = 0;
   double arithmetic_share = 0;
-  double least_seconds = 0;  ///< Of a launch that used the whole device, and moved no byte in vain.
-  int units = 0;             ///< The threads or multiprocessors that it has work for.
-  double occupancy = 0;      ///< The share of a multiprocessor's threads that its blocks can fill; 0 if unknown.
+  double launch_seconds = 0;  ///< Of an empty kernel with as many tasks.
+  int units = 0;              ///< The threads or multiprocessors that it has work for.
+  double occupancy = 0;       ///< The share of a multiprocessor's threads that its blocks can fill; 0 if unknown.
 };
 
 }  // namespace shoal::measure
@@ -26,9 +27,9 @@ struct KernelDiagnosis : Judgement {
 struct shoal::detail::Diagnosis {
   measure::Findings findings;                     ///< With the kernels in order of time, the longest first.
   std::vector<measure::KernelDiagnosis> kernels;  ///< In the same order.
+  measure::Gap gap;
   measure::Judgement whole;
   double possible_gain = 1;
-  double host_seconds = 0;  ///< In which the devices neither compute nor copy.
 };
 
 namespace shoal::measure {
@@ -38,7 +39,10 @@ using detail::Diagnosis;
 /// Timing each piece slows a run, and the machine's speed varies. This makes the pieces fit the run's true `timing`.
 void fit_to(const Timing& timing, Findings& findings);
 
-KernelDiagnosis diagnose(const KernelRecord& kernel, const Machine& machine);
+/// On the whole device at its limits, without halos.
+double arithmetic_seconds(const Counts& counts, const Limits& limits);
+
+KernelDiagnosis diagnose(const KernelRecord& kernel, const Machine& machine, const std::string& label);
 Diagnosis diagnose(Findings findings);
 
 /// Whether lanes waste so much of what they fetch that it is worth a word.

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <shoal/measure.hpp>
 #include <string>
 #include <vector>
 
-#include "measure/explain/counts.hpp"
+#include "measure/explain/floor.hpp"
 #include "measure/timing/limits.hpp"
 
 /// All that was counted and timed. It is plain data, so verdicts can be tested on figures from absent hardware.
@@ -16,12 +17,21 @@ struct Machine {
   Limits limits;
 };
 
+struct Statement {
+  std::string target;
+  std::string place;  ///< "model.cpp:12", if it is known.
+
+  [[nodiscard]] std::string text() const { return place.empty() ? target : target + " at " + place; }
+  friend bool operator==(const Statement&, const Statement&) = default;
+};
+
 /// The launches of one kernel on one size of problem.
 struct KernelRecord {
   std::size_t machine = 0;
   std::string name;
-  std::vector<std::string> statements;  ///< "eta at model.cpp:12"
+  std::vector<Statement> statements;
   std::string schedule;
+  std::vector<std::string> why_it_ends;  ///< One kernel may serve several groups.
   std::string why_not_blocked;
   bool evolves = false;  ///< It reads an array that its step writes, so steps might share a pass over memory.
   Counts counts;
@@ -50,6 +60,7 @@ struct Findings {
   std::vector<Machine> machines;
   std::vector<KernelRecord> kernels;
   Transfers up, down;
+  std::optional<Floor> floor;  ///< Of a program.
   bool is_interpreted = false;
   /// How many times longer the kernels take than with subnormal numbers flushed; 0 if that was not tried.
   double subnormal_slowdown = 0;
@@ -59,6 +70,28 @@ struct Findings {
     double seconds = 0;
     for (const KernelRecord& kernel : kernels) seconds += kernel.seconds;
     return seconds;
+  }
+  /// In which the devices neither compute nor copy.
+  [[nodiscard]] double host_seconds() const {
+    return std::max(timing.median_seconds - kernel_seconds() - transfer_seconds(), 0.0);
+  }
+  [[nodiscard]] double launches() const {
+    double count = 0;
+    for (const KernelRecord& kernel : kernels) count += kernel.launches;
+    return count;
+  }
+  /// The bytes and operations of all launches, but for libraries' and those of halos.
+  [[nodiscard]] Counts totals() const {
+    Counts sum;
+    for (const KernelRecord& kernel : kernels) {
+      for (double Counts::*amount :
+           {&Counts::bytes_read, &Counts::bytes_written, &Counts::bytes_used, &Counts::operations})
+        sum.*amount += kernel.is_library ? 0 : kernel.launches * kernel.counts.*amount;
+    }
+    return sum;
+  }
+  [[nodiscard]] std::span<const LoopRecord> loops() const {
+    return floor ? std::span(floor->loops) : std::span<const LoopRecord>();
   }
 };
 

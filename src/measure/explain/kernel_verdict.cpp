@@ -31,6 +31,19 @@ std::size_t level_holding(const KernelRecord& kernel, const Limits& limits, doub
   return at;
 }
 
+// A CPU's dividers work beside its other pipes, and their speed differs threefold between makes.
+double divider_seconds(const Counts& counts, const Limits& limits) {
+  if (limits.float_division_rate == 0) return 0;
+  return counts.single_divisions / limits.float_division_rate + counts.double_divisions / limits.double_division_rate;
+}
+
+double pipe_seconds(const Counts& counts, const Limits& limits) {
+  const double spared = limits.float_division_rate > 0 ? schedule::division_cost - 1 : 0;
+  const double double_rate = limits.double_rate > 0 ? limits.double_rate : limits.float_rate;
+  return 2 * ((counts.single_slots - spared * counts.single_divisions) / limits.float_rate +
+              (counts.double_slots - spared * counts.double_divisions) / double_rate);
+}
+
 class KernelJudge {
  public:
   KernelJudge(const KernelRecord& kernel, const Machine& machine)
@@ -75,26 +88,8 @@ class KernelJudge {
     result_.level = level_holding(kernel_, limits_, device_share, rate());
     result_.bandwidth_share = rate() / (level().bandwidth * (level().is_per_unit ? device_share : 1));
 
-    const double arithmetic = std::max(pipe_seconds(), divider_seconds());
-    result_.arithmetic_share = counts_.overlap * arithmetic / device_share / result_.seconds;
-    const bool is_counted = counts_.bytes() > 0 && !kernel_.is_library;
-    result_.least_seconds =
-        is_counted ? std::min(std::max(arithmetic, counts_.bytes_used / level().bandwidth), result_.seconds)
-                   : result_.seconds;
-  }
-
-  // A CPU's dividers work beside its other pipes, and their speed differs threefold between makes.
-  [[nodiscard]] bool has_dividers() const { return limits_.float_division_rate > 0; }
-  [[nodiscard]] double divider_seconds() const {
-    if (!has_dividers()) return 0;
-    return counts_.single_divisions / limits_.float_division_rate +
-           counts_.double_divisions / limits_.double_division_rate;
-  }
-  [[nodiscard]] double pipe_seconds() const {
-    const double spared = has_dividers() ? schedule::division_cost - 1 : 0;
-    const double double_rate = limits_.double_rate > 0 ? limits_.double_rate : limits_.float_rate;
-    return 2 * ((counts_.single_slots - spared * counts_.single_divisions) / limits_.float_rate +
-                (counts_.double_slots - spared * counts_.double_divisions) / double_rate);
+    result_.arithmetic_share = counts_.overlap * arithmetic_seconds(counts_, limits_) / device_share / result_.seconds;
+    result_.launch_seconds = cost_of_launch();
   }
 
   [[nodiscard]] const Level& level() const { return limits_.levels[result_.level]; }
@@ -179,10 +174,10 @@ class KernelJudge {
     result_.verdict =
         fmt::format("does {}, which keeps the arithmetic units {:.0f}% busy.",
                     runtime::readable_rate(counts_.operations / result_.seconds), 100 * result_.arithmetic_share);
-    const double slots = counts_.single_slots + counts_.double_slots;
     if (is_scalar()) {
       result_.advice = "It runs without vectors: write and read adjacent elements along the last axis.";
-    } else if (slots > 2 * counts_.operations || divider_seconds() > pipe_seconds()) {
+    } else if (counts_.slots() > 2 * counts_.operations ||
+               divider_seconds(counts_, limits_) > pipe_seconds(counts_, limits_)) {
       result_.advice =
           "Divisions and functions take most of the time: compute those that don't change once, into an array.";
     } else if (result_.arithmetic_share < at_limit && counts_.chained > 0.8) {
@@ -194,6 +189,8 @@ class KernelJudge {
     } else if (is_mostly_double() && limits_.double_rate > 0) {
       result_.advice = fmt::format("Use float, if it is exact enough: its arithmetic is {:.2g} times as fast here.",
                                    limits_.float_rate / limits_.double_rate);
+    } else if (result_.arithmetic_share < near_limit) {
+      result_.advice = "Read fewer neighbours or arrays for each cell: loads from the caches take time too.";
     } else {
       result_.advice = "Do fewer operations for each cell.";
     }
@@ -225,6 +222,10 @@ class KernelJudge {
 
 }  // namespace
 
+double arithmetic_seconds(const Counts& counts, const Limits& limits) {
+  return std::max(pipe_seconds(counts, limits), divider_seconds(counts, limits));
+}
+
 bool is_uncoalesced(const Counts& counts) { return counts.coalescing < 0.6; }
 
 std::string describe_scatter(const Counts& counts) {
@@ -234,9 +235,10 @@ std::string describe_scatter(const Counts& counts) {
                      counts.scattered_array);
 }
 
-KernelDiagnosis diagnose(const KernelRecord& kernel, const Machine& machine) {
+KernelDiagnosis diagnose(const KernelRecord& kernel, const Machine& machine, const std::string& label) {
   KernelDiagnosis diagnosis = KernelJudge(kernel, machine).judge();
-  diagnosis.verdict = kernel.name + " " + diagnosis.verdict;
+  diagnosis.label = label;
+  diagnosis.verdict = label + " " + diagnosis.verdict;
   return diagnosis;
 }
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "measure/escape.hpp"
 #include "measure/explain/diagnosis.hpp"
 #include "runtime/system.hpp"
 
@@ -30,13 +29,20 @@ struct LogAxis {
 };
 
 struct Point {
-  std::string name;
+  std::string mark, name;
   double intensity, rate;
+  const char* colour = "#c4421a";
 };
 
 std::string line(double x1, double y1, double x2, double y2, const char* kind) {
   return fmt::format("<line class=\"{}\" x1=\"{:.1f}\" y1=\"{:.1f}\" x2=\"{:.1f}\" y2=\"{:.1f}\"/>\n", kind, x1, y1, x2,
                      y2);
+}
+
+std::string xml_text(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) escaped += c == '<' ? "&lt;" : c == '&' ? "&amp;" : std::string{c};
+  return escaped;
 }
 
 std::string label(double x, double y, std::string_view text, const char* anchor, double degrees = 0) {
@@ -81,7 +87,7 @@ std::string roofs(const Limits& limits, const LogAxis& x, const LogAxis& y) {
   return svg;
 }
 
-/// The device of the longest kernel, with its kernels that do arithmetic.
+/// The device of the longest kernel, with its kernels that do arithmetic, and the program as a whole.
 std::string plot(const Diagnosis& diagnosis) {
   const Findings& run = diagnosis.findings;
   const std::size_t which = run.kernels.empty() ? 0 : run.kernels[0].machine;
@@ -90,8 +96,13 @@ std::string plot(const Diagnosis& diagnosis) {
   for (std::size_t at = 0; at < run.kernels.size() && points.size() < most_points; ++at) {
     const Counts& counts = run.kernels[at].counts;
     if (run.kernels[at].machine != which || counts.operations <= 0 || counts.bytes() <= 0) continue;
-    points.push_back(
-        {run.kernels[at].name, counts.operations / counts.bytes(), counts.operations / diagnosis.kernels[at].seconds});
+    points.push_back({std::to_string(at + 1), run.kernels[at].name, counts.operations / counts.bytes(),
+                      counts.operations / diagnosis.kernels[at].seconds});
+  }
+  if (run.floor && run.floor->counts.operations > 0) {
+    const Counts& needed = run.floor->counts;
+    points.push_back({"P", "what the program needs", needed.operations / std::max(needed.bytes(), 1.0),
+                      needed.operations / run.timing.median_seconds, "#222"});
   }
   LogAxis x{0.01, 100, left, right}, y{1e30, 0, bottom, top};
   for (const Point& point : points) {
@@ -105,10 +116,11 @@ std::string plot(const Diagnosis& diagnosis) {
   std::string svg = label(left, 26, run.machines[which].target.hardware, "start") + grid(x, y) + roofs(limits, x, y);
   for (std::size_t at = 0; at < points.size(); ++at) {
     const double across = x(points[at].intensity), down = y(points[at].rate);
-    svg += fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"4.5\" fill=\"#c4421a\"/>\n", across, down) +
-           label(across + 7, down + 12, std::to_string(at + 1), "start") +
-           label(right + 14, top + 12 + 18 * static_cast<double>(at), fmt::format("{} {:.28}", at + 1, points[at].name),
-                 "start");
+    svg +=
+        fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"4.5\" fill=\"{}\"/>\n", across, down, points[at].colour) +
+        label(across + 7, down + 12, points[at].mark, "start") +
+        label(right + 14, top + 12 + 18 * static_cast<double>(at),
+              fmt::format("{} {:.28}", points[at].mark, points[at].name), "start");
   }
   return svg;
 }

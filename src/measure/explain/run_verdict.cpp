@@ -16,15 +16,9 @@ using Subject = Findings::Subject;
 
 /// The most that the marks around a kernel add to its time.
 constexpr double marking_seconds = 3e-6;
-/// The most host time that is put down to stating one statement, and to the new memory for one byte of a transfer.
-constexpr double statement_seconds = 50e-6, fresh_byte_seconds = 2e-9;
 constexpr double notable_slowdown = 1.3;
-
-double count_launches(const Findings& findings) {
-  double launches = 0;
-  for (const KernelRecord& kernel : findings.kernels) launches += kernel.launches;
-  return launches;
-}
+/// Of the run's time.
+constexpr double notable_share = 0.2;
 
 void scale_pieces(Findings& findings, double factor) {
   for (KernelRecord& kernel : findings.kernels) kernel.seconds *= factor;
@@ -38,15 +32,10 @@ class RunJudge {
       : diagnosis_(diagnosis), findings_(diagnosis.findings), whole_(std::max(findings_.timing.median_seconds, 1e-12)) {
     for (std::size_t at = 0; at < diagnosis.kernels.size(); ++at)
       seconds(diagnosis.kernels[at].bound) += findings_.kernels[at].seconds;
-    own_code_ = diagnosis.host_seconds;
-    const auto take_from_host = [&](double most) {
-      const double taken = std::min(own_code_, most);
-      own_code_ -= taken;
-      return taken;
-    };
-    seconds(Bound::transfer) += findings_.transfer_seconds() + take_from_host(fresh_byte_seconds * bytes_transferred());
-    seconds(Bound::launch) += take_from_host(
-        findings_.subject == Subject::program ? own_code_ : statement_seconds * count_launches(findings_));
+    const Gap& gap = diagnosis.gap;
+    seconds(Bound::transfer) += gap[Loss::transfers];
+    seconds(Bound::launch) +=
+        findings_.host_seconds() + findings_.transfer_seconds() - gap[Loss::transfers] - gap[Loss::own_code];
   }
 
   Judgement judge() {
@@ -61,10 +50,10 @@ class RunJudge {
               flush_advice};
     }
     const auto bound = static_cast<Bound>(std::ranges::max_element(seconds_) - seconds_.begin());
-    if (own_code_ > seconds(bound)) {
+    if (const double own_code = diagnosis_.gap[Loss::own_code]; own_code > seconds(bound)) {
       return {
           Bound::latency,
-          fmt::format("the device waits for the program's own code, which takes {} of the time.", percent(own_code_)),
+          fmt::format("the device waits for the program's own code, which takes {} of the time.", percent(own_code)),
           "Move that work into statements, or do it less often."};
     }
     return bound == Bound::transfer ? blame_transfers()
@@ -95,7 +84,7 @@ class RunJudge {
   }
 
   Judgement blame_launches() {
-    const double launches = count_launches(findings_);
+    const double launches = findings_.launches();
     std::string verdict = fmt::format("{} of the time goes to starting kernels, {:.0f} of them at {} each.",
                                       percent(seconds(Bound::launch)), launches,
                                       readable_seconds(seconds(Bound::launch) / std::max(launches, 1.0)));
@@ -125,18 +114,43 @@ class RunJudge {
           " It meets subnormal numbers, which slow some processors; explain() its Program to find out.";
       judgement.advice = flush_advice;
     }
+    if (findings_.floor) blame_waste(*findings_.floor, kernel, judgement);
     return judgement;
   }
 
+  /// Kernels may run at the device's limits, and yet do much that the program does not need.
+  void blame_waste(const Floor& floor, const KernelRecord& kernel, Judgement& judgement) const {
+    const Gap& gap = diagnosis_.gap;
+    const Loss loss = std::ranges::max({Loss::intermediates, Loss::recomputation, Loss::copies}, {},
+                                       [&](Loss each) { return gap[each]; });
+    if (gap[loss] < notable_share * whole_) return;
+    const Counts done = findings_.totals();
+    judgement.verdict += loss == Loss::recomputation
+                             ? fmt::format(" The kernels do {:.2g} times the arithmetic that the program needs.",
+                                           done.operations / floor.counts.operations)
+                             : fmt::format(" The kernels move {:.2g} times the bytes that the program needs.",
+                                           done.bytes() / floor.counts.bytes());
+    if (loss == Loss::recomputation) {
+      judgement.advice = "Assign to an array of its own a costly value that is read at several cells or lines.";
+    } else if (loss == Loss::copies) {
+      judgement.advice = "Copy less: exchange arrays with swap(), or run more steps at a call.";
+    } else if (!kernel.why_it_ends.empty()) {
+      judgement.advice = fmt::format("Let more statements share a pass over memory. This kernel ends since {}.",
+                                     kernel.why_it_ends[0]);
+    } else {
+      judgement.advice = "Let more statements share a pass over memory: each kernel says why it ends.";
+    }
+  }
+
   void advise_fewer_passes(const KernelRecord& kernel, Judgement& judgement) const {
-    if (findings_.subject != Subject::program && count_launches(findings_) > 1) {
+    if (findings_.subject != Subject::program && findings_.launches() > 1) {
       judgement.advice =
           "Put the statements in one compile(), and run many steps at a call, so that they share passes over memory.";
-    } else if (kernel.evolves && findings_.steps == 1) {
+    } else if (kernel.evolves && findings_.steps == 1 && findings_.loops().size() < 2) {
       judgement.advice = "Run many steps at a call, so that they can share a pass over memory.";
     } else if (kernel.evolves && !kernel.why_not_blocked.empty()) {
       judgement.advice =
-          fmt::format("Let several steps share a pass over memory. They don't, since {}.", kernel.why_not_blocked);
+          fmt::format("Move fewer bytes. Its loop is not blocked in time, since {}.", kernel.why_not_blocked);
     }
   }
 
@@ -144,17 +158,12 @@ class RunJudge {
   const Findings& findings_;
   double whole_;
   std::array<double, static_cast<std::size_t>(Bound::transfer) + 1> seconds_{};
-  double own_code_ = 0;
 };
 
 double possible_gain(const Diagnosis& diagnosis) {
   const Findings& findings = diagnosis.findings;
-  if (findings.kernels.empty()) return 1;
-  double least = 0;
-  for (std::size_t at = 0; at < findings.kernels.size(); ++at)
-    least += findings.kernels[at].launches * diagnosis.kernels[at].least_seconds;
-  least = std::max(least, findings.machines[findings.kernels[0].machine].limits.launch_seconds);
-  return std::max({findings.timing.median_seconds / least, findings.subnormal_slowdown, 1.0});
+  const double least = diagnosis.gap.floor_seconds + diagnosis.gap.library_seconds;
+  return least > 0 ? std::max({findings.timing.median_seconds / least, findings.subnormal_slowdown, 1.0}) : 1;
 }
 
 }  // namespace
@@ -170,7 +179,7 @@ void fit_to(const Timing& timing, Findings& findings) {
   if (observed > 0 && observed < whole) scale_pieces(findings, whole / observed);
   const auto busy = [&] { return findings.kernel_seconds() + findings.transfer_seconds(); };
   if (busy() <= whole) return;
-  const double each = std::min((busy() - whole) / std::max(count_launches(findings), 1.0), marking_seconds);
+  const double each = std::min((busy() - whole) / std::max(findings.launches(), 1.0), marking_seconds);
   for (KernelRecord& kernel : findings.kernels)
     kernel.seconds = std::max(kernel.seconds - each * kernel.launches, kernel.seconds / 4);
   if (busy() > whole) scale_pieces(findings, whole / busy());
@@ -180,9 +189,11 @@ Diagnosis diagnose(Findings findings) {
   std::ranges::stable_sort(findings.kernels, std::greater{}, &KernelRecord::seconds);
   Diagnosis diagnosis{.findings = std::move(findings)};
   const Findings& run = diagnosis.findings;
-  for (const KernelRecord& kernel : run.kernels)
-    diagnosis.kernels.push_back(diagnose(kernel, run.machines[kernel.machine]));
-  diagnosis.host_seconds = std::max(run.timing.median_seconds - run.kernel_seconds() - run.transfer_seconds(), 0.0);
+  for (const KernelRecord& kernel : run.kernels) {
+    const std::string number = run.kernels.size() > 1 ? fmt::format("#{} ", diagnosis.kernels.size() + 1) : "";
+    diagnosis.kernels.push_back(diagnose(kernel, run.machines[kernel.machine], number + kernel.name));
+  }
+  diagnosis.gap = find_gap(run, diagnosis.kernels);
   diagnosis.possible_gain = possible_gain(diagnosis);
   diagnosis.whole = RunJudge(diagnosis).judge();
   diagnosis.whole.verdict = fmt::format("{}-bound: {}", name_of(diagnosis.whole.bound), diagnosis.whole.verdict);

@@ -36,6 +36,7 @@ double warm_up(const Subject& subject) {
   if (seconds > long_run_seconds) return seconds;
   const double start = now();
   do {
+    if (subject.needs_first_values) start_afresh(subject, seconds);
     seconds = std::min(seconds, sample(subject, 1));
   } while (now() - start < warm_up_seconds);
   return seconds;
@@ -92,6 +93,7 @@ double cold_seconds(const Subject& subject, double warm_seconds) {
 double compile_seconds() { return static_cast<double>(counters.compile_nanoseconds) * 1e-9; }
 
 int runs_in_sample(const Subject& subject, double seconds) {
+  if (subject.needs_first_values) return 1;
   const std::vector<runtime::Backend*> devices = subject.devices();
   const bool has_queue =
       std::ranges::any_of(devices, [](runtime::Backend* device) { return device->target().is_gpu(); });
@@ -102,7 +104,7 @@ void start_afresh(const Subject& subject, double seconds) {
   constexpr double longest_run_in_cache = 2e-3;
   if (!subject.reset) return;
   subject.reset();
-  if (seconds < longest_run_in_cache) subject.run();
+  if (seconds < longest_run_in_cache && !subject.needs_first_values) subject.run();
   subject.wait();
 }
 

@@ -16,6 +16,8 @@ struct Subject {
   std::function<void()> reset;
   /// Those that it may use. Asked after the first run.
   std::function<std::vector<runtime::Backend*>()> devices;
+  /// It has a loop that ends by itself, so a run that follows another may find nothing left to do.
+  bool needs_first_values = false;
 };
 
 /// Leaves Timing::compile_seconds to the caller.

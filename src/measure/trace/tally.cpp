@@ -11,10 +11,16 @@ namespace {
 
 using Kind = runtime::Call::Kind;
 
-std::string describe(const schedule::Kernel::Source& source) {
-  if (source.origin.file == nullptr) return source.target;
+Statement describe(const schedule::Kernel::Source& source) {
+  if (source.origin.file == nullptr) return {source.target};
   const std::string_view path = source.origin.file;
-  return fmt::format("{} at {}:{}", source.target, path.substr(path.rfind('/') + 1), source.origin.line);
+  return {source.target, fmt::format("{}:{}", path.substr(path.rfind('/') + 1), source.origin.line)};
+}
+
+void add_reasons(std::vector<std::string>& reasons, const std::vector<std::string>& more) {
+  for (const std::string& reason : more) {
+    if (std::ranges::count(reasons, reason) == 0) reasons.push_back(reason);
+  }
 }
 
 std::string schedule_of(const schedule::Kernel& kernel, const Target& target) {
@@ -44,6 +50,7 @@ KernelRecord describe(const runtime::Launch& launch, const Target& target) {
   const schedule::Kernel& kernel = *from.plan->kernels[from.kernel];
   for (const schedule::Kernel::Source& source : kernel.sources) record.statements.push_back(describe(source));
   record.schedule = schedule_of(kernel, target);
+  if (!kernel.why_it_ends.empty()) record.why_it_ends = {kernel.why_it_ends};
   record.why_not_blocked = kernel.why_not_blocked;
   record.evolves = reads_what_a_step_writes(*from.plan, kernel);
   record.counts = count_work(*from.plan, kernel, target, from.steps);
@@ -62,8 +69,9 @@ void add_to_report(std::vector<KernelRecord>& kernels, KernelRecord added) {
   same->launches += added.launches;
   same->seconds += added.seconds;
   same->met_subnormals = same->met_subnormals || added.met_subnormals;
-  for (double Counts::*mean : {&Counts::operations, &Counts::single_slots, &Counts::double_slots,
-                               &Counts::single_divisions, &Counts::double_divisions, &Counts::overlap})
+  for (double Counts::*mean :
+       {&Counts::bytes_written, &Counts::bytes_used, &Counts::operations, &Counts::single_slots, &Counts::double_slots,
+        &Counts::single_divisions, &Counts::double_divisions, &Counts::overlap})
     same->counts.*mean += (added.counts.*mean - same->counts.*mean) * added.launches / same->launches;
 }
 
@@ -92,11 +100,27 @@ std::size_t Tally::number_of(runtime::Backend& device) {
 
 // Statements that differ only in where they slice have a plan each, but should share a line of the report.
 KernelRecord& Tally::record_like(KernelRecord wanted) {
-  KernelRecord*& record = by_description_[fmt::format(
-      "{} {} {} {} {} {} {}", wanted.machine, wanted.name, fmt::join(wanted.statements, " "), wanted.tasks,
-      wanted.counts.bytes_used, wanted.counts.operations, wanted.counts.steps)];
-  if (record == nullptr) record = &kernels_.emplace_back(std::move(wanted));
+  std::string description = fmt::format("{} {} {} {} {} {}", wanted.machine, wanted.name, wanted.tasks,
+                                        wanted.counts.bytes_used, wanted.counts.operations, wanted.counts.steps);
+  for (const Statement& statement : wanted.statements) description += " " + statement.text();
+  KernelRecord*& record = by_description_[description];
+  if (record == nullptr) return *(record = &kernels_.emplace_back(std::move(wanted)));
+  add_reasons(record->why_it_ends, wanted.why_it_ends);
   return *record;
+}
+
+KernelRecord& Tally::record_of(runtime::Backend& device, const runtime::Launch& launch) {
+  const auto find = [&]() -> KernelRecord& {
+    KernelRecord described = describe(launch, device.target());
+    described.machine = number_of(device);
+    return record_like(std::move(described));
+  };
+  const runtime::Provenance& from = launch.provenance;
+  if (from.plan == nullptr) return find();
+  const std::shared_ptr<const schedule::Kernel>& kernel = from.plan->kernels[from.kernel];
+  Known& known = by_launch_[{kernel.get(), from.steps}];
+  if (known.kernel.expired()) known = {kernel, &find()};
+  return *known.record;
 }
 
 /// Returns the bytes touched since the block last was, its own included.
@@ -132,16 +156,10 @@ double Tally::working_set(const runtime::Launch& launch, double bytes) {
 }
 
 KernelRecord& Tally::add(runtime::Backend& device, const runtime::Launch& launch) {
-  const runtime::Provenance& from = launch.provenance;
-  KernelRecord*& record = by_launch_[{launch.kernel, from.plan, from.kernel, from.steps, launch.tasks}];
-  if (record == nullptr) {
-    KernelRecord described = describe(launch, device.target());
-    described.machine = number_of(device);
-    record = &record_like(std::move(described));
-  }
-  record->working_set = working_set(launch, record->counts.bytes());
-  ++record->launches;
-  return *record;
+  KernelRecord& record = record_of(device, launch);
+  record.working_set = working_set(launch, record.counts.bytes());
+  ++record.launches;
+  return record;
 }
 
 KernelRecord& Tally::add(runtime::Backend& device, const runtime::Call& call) {

@@ -2,7 +2,7 @@
 
 #include <deque>
 #include <map>
-#include <tuple>
+#include <memory>
 
 #include "measure/explain/findings.hpp"
 #include "runtime/intercept.hpp"
@@ -28,16 +28,23 @@ class Tally {
     double bytes;
   };
 
+  /// Once its plan is gone, another kernel may have the same address.
+  struct Known {
+    std::weak_ptr<const schedule::Kernel> kernel;
+    KernelRecord* record = nullptr;
+  };
+
   std::size_t number_of(runtime::Backend& device);
   KernelRecord& record_like(KernelRecord wanted);
+  KernelRecord& record_of(runtime::Backend& device, const runtime::Launch& launch);
   double touch(void* handle, double bytes);
   double working_set(const runtime::Launch& launch, double bytes);
 
   std::vector<runtime::Backend*> devices_;
   std::deque<KernelRecord> kernels_;
   std::map<std::string, KernelRecord*> by_description_;
-  std::map<std::tuple<const void*, const void*, std::size_t, std::int64_t, std::int64_t>, KernelRecord*> by_launch_;
-  std::vector<Touch> touched_;  // The latest first.
+  std::map<std::pair<const schedule::Kernel*, std::int64_t>, Known> by_launch_;  // With the turns that it takes.
+  std::vector<Touch> touched_;                                                   // The latest first.
   Transfers up_, down_;
 };
 

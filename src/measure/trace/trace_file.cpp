@@ -6,8 +6,8 @@
 
 #include <cerrno>
 #include <cstring>
+#include <nlohmann/json.hpp>
 
-#include "measure/escape.hpp"
 #include "measure/timing/stopwatch.hpp"
 #include "runtime/system.hpp"
 
@@ -17,6 +17,10 @@ namespace {
 /// About 250 MB, which is as much as a browser opens.
 constexpr std::int64_t most_events = 2'000'000;
 constexpr std::size_t bytes_per_write = 64 << 10;
+
+std::string json_string(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
 
 }  // namespace
 

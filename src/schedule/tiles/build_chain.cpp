@@ -179,7 +179,8 @@ Chain build_chain(const Builder& builder, const Embedding& embedding, const Chai
     try {
       return ChainBuilder(builder, embedding, request, frame).run();
     } catch (const NeedsWrap& wrap) {
-      if (embedding.is_shifted(wrap.axis)) throw NoTile{"a strip lies along a periodic axis"};
+      if (const int field = embedding.shifted_along(wrap.axis); field != ir::no_field)
+        throw NoTile{builder.program.field(field).name + " is on a smaller grid, and the larger one is periodic"};
       frame.wraps[wrap.axis] = true;
     }
   }

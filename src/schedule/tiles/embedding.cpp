@@ -132,8 +132,9 @@ void Embedding::find_usual_cell(std::span<const Stage> stages) {
   for (int axis = 0; axis < frame.rank; ++axis) frame.usual[axis] = usual_position(edges[axis]);
 }
 
-bool Embedding::is_shifted(int axis) const {
-  return std::ranges::any_of(places_ | std::views::values, [&](const Place& place) { return place.origin[axis] != 0; });
+int Embedding::shifted_along(int axis) const {
+  const auto found = std::ranges::find_if(places_, [&](const auto& entry) { return entry.second.origin[axis] != 0; });
+  return found == places_.end() ? ir::no_field : found->first;
 }
 
 ir::Box Embedding::cells_of(int field) const {

@@ -18,8 +18,8 @@ class Embedding {
   Frame frame;
 
   [[nodiscard]] bool has(int field) const { return places_.contains(field); }
-  /// Whether some field starts elsewhere along an axis.
-  [[nodiscard]] bool is_shifted(int axis) const;
+  /// Some field that starts elsewhere along an axis, or no_field.
+  [[nodiscard]] int shifted_along(int axis) const;
   /// The cells of the frame that a field has.
   [[nodiscard]] ir::Box cells_of(int field) const;
   /// Its element at each of those.

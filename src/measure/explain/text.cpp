@@ -1,9 +1,8 @@
-// A diagnosis as text and as JSON.
+// A diagnosis as text.
 #include <fmt/format.h>
 
 #include <cmath>
 
-#include "measure/escape.hpp"
 #include "measure/explain/diagnosis.hpp"
 #include "runtime/system.hpp"
 
@@ -13,7 +12,9 @@ namespace {
 using runtime::readable_bytes;
 using runtime::readable_seconds;
 
-constexpr std::size_t most_kernels_in_text = 10;
+constexpr std::size_t most_kernels_in_text = 12, most_targets = 4;
+/// Of the time: a kernel that takes less gets one line, and a loss none.
+constexpr double least_share_in_full = 0.05, least_share_shown = 0.01;
 
 /// Folds `text` beside a label.
 std::string field(std::string_view label, std::string_view text) {
@@ -30,6 +31,31 @@ std::string field(std::string_view label, std::string_view text) {
 
 std::string counted(double count, std::string_view one, std::string_view many) {
   return fmt::format("{} {}", std::round(count * 100) / 100, count == 1 ? one : many);
+}
+
+/// "u, v at wave.cpp:12; eta at wave.cpp:14"
+std::string writes(const KernelRecord& kernel) {
+  std::vector<std::string> places, lines;
+  for (const Statement& first : kernel.statements) {
+    if (std::ranges::count(places, first.place) > 0) continue;
+    places.push_back(first.place);
+    std::vector<std::string> targets;
+    for (const Statement& statement : kernel.statements) {
+      if (statement.place == first.place) targets.push_back(statement.target);
+    }
+    if (const std::size_t count = targets.size(); count > most_targets) {
+      targets.resize(most_targets - 1);
+      targets.back() += fmt::format(" and {} more", count - targets.size());
+    }
+    lines.push_back(Statement{fmt::format("{}", fmt::join(targets, ", ")), first.place}.text());
+  }
+  return fmt::format("{}", fmt::join(lines, "; "));
+}
+
+std::string brief_text_of(const KernelRecord& kernel, std::size_t at, const Findings& run) {
+  return field(fmt::format("#{:<3}{:>4.0f}%", at + 1, 100 * kernel.seconds / run.timing.median_seconds),
+               (kernel.statements.empty() ? kernel.name : writes(kernel)) +
+                   (kernel.why_it_ends.empty() ? "" : ". Ends since " + kernel.why_it_ends[0]));
 }
 
 std::string resources(const KernelRecord& kernel, const KernelDiagnosis& diagnosis, const Target& target) {
@@ -56,11 +82,13 @@ std::string text_of(const KernelRecord& kernel, const KernelDiagnosis& diagnosis
   const Machine& machine = run.machines[kernel.machine];
   const Counts& counts = kernel.counts;
   const Level& level = machine.limits.levels[diagnosis.level];
-  std::string text = fmt::format("\n{}{}: {}-bound\n", kernel.name,
+  std::string text = fmt::format("\n{}{}: {}-bound\n", diagnosis.label,
                                  run.machines.size() > 1 ? " on " + machine.name : "", name_of(diagnosis.bound));
-  text += field("  writes", fmt::format("{}", fmt::join(kernel.statements, ", ")));
+  text += field("  computes", writes(kernel));
+  for (const std::string& reason : kernel.why_it_ends)
+    text += field(reason == kernel.why_it_ends[0] ? "  ends since" : "  or since", reason);
   text += field("  schedule", kernel.schedule);
-  text += field("  not blocked", kernel.why_not_blocked);
+  if (!run.floor) text += field("  not blocked", kernel.why_not_blocked);
   text += field("  time",
                 fmt::format("{} of {}; {:.0f}% of the run", counted(kernel.launches, "launch", "launches"),
                             readable_seconds(diagnosis.seconds), 100 * kernel.seconds / run.timing.median_seconds));
@@ -81,7 +109,7 @@ std::string text_of(const KernelRecord& kernel, const KernelDiagnosis& diagnosis
     text += field(
         "  blocking",
         fmt::format(
-            "{} steps to a pass, which single steps would match at {}/s; tiles compute {:.2f} times their own cells",
+            "{} turns to a pass, which single ones would match at {}/s; tiles compute {:.2f} times their own cells",
             counts.steps, readable_bytes(steps * counts.bytes() / diagnosis.seconds), counts.overlap));
   }
   if (!kernel.statements.empty()) text += field("  accesses", accesses(counts, machine.target));
@@ -106,90 +134,63 @@ std::string heading(const Findings& run) {
   return fmt::format("{}{}{}\n", subject, devices.empty() ? "" : " on ", fmt::join(devices, " and "));
 }
 
-/// One object, on one line unless its members have several.
-class JsonObject {
- public:
-  JsonObject& raw(std::string_view key, std::string_view json) {
-    members_.push_back(fmt::format("\"{}\": {}", key, json));
-    return *this;
-  }
-  JsonObject& text(std::string_view key, std::string_view value) { return raw(key, json_string(value)); }
-  JsonObject& flag(std::string_view key, bool value) { return raw(key, value ? "true" : "false"); }
-  JsonObject& number(std::string_view key, double value) {
-    return raw(key, std::isfinite(value) ? fmt::format("{}", value) : "null");
-  }
-  JsonObject& list(std::string_view key, const std::vector<std::string>& items, std::string_view between = ", ") {
-    return raw(key, fmt::format("[{}]", fmt::join(items, between)));
-  }
-  [[nodiscard]] std::string str(std::string_view between = ", ") const {
-    return fmt::format("{{{}}}", fmt::join(members_, between));
-  }
+std::string times(double ratio) { return fmt::format("{:.{}f} times", ratio, ratio < 10 ? 1 : 0); }
 
- private:
-  std::vector<std::string> members_;
-};
-
-std::string json_of(const Machine& machine) {
-  JsonObject bandwidths;
-  for (const Level& level : machine.limits.levels) bandwidths.number(level.name, level.bandwidth);
-  return JsonObject()
-      .text("name", machine.name)
-      .text("hardware", machine.target.hardware)
-      .number("units", machine.target.units)
-      .raw("bytes_per_second", bandwidths.str())
-      .number("float_operations_per_second", machine.limits.float_rate)
-      .number("double_operations_per_second", machine.limits.double_rate)
-      .number("launch_seconds", machine.limits.launch_seconds)
-      .str();
+std::string loops_of(const Findings& run) {
+  std::string text;
+  for (const LoopRecord& loop : run.loops()) {
+    if (loop.turns == 1) continue;
+    const std::string how = loop.passes < loop.turns ? " in " + counted(loop.passes, "pass", "passes") + " over memory"
+                            : loop.why_not_blocked.empty() ? ""
+                                                           : ", not blocked since " + loop.why_not_blocked;
+    text += field(text.empty() ? "loops" : "", loop.name + ": " + counted(loop.turns, "turn", "turns") + how);
+  }
+  return text;
 }
 
-std::string json_of(const KernelRecord& kernel, const KernelDiagnosis& diagnosis, const Machine& machine) {
-  std::vector<std::string> statements;
-  statements.reserve(kernel.statements.size());
-  for (const std::string& statement : kernel.statements) statements.push_back(json_string(statement));
-  const Counts& counts = kernel.counts;
-  return JsonObject()
-      .text("name", kernel.name)
-      .text("device", machine.name)
-      .text("bound", name_of(diagnosis.bound))
-      .text("verdict", diagnosis.verdict)
-      .list("statements", statements)
-      .text("schedule", kernel.schedule)
-      .text("why_not_blocked", kernel.why_not_blocked)
-      .number("launches", kernel.launches)
-      .number("steps_per_launch", static_cast<double>(counts.steps))
-      .number("seconds", diagnosis.seconds)
-      .number("bytes_read", counts.bytes_read)
-      .number("bytes_written", counts.bytes_written)
-      .number("operations", counts.operations)
-      .number("overlap", counts.overlap)
-      .text("level", machine.limits.levels[diagnosis.level].name)
-      .number("bandwidth_share", diagnosis.bandwidth_share)
-      .number("arithmetic_share", diagnosis.arithmetic_share)
-      .number("coalescing", counts.coalescing)
-      .number("vectorized", counts.vectorized)
-      .number("tasks", static_cast<double>(kernel.tasks))
-      .number("units", diagnosis.units)
-      .number("registers", kernel.registers)
-      .number("spilled_bytes", kernel.spilled_bytes)
-      .number("occupancy", diagnosis.occupancy)
-      .str();
+std::string floor_of(const Diagnosis& diagnosis) {
+  const Findings& run = diagnosis.findings;
+  const Gap& gap = diagnosis.gap;
+  const std::string seconds = readable_seconds(gap.floor_seconds);
+  if (!run.floor) return field("floor", seconds + ", for these kernels' own bytes and operations");
+  const Counts &needed = run.floor->counts, done = run.totals();
+  const auto beside = [](double amount, double least) { return least > 0 ? " (" + times(amount / least) + ")" : ""; };
+  return field("floor", fmt::format("{}: {} take {} in {}, and {:.3g} operations take {}", seconds,
+                                    readable_bytes(needed.bytes()), readable_seconds(gap.memory_seconds),
+                                    run.machines[0].limits.levels[gap.level].name, needed.operations,
+                                    readable_seconds(gap.arithmetic_seconds))) +
+         field("kernels", fmt::format("move {}{}, and do {:.3g} operations{}", readable_bytes(done.bytes()),
+                                      beside(done.bytes(), needed.bytes()), done.operations,
+                                      beside(done.operations, needed.operations)));
 }
 
-std::string json_of(const Timing& timing) {
-  return JsonObject()
-      .number("median_seconds", timing.median_seconds)
-      .number("spread", timing.spread)
-      .number("cold_seconds", timing.cold_seconds)
-      .number("compile_seconds", timing.compile_seconds)
-      .number("samples", timing.samples)
-      .flag("stable", timing.stable)
-      .flag("crowded", timing.crowded)
-      .number("launches", timing.launches)
-      .number("device_allocations", timing.device_allocations)
-      .number("host_allocations", timing.host_allocations.value_or(NAN))
-      .number("bytes_transferred", timing.bytes_transferred)
-      .str();
+std::string gap_of(const Diagnosis& diagnosis) {
+  const Gap& gap = diagnosis.gap;
+  const double whole = diagnosis.findings.timing.median_seconds;
+  std::vector<Loss> losses;
+  for (std::size_t at = 0; at < loss_count; ++at) {
+    if (gap.losses[at] >= least_share_shown * whole) losses.push_back(static_cast<Loss>(at));
+  }
+  std::ranges::stable_sort(losses, std::greater{}, [&](Loss loss) { return gap[loss]; });
+  std::string text;
+  for (const Loss loss : losses) {
+    text += field(text.empty() ? "gap" : "",
+                  fmt::format("{:>3.0f}% {}: {}", 100 * gap[loss] / whole, name_of(loss), meaning_of(loss)));
+  }
+  if (gap.library_seconds == 0) return text;
+  return text + field("libraries", readable_seconds(gap.library_seconds) + ", which count as needed");
+}
+
+std::string gain_of(const Diagnosis& diagnosis) {
+  const Findings& run = diagnosis.findings;
+  const Gap& gap = diagnosis.gap;
+  const double gain = diagnosis.possible_gain;
+  const std::string text = gain < 1.05 ? "nothing" : times(gain) + " at most";
+  if (!run.floor) return text + ", with these bytes and operations";
+  const bool might_block = std::ranges::any_of(run.loops(), [](const LoopRecord& loop) { return loop.passes > 1; });
+  const double blocked = run.timing.median_seconds / (gap.arithmetic_seconds + gap.library_seconds);
+  if (!might_block || gap.arithmetic_seconds == 0 || blocked < 1.2 * gain) return text;
+  return fmt::format("{}; up to {} if more turns could share a pass over memory", text, times(blocked));
 }
 
 }  // namespace
@@ -218,51 +219,26 @@ std::string text_of(const Diagnosis& diagnosis) {
                                           readable_seconds(run.timing.median_seconds),
                                           readable_seconds(run.timing.compile_seconds)));
   text += text_of("uploads", run.up) + text_of("downloads", run.down);
-  if (diagnosis.host_seconds > 0.02 * run.timing.median_seconds)
-    text += field("host alone", readable_seconds(diagnosis.host_seconds));
+  text += loops_of(run);
 
-  const std::size_t shown = std::min(run.kernels.size(), most_kernels_in_text);
-  double rest = run.kernel_seconds();
-  for (std::size_t at = 0; at < shown; ++at) {
+  std::size_t at = 0;
+  const auto is_long = [&] { return run.kernels[at].seconds >= least_share_in_full * run.kernel_seconds(); };
+  for (; at < run.kernels.size() && (at == 0 || is_long()); ++at)
     text += text_of(run.kernels[at], diagnosis.kernels[at], run);
-    rest -= run.kernels[at].seconds;
+  if (at < run.kernels.size()) text += "\n";
+  for (; at < std::min(run.kernels.size(), most_kernels_in_text); ++at) text += brief_text_of(run.kernels[at], at, run);
+  if (at < run.kernels.size()) {
+    double rest = 0;
+    for (const KernelRecord& kernel : std::span(run.kernels).subspan(at)) rest += kernel.seconds;
+    text += fmt::format("and {}, in {}\n",
+                        counted(static_cast<double>(run.kernels.size() - at), "shorter kernel", "shorter kernels"),
+                        readable_seconds(rest));
   }
-  if (const auto others = static_cast<double>(run.kernels.size() - shown); others > 0)
-    text += fmt::format("\nand {}, in {}\n", counted(others, "shorter kernel", "shorter kernels"),
-                        readable_seconds(std::max(rest, 0.0)));
 
-  text += "\n" + field("verdict", diagnosis.whole.verdict);
-  if (!run.kernels.empty()) {
-    const double gain = diagnosis.possible_gain;
-    text += field("left to gain", gain < 1.05 ? "nothing, with these bytes and operations"
-                                              : fmt::format("{:.{}f} times at most, with these bytes and operations",
-                                                            gain, gain < 10 ? 1 : 0));
-  }
+  text += "\n" + (diagnosis.gap.floor_seconds > 0 ? floor_of(diagnosis) : "") + gap_of(diagnosis);
+  text += field("verdict", diagnosis.whole.verdict);
+  if (!run.kernels.empty()) text += field("left to gain", gain_of(diagnosis));
   return text + field("try", diagnosis.whole.advice);
-}
-
-std::string json_of(const Diagnosis& diagnosis) {
-  constexpr int version = 1;
-  const Findings& run = diagnosis.findings;
-  std::vector<std::string> machines, kernels;
-  machines.reserve(run.machines.size());
-  for (const Machine& machine : run.machines) machines.push_back(json_of(machine));
-  for (std::size_t at = 0; at < run.kernels.size(); ++at)
-    kernels.push_back(json_of(run.kernels[at], diagnosis.kernels[at], run.machines[run.kernels[at].machine]));
-  return JsonObject()
-             .number("version", version)
-             .text("bound", name_of(diagnosis.whole.bound))
-             .text("verdict", diagnosis.whole.verdict)
-             .number("possible_gain", diagnosis.possible_gain)
-             .text("advice", diagnosis.whole.advice)
-             .number("steps", static_cast<double>(run.steps))
-             .raw("timing", json_of(run.timing))
-             .number("transfer_seconds", run.transfer_seconds())
-             .number("host_seconds", diagnosis.host_seconds)
-             .list("devices", machines)
-             .list("kernels", kernels, ",\n  ")
-             .str(",\n ") +
-         "\n";
 }
 
 }  // namespace shoal::measure
