@@ -24,8 +24,8 @@ Memory BorrowedBuffers::borrow(void* address, std::size_t bytes) {
     check(fetch(region), "update wrapped memory");
     return region.blocks.emplace_back(Memory{region.buffer, static_cast<std::size_t>(host - region.host), bytes, true});
   }
-  Result result = success;
-  Buffer buffer = api().create_buffer(context_, read_write | use_host_pointer, bytes, address, &result);
+  cl_int result = CL_SUCCESS;
+  cl_mem buffer = api().clCreateBuffer(context_, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes, address, &result);
   check(result, "wrap host memory");
   const Memory block{buffer, 0, bytes, true};
   regions_.push_back({buffer, host, bytes, {block}});
@@ -42,7 +42,7 @@ void BorrowedBuffers::give_back(const Memory& memory) noexcept {
     return block.offset == memory.offset && block.bytes == memory.bytes;
   }));
   if (!blocks.empty()) return;
-  api().release_buffer(region->buffer);
+  api().clReleaseMemObject(region->buffer);
   regions_.erase(region);
 }
 
@@ -50,22 +50,22 @@ void BorrowedBuffers::send(const void* handle) {
   for (Region& region : regions_) {
     if (region.buffer != handle || region.on_device) continue;
     for (const Memory& block : region.blocks)
-      check(api().write(queue_, region.buffer, queued, block.offset, block.bytes, region.host + block.offset, 0,
-                        nullptr, nullptr),
+      check(api().clEnqueueWriteBuffer(queue_, region.buffer, CL_NON_BLOCKING, block.offset, block.bytes,
+                                       region.host + block.offset, 0, nullptr, nullptr),
             "send wrapped memory to the device");
     region.on_device = true;
   }
 }
 
-Result BorrowedBuffers::fetch(Region& region) const {
-  if (!region.on_device) return success;
+cl_int BorrowedBuffers::fetch(Region& region) const {
+  if (!region.on_device) return CL_SUCCESS;
   for (const Memory& block : region.blocks) {
-    const Result result = api().read(queue_, region.buffer, blocking, block.offset, block.bytes,
-                                     region.host + block.offset, 0, nullptr, nullptr);
-    if (result != success) return result;
+    const cl_int result = api().clEnqueueReadBuffer(queue_, region.buffer, CL_BLOCKING, block.offset, block.bytes,
+                                                    region.host + block.offset, 0, nullptr, nullptr);
+    if (result != CL_SUCCESS) return result;
   }
   region.on_device = false;
-  return success;
+  return CL_SUCCESS;
 }
 
 void BorrowedBuffers::fetch_all() {

@@ -14,7 +14,7 @@ namespace shoal::runtime::opencl {
 /// not overlap, so a block inside an existing buffer shares it.
 class BorrowedBuffers {
  public:
-  BorrowedBuffers(Context context, Queue queue) : context_(context), queue_(queue) {}
+  BorrowedBuffers(cl_context context, cl_command_queue queue) : context_(context), queue_(queue) {}
 
   Memory borrow(void* address, std::size_t bytes);
   /// Waits for the work on it.
@@ -27,16 +27,16 @@ class BorrowedBuffers {
 
  private:
   struct Region {
-    Buffer buffer = nullptr;
+    cl_mem buffer = nullptr;
     std::byte* host = nullptr;
     std::size_t bytes = 0;
     std::vector<Memory> blocks;  ///< Only these parts are still the caller's to lend.
     bool on_device = false;
   };
-  Result fetch(Region& region) const;
+  cl_int fetch(Region& region) const;
 
-  Context context_;
-  Queue queue_;
+  cl_context context_;
+  cl_command_queue queue_;
   std::vector<Region> regions_;
 };
 

@@ -10,13 +10,13 @@ struct OpenClKernel final : Kernel {
   OpenClKernel(const OpenClKernel&) = delete;
   OpenClKernel& operator=(const OpenClKernel&) = delete;
   ~OpenClKernel() override {
-    if (function) api().release_function(function);
+    if (function) api().clReleaseKernel(function);
   }
 
-  Function function = nullptr;
+  cl_kernel function = nullptr;
 };
 
 /// From the disk cache, or compiled.
-std::unique_ptr<Kernel> build_kernel(const Device& device, Context context, const KernelSource& source);
+std::unique_ptr<Kernel> build_kernel(const Device& device, cl_context context, const KernelSource& source);
 
 }  // namespace shoal::runtime::opencl

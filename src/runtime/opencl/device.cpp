@@ -7,17 +7,17 @@ namespace shoal::runtime::opencl {
 namespace {
 
 std::vector<Device> find_devices() {
-  constexpr Uint room = 64;
-  std::array<Platform, room> platforms{};
-  Uint platform_count = 0;
-  if (api().platforms(room, platforms.data(), &platform_count) != success) platform_count = 0;
+  constexpr cl_uint room = 64;
+  std::array<cl_platform_id, room> platforms{};
+  cl_uint platform_count = 0;
+  if (api().clGetPlatformIDs(room, platforms.data(), &platform_count) != CL_SUCCESS) platform_count = 0;
 
   std::vector<Device> found;
-  for (Uint platform = 0; platform < std::min(platform_count, room); ++platform) {
-    std::array<DeviceId, room> ids{};
-    Uint count = 0;
-    if (api().devices(platforms[platform], any_type, room, ids.data(), &count) != success) continue;
-    for (Uint index = 0; index < std::min(count, room); ++index) found.push_back({platforms[platform], ids[index]});
+  for (cl_uint platform = 0; platform < std::min(platform_count, room); ++platform) {
+    std::array<cl_device_id, room> ids{};
+    cl_uint count = 0;
+    if (api().clGetDeviceIDs(platforms[platform], CL_DEVICE_TYPE_ALL, room, ids.data(), &count) != CL_SUCCESS) continue;
+    for (cl_uint index = 0; index < std::min(count, room); ++index) found.push_back({platforms[platform], ids[index]});
   }
   if (found.empty())
     fail(
@@ -30,25 +30,25 @@ std::vector<Device> find_devices() {
 }  // namespace
 
 bool Device::has_extension(std::string_view name) const {
-  return info<std::string>(DeviceInfo::extensions).find(name) != std::string::npos;
+  return info<std::string>(CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
 }
 
 bool Device::rounds_as_others_do() const {
-  const auto abilities = info<Bits>(DeviceInfo::float_abilities);
-  return (abilities & rounds_division) != 0 && (abilities & keeps_subnormals) != 0;
+  const auto abilities = info<cl_bitfield>(CL_DEVICE_SINGLE_FP_CONFIG);
+  return (abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0 && (abilities & CL_FP_DENORM) != 0;
 }
 
 Target Device::target() const {
   const auto block_threads =
-      static_cast<int>(std::min<std::size_t>(info<std::size_t>(DeviceInfo::max_block_threads), 1024));
-  const auto local_bytes = info<std::int64_t>(DeviceInfo::local_bytes);
+      static_cast<int>(std::min<std::size_t>(info<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE), 1024));
+  const auto local_bytes = info<std::int64_t>(CL_DEVICE_LOCAL_MEM_SIZE);
   // OpenCL doesn't tell what a whole multiprocessor holds; these are the figures of most GPUs.
   return {.dialect = Dialect::opencl,
-          .hardware = info<std::string>(DeviceInfo::name),
-          .units = std::max(info<int>(DeviceInfo::units), 1),
-          .memory_bytes = info<std::int64_t>(DeviceInfo::memory_bytes),
+          .hardware = info<std::string>(CL_DEVICE_NAME),
+          .units = std::max(info<int>(CL_DEVICE_MAX_COMPUTE_UNITS), 1),
+          .memory_bytes = info<std::int64_t>(CL_DEVICE_GLOBAL_MEM_SIZE),
           .l1_bytes = local_bytes,
-          .l2_bytes = info<std::int64_t>(DeviceInfo::cache_bytes),
+          .l2_bytes = info<std::int64_t>(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE),
           .max_block_threads = block_threads,
           .max_unit_threads = 2048,
           .unit_registers = 65536,
@@ -56,7 +56,7 @@ Target Device::target() const {
           .unit_shared_bytes = local_bytes,
           .has_double = has_extension("cl_khr_fp64"),
           .has_atomics64 = has_extension("cl_khr_int64_base_atomics"),
-          .emulated = (info<Bits>(DeviceInfo::type) & cpu_type) != 0};
+          .emulated = (info<cl_bitfield>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) != 0};
 }
 
 const std::vector<Device>& devices() {

@@ -9,14 +9,14 @@
 namespace shoal::runtime::opencl {
 
 struct Device {
-  Platform platform = nullptr;
-  DeviceId id = nullptr;
+  cl_platform_id platform = nullptr;
+  cl_device_id id = nullptr;
 
   template <class Value>
-  [[nodiscard]] Value info(DeviceInfo which) const {
-    return ask<Value>(api().device_info, id, which);
+  [[nodiscard]] Value info(cl_device_info which) const {
+    return ask<Value>(api().clGetDeviceInfo, id, which);
   }
-  [[nodiscard]] bool is_gpu() const { return (info<Bits>(DeviceInfo::type) & gpu_type) != 0; }
+  [[nodiscard]] bool is_gpu() const { return (info<cl_bitfield>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0; }
   [[nodiscard]] bool has_extension(std::string_view name) const;
   [[nodiscard]] bool rounds_as_others_do() const;
   [[nodiscard]] Target target() const;

@@ -19,32 +19,32 @@ namespace {
 /// Some drivers queue without limit, and a long run would fill the host's memory with commands.
 constexpr int launches_between_marks = 512;
 
-Buffer buffer_of(const Memory& memory) { return static_cast<Buffer>(memory.handle); }
+cl_mem buffer_of(const Memory& memory) { return static_cast<cl_mem>(memory.handle); }
 
-Context open_context(const Device& device) {
-  constexpr std::intptr_t platform_property = 0x1084;
-  const std::array<std::intptr_t, 3> properties{platform_property, reinterpret_cast<std::intptr_t>(device.platform), 0};
-  Result result = success;
-  Context context = api().create_context(properties.data(), 1, &device.id, nullptr, nullptr, &result);
+cl_context open_context(const Device& device) {
+  const std::array<cl_context_properties, 3> properties{CL_CONTEXT_PLATFORM,
+                                                        reinterpret_cast<cl_context_properties>(device.platform), 0};
+  cl_int result = CL_SUCCESS;
+  cl_context context = api().clCreateContext(properties.data(), 1, &device.id, nullptr, nullptr, &result);
   check(result, "open the device");
   return context;
 }
 
-Queue open_queue(const Device& device, Context context) {
-  Result result = success;
-  Queue queue = api().create_queue(context, device.id, queue_with_timing, &result);
+cl_command_queue open_queue(const Device& device, cl_context context) {
+  cl_int result = CL_SUCCESS;
+  cl_command_queue queue = api().clCreateCommandQueue(context, device.id, CL_QUEUE_PROFILING_ENABLE, &result);
   check(result, "make a queue");
   return queue;
 }
 
 /// A driver on the CPU runs and compiles kernels on threads of this process, and crashes if its own globals are
 /// destroyed meanwhile. Only the destructor of a thread-local object is sure to run before theirs.
-void finish_before_exit(Queue queue) {
+void finish_before_exit(cl_command_queue queue) {
   thread_local struct Finisher {
-    Queue queue = nullptr;
+    cl_command_queue queue = nullptr;
     pid_t process = ::getpid();
     ~Finisher() {
-      if (process == ::getpid()) api().finish(queue);
+      if (process == ::getpid()) api().clFinish(queue);
     }
   } finisher;
   finisher.queue = queue;
@@ -52,18 +52,19 @@ void finish_before_exit(Queue queue) {
 
 /// Moves rows by the calls for one direction.
 template <class Whole, class Pitched, class Host>
-Result transfer(Whole whole, Pitched pitched, Queue queue, const Memory& memory, const Rows& rows, Host* host) {
+cl_int transfer(Whole whole, Pitched pitched, cl_command_queue queue, const Memory& memory, const Rows& rows,
+                Host* host) {
   const auto plainly = [&](std::size_t offset, std::size_t bytes, Host* place) {
-    return whole(queue, buffer_of(memory), blocking, offset, bytes, place, 0, nullptr, nullptr);
+    return whole(queue, buffer_of(memory), CL_BLOCKING, offset, bytes, place, 0, nullptr, nullptr);
   };
   if (rows.count == 1 || rows.pitch == rows.bytes) return plainly(rows.offset, rows.bytes * rows.count, host);
   // The last row goes apart, since some drivers want room for a whole pitch after the start of each row.
   const std::size_t last = rows.count - 1;
   const std::array<std::size_t, 3> origin{rows.offset % rows.pitch, rows.offset / rows.pitch, 0}, corner{},
       region{rows.bytes, last, 1};
-  const Result result = pitched(queue, buffer_of(memory), blocking, origin.data(), corner.data(), region.data(),
+  const cl_int result = pitched(queue, buffer_of(memory), CL_BLOCKING, origin.data(), corner.data(), region.data(),
                                 rows.pitch, 0, rows.bytes, 0, host, 0, nullptr, nullptr);
-  return result == success ? plainly(rows.offset + last * rows.pitch, rows.bytes, host + last * rows.bytes) : result;
+  return result == CL_SUCCESS ? plainly(rows.offset + last * rows.pitch, rows.bytes, host + last * rows.bytes) : result;
 }
 
 class OpenClBackend final : public Backend {
@@ -77,8 +78,8 @@ class OpenClBackend final : public Backend {
         borrowed_(context_, queue_),
         recycler_(name_, target_.memory_bytes,
                   {[this](std::size_t bytes) { return obtain(bytes); },
-                   [](const Memory& memory) { api().release_buffer(buffer_of(memory)); },
-                   [this] { return unused_bytes(); }, device.info<std::size_t>(DeviceInfo::max_buffer_bytes)}) {}
+                   [](const Memory& memory) { api().clReleaseMemObject(buffer_of(memory)); },
+                   [this] { return unused_bytes(); }, device.info<std::size_t>(CL_DEVICE_MAX_MEM_ALLOC_SIZE)}) {}
 
   [[nodiscard]] const std::string& name() const override { return name_; }
   [[nodiscard]] const Target& target() const override { return target_; }
@@ -104,7 +105,8 @@ class OpenClBackend final : public Backend {
     constexpr std::uint32_t pattern = 0;
     const std::size_t width =
         (memory.offset | memory.bytes) % sizeof pattern == 0 && !memory.borrowed ? sizeof pattern : 1;
-    check(api().fill(queue_, buffer_of(memory), &pattern, width, memory.offset, memory.bytes, 0, nullptr, nullptr),
+    check(api().clEnqueueFillBuffer(queue_, buffer_of(memory), &pattern, width, memory.offset, memory.bytes, 0, nullptr,
+                                    nullptr),
           "clear memory");
   }
 
@@ -113,7 +115,8 @@ class OpenClBackend final : public Backend {
     const std::lock_guard lock(mutex_);
     borrowed_.send(to.handle);
     borrowed_.send(from.handle);
-    check(api().copy(queue_, buffer_of(from), buffer_of(to), from.offset, to.offset, from.bytes, 0, nullptr, nullptr),
+    check(api().clEnqueueCopyBuffer(queue_, buffer_of(from), buffer_of(to), from.offset, to.offset, from.bytes, 0,
+                                    nullptr, nullptr),
           "copy memory");
   }
 
@@ -121,7 +124,9 @@ class OpenClBackend final : public Backend {
     if (rows.bytes == 0 || rows.count == 0) return;
     const std::lock_guard lock(mutex_);
     borrowed_.send(to.handle);
-    check(transfer(api().write, api().write_rows, queue_, to, rows, static_cast<const std::byte*>(from)), "upload");
+    check(transfer(api().clEnqueueWriteBuffer, api().clEnqueueWriteBufferRect, queue_, to, rows,
+                   static_cast<const std::byte*>(from)),
+          "upload");
     count_transfer(rows);
   }
 
@@ -129,7 +134,9 @@ class OpenClBackend final : public Backend {
     if (rows.bytes == 0 || rows.count == 0) return;
     const std::lock_guard lock(mutex_);
     borrowed_.send(from.handle);
-    check(transfer(api().read, api().read_rows, queue_, from, rows, static_cast<std::byte*>(to)), "download");
+    check(transfer(api().clEnqueueReadBuffer, api().clEnqueueReadBufferRect, queue_, from, rows,
+                   static_cast<std::byte*>(to)),
+          "download");
     borrowed_.fetch_all();  // As on other devices, a program that has its result may touch what it has lent.
     count_transfer(rows);
   }
@@ -146,13 +153,14 @@ class OpenClBackend final : public Backend {
     const std::lock_guard lock(mutex_);  // The arguments are part of the kernel object, which threads share.
     for (const std::uint64_t handle : launch.words.first(launch.handles))
       borrowed_.send(reinterpret_cast<void*>(handle));
-    for (Uint index = 0; index < launch.words.size(); ++index)
-      check(api().set_argument(kernel.function, index, sizeof(std::uint64_t), &launch.words[index]), "set an argument");
+    for (cl_uint index = 0; index < launch.words.size(); ++index)
+      check(api().clSetKernelArg(kernel.function, index, sizeof(std::uint64_t), &launch.words[index]),
+            "set an argument");
 
     const std::size_t block = kernel.source.block_threads, threads = block * static_cast<std::size_t>(launch.tasks);
-    check(api().launch(queue_, kernel.function, 1, nullptr, &threads, &block, 0, nullptr, next_mark()),
+    check(api().clEnqueueNDRangeKernel(queue_, kernel.function, 1, nullptr, &threads, &block, 0, nullptr, next_mark()),
           "launch a kernel");
-    check(api().flush(queue_), "start a kernel");
+    check(api().clFlush(queue_), "start a kernel");
     count_launches();
   }
 
@@ -161,19 +169,19 @@ class OpenClBackend final : public Backend {
       const std::lock_guard lock(mutex_);
       borrowed_.fetch_all();
     }
-    check(api().finish(queue_), "finish its work");
+    check(api().clFinish(queue_), "finish its work");
   }
 
   std::unique_ptr<QueueClock> make_clock() override { return make_marker_clock(queue_); }
 
  private:
   /// Where a launch is to put its event, if it is one of those marked. Waits for the last such launch.
-  Event* next_mark() {
+  cl_event* next_mark() {
     if (++unmarked_launches_ < launches_between_marks) return nullptr;
     unmarked_launches_ = 0;
     if (mark_) {
-      api().wait_for_events(1, &mark_);
-      api().release_event(mark_);
+      api().clWaitForEvents(1, &mark_);
+      api().clReleaseEvent(mark_);
       mark_ = nullptr;
     }
     return &mark_;
@@ -181,9 +189,11 @@ class OpenClBackend final : public Backend {
 
   void* obtain(std::size_t bytes) const {
     if (bytes >= checked_host_bytes && bytes > static_cast<std::size_t>(unused_bytes())) return nullptr;
-    Result result = success;
-    Buffer buffer = api().create_buffer(context_, read_write, bytes, nullptr, &result);
-    if (result == allocation_failure || result == out_of_host_memory || result == invalid_buffer_size) return nullptr;
+    cl_int result = CL_SUCCESS;
+    cl_mem buffer = api().clCreateBuffer(context_, CL_MEM_READ_WRITE, bytes, nullptr, &result);
+    if (result == CL_MEM_OBJECT_ALLOCATION_FAILURE || result == CL_OUT_OF_HOST_MEMORY ||
+        result == CL_INVALID_BUFFER_SIZE)
+      return nullptr;
     check(result, "allocate memory");
     return buffer;
   }
@@ -196,11 +206,11 @@ class OpenClBackend final : public Backend {
   std::string name_;
   Device device_;
   Target target_;
-  Context context_;
-  Queue queue_;
+  cl_context context_;
+  cl_command_queue queue_;
   std::mutex mutex_;
   BorrowedBuffers borrowed_;
-  Event mark_ = nullptr;
+  cl_event mark_ = nullptr;
   int unmarked_launches_ = 0;
   Recycler recycler_;
   KernelTable kernels_;
