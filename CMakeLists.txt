@@ -27,6 +27,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
                     $<$<BOOL:${SHOAL_WERROR}>:-Werror>)
 
 find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(OPENCL_HEADERS CL/cl.h REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src)

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(shoal_cli ${cli_sources})

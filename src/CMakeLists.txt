@@ -11,7 +11,9 @@ target_compile_features(shoal PUBLIC cxx_std_20)
 target_include_directories(shoal
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(shoal PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(shoal SYSTEM PRIVATE ${OPENCL_HEADERS})
+target_link_libraries(shoal PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
+                                    $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 if(SHOAL_MODELS)
   include(models.cmake)

@@ -1,13 +1,13 @@
-# Grids, files and models: everything that needs more than fmt.
+# Grids, files and models: everything that needs more libraries than the core.
 option(SHOAL_GDAL "Read coordinate systems, GeoTIFF and other rasters through GDAL, if it is installed" ON)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
 pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
+pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo-ft fontconfig)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(tomlplusplus REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS grid/*.cpp solvers/*.cpp io/*.cpp report/*.cpp models/*.cpp)
 list(FILTER model_sources EXCLUDE REGEX "/io/raster/gdal/[^/]*$")
@@ -17,8 +17,8 @@ set_target_properties(shoal_models PROPERTIES EXPORT_NAME models)
 target_include_directories(shoal_models PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(shoal_models
   PUBLIC shoal::shoal
-  PRIVATE fmt::fmt Threads::Threads PkgConfig::NETCDF PkgConfig::FFTW PNG::PNG ZLIB::ZLIB tomlplusplus::tomlplusplus
-          nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE fmt::fmt Threads::Threads PkgConfig::NETCDF PkgConfig::FFTW PkgConfig::CAIRO PNG::PNG ZLIB::ZLIB
+          tomlplusplus::tomlplusplus $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
 # Only this level vectorizes the copies around each transform.
 set_source_files_properties(runtime/fft/fftw.cpp PROPERTIES COMPILE_OPTIONS -O3)
 

@@ -176,16 +176,19 @@ bool is_among(std::string_view word, std::string_view list) {
   return word.find('|') == std::string_view::npos && list.find('|' + std::string(word) + '|') != std::string_view::npos;
 }
 
-std::string quote(std::string_view text) {
-  std::string result = "\"";
-  for (int count = 0; !text.empty() && count < 40; ++count) {
+std::string printable(std::string_view text, std::size_t most) {
+  std::string result;
+  for (; !text.empty() && most > 0; --most) {
     const std::string_view before = text;
     const char32_t c = take_character(text);
     const bool control = c < ' ' || (c >= 0x7F && c < 0xA0);
-    result += c == replacement ? "\uFFFD" : control ? " " : before.substr(0, before.size() - text.size());
+    const bool is_none = c == replacement || (c & 0xFFFEU) == 0xFFFE || (c >= 0xFDD0 && c <= 0xFDEF);
+    result += is_none ? "\uFFFD" : control ? " " : before.substr(0, before.size() - text.size());
   }
-  return result + (text.empty() ? "\"" : "...\"");
+  return text.empty() ? result : result + "...";
 }
+
+std::string quote(std::string_view text) { return '"' + printable(text, 40) + '"'; }
 
 std::string quote_all(const std::vector<std::string>& names) {
   constexpr std::size_t most = 16;

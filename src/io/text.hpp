@@ -43,6 +43,8 @@ std::string lower_case(std::string_view text);
 /// Whether `word` is among `list`, whose entries stand between bars: "|lon|longitude|".
 bool is_among(std::string_view word, std::string_view list);
 
+/// As valid UTF-8 with spaces for control characters, and cut short after `most` characters.
+std::string printable(std::string_view text, std::size_t most = SIZE_MAX);
 /// A piece of a user's file for a message: quoted, short and without control characters.
 std::string quote(std::string_view text);
 std::string quote_all(const std::vector<std::string>& names);

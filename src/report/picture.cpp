@@ -14,7 +14,7 @@ namespace {
 constexpr Colour ink{24, 30, 42}, faint_ink{88, 97, 112}, rule{226, 229, 234}, white{255, 255, 255};
 constexpr Colour water{28, 100, 180}, earth{205, 198, 182};
 constexpr int left_margin = 150, top_margin = 140, bottom_margin = 116, bar_margin = 210;
-constexpr TextStyle tick_style{.size = 15, .colour = faint_ink};
+constexpr TextStyle tick_style{.size = 20, .colour = faint_ink}, name_style{.size = 21, .colour = ink, .halo = true};
 
 TextStyle aligned(TextStyle style, double align) {
   style.align = align;
@@ -28,17 +28,17 @@ class Figure {
       : plot_(plot),
         canvas_(std::max(left_margin + plot.width + right_margin, 900), top_margin + plot.height + bottom_margin) {}
 
-  std::string png() const { return encode_png(canvas_.pixels()); }
+  std::string png() const { return canvas_.png(); }
   void paste(const IndexedImage& image) { canvas_.paste(image, left_margin, top_margin); }
 
   void draw_titles(const Scene& scene) {
-    const double room = canvas_.pixels().width - left_margin - 40;
+    const double room = canvas_.width() - left_margin - 40;
     const auto fitted = [&](const std::string& text, double size) {
-      return std::clamp(room / letter(text).width, 11.0, size);
+      return std::clamp(size * room / canvas_.text_width(text, size), 15.0, size);
     };
     canvas_.text({left_margin, scene.subtitle.empty() ? 84.0 : 58.0}, scene.title,
-                 {.size = fitted(scene.title, 27), .colour = ink, .weight = 0.14});
-    canvas_.text({left_margin, 104}, scene.subtitle, {.size = fitted(scene.subtitle, 16), .colour = faint_ink});
+                 {.size = fitted(scene.title, 37), .colour = ink});
+    canvas_.text({left_margin, 104}, scene.subtitle, {.size = fitted(scene.subtitle, 22), .colour = faint_ink});
   }
 
   void draw_grid(const ChartAxis& x, const ChartAxis& y, Colour colour) {
@@ -58,11 +58,11 @@ class Figure {
       const Point foot = at(0, tick.position);
       canvas_.line(foot, {foot.x - 8, foot.y}, 1.4, ink);
       canvas_.text({foot.x - 17, foot.y}, tick.text, aligned(tick_style, 1));
-      widest = std::max(widest, letter(tick.text).width * tick_style.size);
+      widest = std::max(widest, canvas_.text_width(tick.text, tick_style.size));
     }
-    canvas_.text({at(0.5, 0).x, at(0.5, 0).y + 72}, x.label, {.size = 17, .colour = ink, .align = 0.5});
+    canvas_.text({at(0.5, 0).x, at(0.5, 0).y + 72}, x.label, {.size = 23, .colour = ink, .align = 0.5});
     canvas_.text({std::max(16.0, left_margin - 48 - widest), at(0, 0.5).y}, y.label,
-                 {.size = 17, .colour = ink, .align = 0.5, .upward = true});
+                 {.size = 23, .colour = ink, .align = 0.5, .upward = true});
   }
 
   void draw_colour_bar(const ColourScale& scale) {
@@ -83,10 +83,10 @@ class Figure {
       const double level = bottom - tick.position * height;
       canvas_.line({right, level}, {right + 7, level}, 1.3, ink);
       canvas_.text({right + 15, level}, tick.text, tick_style);
-      widest = std::max(widest, letter(tick.text).width * tick_style.size);
+      widest = std::max(widest, canvas_.text_width(tick.text, tick_style.size));
     }
     canvas_.text({right + 45 + widest, y + height / 2.0}, scale.label(),
-                 {.size = 17, .colour = ink, .align = 0.5, .upward = true});
+                 {.size = 23, .colour = ink, .align = 0.5, .upward = true});
   }
 
   /// A name that would run into an earlier one is left out.
@@ -96,7 +96,7 @@ class Figure {
       const Point place = at(gauge.x, gauge.y);
       canvas_.line(place, place, 17, ink);
       canvas_.line(place, place, 12, white);
-      const double width = letter(gauge.name).width * 15;
+      const double width = canvas_.text_width(gauge.name, name_style.size);
       const Point start{place.x + 18 + width > at(1, 0).x ? place.x - 18 - width : place.x + 18, place.y};
       const bool crowded = std::ranges::any_of(labels, [&](const auto& other) {
         return std::abs(other.first.y - start.y) < 24 && start.x < other.first.x + other.second &&
@@ -104,7 +104,7 @@ class Figure {
       });
       if (crowded) continue;
       labels.emplace_back(start, width);
-      canvas_.text(start, gauge.name, {.size = 15, .colour = ink, .weight = 0.14, .halo = true});
+      canvas_.text(start, gauge.name, name_style);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "report/report.hpp"
 
 #include <fmt/core.h>
+#include <fontconfig/fontconfig.h>
 #include <png.h>
 
 #include <cmath>
@@ -159,6 +160,26 @@ TEST_F(Reports, ThePictureHasNorthUpAndLandInPlace) {
   EXPECT_LT(south.r + south.g, 100) << "low waves are dark";
   EXPECT_NEAR(land.r, land.b, 25) << "land is grey";
   EXPECT_NEAR(land.r, 180, 30);
+}
+
+TEST_F(Reports, AGaugeNamedInJapaneseIsDrawnWhereTheSystemHasAFont) {
+  const std::unique_ptr<FcPattern, void (*)(FcPattern*)> japanese(
+      FcNameParse(reinterpret_cast<const FcChar8*>(":lang=ja")), FcPatternDestroy);
+  const std::unique_ptr<FcFontSet, void (*)(FcFontSet*)> fonts(FcFontList(nullptr, japanese.get(), nullptr),
+                                                               FcFontSetDestroy);
+  if (fonts->nfont == 0) GTEST_SKIP() << "no Japanese font is installed";
+  const auto picture_with = [&](const std::string& name) {
+    std::filesystem::remove(path("fields.nc"));
+    FieldsLayout layout{{{"x", "m", "x", 'X', counting(8)}}};
+    layout.variables = {{"peak", "m", "highest surface", {"x"}}};
+    layout.gauges = {{name, 2}};
+    FieldsFile::create(path("fields.nc"), layout).write("peak", counting(8));
+    write_picture(path("p.png"), {.fields = path("fields.nc")}, {"peak"});
+    return contents_of(path("p.png"));
+  };
+  // The boxes that stand for missing characters are all alike.
+  EXPECT_TRUE(picture_with("釜石") != picture_with("宮古"));
+  EXPECT_TRUE(picture_with("\xFF\uFFFF\n") == picture_with("\uFFFD\uFFFD "));
 }
 
 TEST(ColourScales, ShowBothTheSourceAndTheFarWave) {

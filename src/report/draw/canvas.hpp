@@ -1,41 +1,51 @@
 #pragma once
 
-#include <span>
-#include <string_view>
+#include <cairo.h>
 
-#include "report/draw/font.hpp"
+#include <memory>
+#include <span>
+#include <string>
+
 #include "report/draw/image.hpp"
 
 namespace shoal::io {
 
+struct Point {
+  double x = 0, y = 0;
+};
+using Stroke = std::vector<Point>;
+
 struct TextStyle {
-  double size = 15;  ///< The height of capitals.
+  double size = 20;  ///< Of the font, in pixels.
   Colour colour;
   double align = 0;  ///< 0 starts at the point, 0.5 centres on it and 1 ends there.
-  double weight = 0.125;
   bool upward = false;
-  bool halo = false;  ///< A white rim, for text over a map.
+  bool halo = false;  ///< A white outline, for text over a map.
 };
 
 /// Smooth drawing on an opaque image. Positions are in pixels from the top left corner.
 class Canvas {
  public:
-  Canvas(int width, int height) : pixels_(width, height, {255, 255, 255}) {}
+  Canvas(int width, int height);
 
-  const Pixels<Colour>& pixels() const { return pixels_; }
+  int width() const;
+  /// The bytes of a PNG file.
+  std::string png() const;
 
   void fill(int left, int top, int width, int height, Colour colour);
   void paste(const IndexedImage& image, int left, int top);
   /// With a round pen, so that a stroke of one point is a disc.
   void stroke(std::span<const Stroke> strokes, double thickness, Colour colour);
   void line(Point from, Point to, double thickness, Colour colour);
-  /// `at` is halfway up the capitals.
-  void text(Point at, std::string_view text, const TextStyle& style);
+  /// In the system's sans-serif font, or in another that has more of the characters. `at` is halfway up the capitals.
+  void text(Point at, const std::string& text, const TextStyle& style);
+  double text_width(const std::string& text, double size);
 
  private:
-  void blend(int x, int y, Colour colour, double coverage);
+  void set_colour(Colour colour);
+  void set_font(const std::string& text, double size);
 
-  Pixels<Colour> pixels_;
+  std::unique_ptr<cairo_t, void (*)(cairo_t*)> cairo_;
 };
 
 }  // namespace shoal::io

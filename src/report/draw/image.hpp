@@ -34,8 +34,7 @@ struct IndexedImage {
   std::vector<Colour> palette;  ///< Up to 256.
 };
 
-/// The bytes of a PNG file. An image of colours is taken to be opaque.
-std::string encode_png(const Pixels<Colour>& image);
+/// The bytes of a PNG file.
 std::string encode_png(const IndexedImage& image);
 
 }  // namespace shoal::io
