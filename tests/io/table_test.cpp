@@ -52,6 +52,7 @@ TEST(Tables, NamesStayAsWritten) {
   EXPECT_THAT(sites("name,x\n\"a,\"\"b\"\"\",1\n=1+1,2\nPier 1 2,3\n007,4\nConcepción,5\nx,6\n"),
               ElementsAre(FieldsAre("a,\"b\"", 1, 0), FieldsAre("=1+1", 2, 0), FieldsAre("Pier 1 2", 3, 0),
                           FieldsAre("007", 4, 0), FieldsAre("Concepción", 5, 0), FieldsAre("x", 6, 0)));
+  EXPECT_THAT(sites("name x\nPier X 3\nb 4\n"), ElementsAre(FieldsAre("Pier X", 3, 0), FieldsAre("b", 4, 0)));
   EXPECT_THAT(sites("name,x\nPier 1 2 B,3\n"), ElementsAre(FieldsAre("Pier 1 2 B", 3, 0)));
 }
 
@@ -126,6 +127,15 @@ TEST(Series, ReadAlikeHoweverTheyAreSaved) {
     SCOPED_TRACE(text);
     EXPECT_THAT(series(text), FieldsAre(ElementsAre(0, 60), ElementsAre(0.5, 1.5)));
   }
+}
+
+TEST(Series, AHeaderAboveSpacesKeepsItsUnitsOrIsRefused) {
+  for (const char* text : {"Time (min) Water level (cm)\n0 50\n1 150\n", "time (min) n eta (cm)\n0 7 50\n1 7 150\n",
+                           "time(min) n eta(cm)\n0 7\t50\n1 7\t150\n", "Zeit Pegel\nmin cm\n0 50\n1 150\n",
+                           "time_min eta_cm\nmin cm\n0 50\n1 150\n", "t_min eta_cm\n# t eta\n0 50\n1 150\n"}) {
+    EXPECT_THAT(series(text), FieldsAre(ElementsAre(0, 60), ElementsAre(0.5, 1.5))) << text;
+  }
+  EXPECT_REFUSAL(series("time water level in cm\n0 50\n1 150\n"), "can't be matched to the 2 columns");
 }
 
 TEST(Series, MarksForAGapAreNoLevels) {

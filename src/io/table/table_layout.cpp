@@ -92,13 +92,13 @@ std::string_view without_comment_mark(std::string_view line) {
   return trim(line.substr(std::min(line.find_first_not_of("#% "), line.size())));
 }
 
-/// Splits where `ends_name` says that a name ends before position i.
-template <class Predicate>
-Cells split_names(std::string_view line, Predicate ends_name) {
+/// Names that may hold single spaces end at a tab, a wider gap or a closing bracket.
+Cells split_at_gaps(std::string_view line) {
   Cells names;
   std::size_t start = 0;
   for (std::size_t i = 1; i <= line.size(); ++i) {
-    if (i < line.size() && !ends_name(i)) continue;
+    if (i < line.size() && line[i] != '\t' && line.substr(i, 2) != "  " && line[i - 1] != ')' && line[i - 1] != ']')
+      continue;
     if (const std::string_view name = trim(line.substr(start, i - start)); !name.empty()) names.emplace_back(name);
     start = i;
   }
@@ -121,8 +121,7 @@ std::vector<Cells> header_readings(std::string_view line, char separator) {
   }
   if (separator == white_space) readings.clear();
   readings.push_back(split(line, ','));
-  readings.push_back(split_names(line, [&](std::size_t i) { return line[i] == '\t' || line.substr(i, 2) == "  "; }));
-  readings.push_back(split_names(line, [&](std::size_t i) { return line[i - 1] == ')' || line[i - 1] == ']'; }));
+  readings.push_back(split_at_gaps(line));
   readings.push_back(std::move(glued));
   return readings;
 }
