@@ -12,6 +12,7 @@ namespace {
 
 constexpr int width = 820, height = 500, left = 70, right = 610, top = 44, bottom = 444;
 constexpr std::size_t most_points = 10;
+constexpr double least_share = 0.02;  // Of the time.
 
 /// Whole decades, laid from one pixel to another.
 struct LogAxis {
@@ -73,7 +74,9 @@ std::string roofs(const Limits& limits, const LogAxis& x, const LogAxis& y) {
     widest = std::max(widest, level.bandwidth);
     const double x1 = x(x.low), y1 = y(x.low * level.bandwidth);
     const double x2 = x(limits.float_rate / level.bandwidth), y2 = y(limits.float_rate);
-    const double along = std::min(0.2, 20 / std::max(x2 - x1, 1.0));
+    // Neighbouring roofs may nearly coincide, so their labels are staggered.
+    const double along =
+        std::min(0.7, (10 + 80 * static_cast<double>(&level - limits.levels.data())) / std::max(x2 - x1, 1.0));
     svg += line(x1, y1, x2, y2, "roof") +
            label(std::lerp(x1, x2, along), std::lerp(y1, y2, along) - 4,
                  fmt::format("{} {}/s", level.name, runtime::readable_bytes(level.bandwidth)), "start",
@@ -96,8 +99,10 @@ std::string plot(const Diagnosis& diagnosis) {
   for (std::size_t at = 0; at < run.kernels.size() && points.size() < most_points; ++at) {
     const Counts& counts = run.kernels[at].counts;
     if (run.kernels[at].machine != which || counts.operations <= 0 || counts.bytes() <= 0) continue;
-    points.push_back({std::to_string(at + 1), run.kernels[at].name, counts.operations / counts.bytes(),
-                      counts.operations / diagnosis.kernels[at].seconds});
+    const double share = run.kernels[at].seconds / run.timing.median_seconds;
+    if (at > 0 && share < least_share) break;
+    points.push_back({std::to_string(at + 1), fmt::format("{:.20}, {:.0f}%", run.kernels[at].name, 100 * share),
+                      counts.operations / counts.bytes(), counts.operations / diagnosis.kernels[at].seconds});
   }
   if (run.floor && run.floor->counts.operations > 0) {
     const Counts& needed = run.floor->counts;
