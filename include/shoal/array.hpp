@@ -1,6 +1,6 @@
 #pragma once
 
-#include <shoal/view.hpp>
+#include <shoal/transfer.hpp>
 #include <span>
 #include <utility>
 
@@ -11,13 +11,17 @@ struct ArrayFactory;
 }
 
 /// A row-major array on one device. It has no copy constructor: say copy(), or take a View.
-template <Element T>
+template <ElementOrDynamic T>
 class Array : public View<T> {
  public:
   /// Holds nothing until an array is moved into it.
   Array() = default;
   Array(const Array&) = delete;
   Array(Array&&) noexcept = default;
+  /// Takes over an array of any type.
+  template <Element Typed>
+  requires std::same_as<T, Dynamic>
+  explicit Array(Array<Typed>&& array) : View<T>(static_cast<detail::AnyView&&>(array)) {}
   ~Array() = default;
 
   Array& operator=(const detail::Source& source) {
@@ -49,7 +53,7 @@ class Array : public View<T> {
   }
 
   /// Replaces the elements with the host's, given in row-major order.
-  void upload(std::span<const T> values) { this->write(values.data(), values.size()); }
+  void upload(std::span<const detail::OnHost<T>> values) { shoal::upload(*this, values); }
 
   /// Sets what messages and reports call the array: `auto eta = zeros<float>({n}).named("eta")`.
   Array& named(const std::string& name) & {
@@ -66,7 +70,7 @@ class Array : public View<T> {
 namespace detail {
 
 struct ArrayFactory {
-  template <Element T>
+  template <ElementOrDynamic T>
   static Array<T> adopt(AnyView&& view) {
     return Array<T>(std::move(view));
   }
@@ -74,9 +78,9 @@ struct ArrayFactory {
   static Array<T> allocate(const Shape& shape, const Device& device) {
     return adopt<T>(Array<T>::allocate(dtype_of<T>, shape, device));
   }
-  template <Element T>
-  static Array<T> zeros(const Shape& shape, const Device& device) {
-    auto array = allocate<T>(shape, device);
+  template <ElementOrDynamic T>
+  static Array<T> zeros(const Shape& shape, DType type, const Device& device) {
+    auto array = adopt<T>(Array<T>::allocate(type, shape, device));
     array.fill_zero();
     return array;
   }
@@ -103,7 +107,11 @@ struct ArrayFactory {
 /// Each of these makes an array on the device given last, or on the default one.
 template <Element T>
 Array<T> zeros(const Shape& shape, const Device& device = {}) {
-  return detail::ArrayFactory::zeros<T>(shape, device);
+  return detail::ArrayFactory::zeros<T>(shape, dtype_of<T>, device);
+}
+
+inline Array<Dynamic> zeros(const Shape& shape, DType type, const Device& device = {}) {
+  return detail::ArrayFactory::zeros<Dynamic>(shape, type, device);
 }
 
 template <Element T>
@@ -145,15 +153,15 @@ Array<T> wrap(T* address, const Shape& shape, const Shape& strides, const Device
 // NOLINTBEGIN(bugprone-exception-escape): a swap is a statement, and can be refused like any other.
 
 /// Exchanges contents, as views and programs see too. Whole arrays that Shoal owns do so in constant time.
-template <Element T>
+template <ElementOrDynamic T>
 void swap(const View<T>& a, const View<T>& b) {
   a.exchange(b);
 }
-template <Element T>
+template <ElementOrDynamic T>
 void swap(View<T>& a, View<T>& b) {
   swap(std::as_const(a), std::as_const(b));
 }
-template <Element T>
+template <ElementOrDynamic T>
 void swap(Array<T>& a, Array<T>& b) {
   swap(static_cast<const View<T>&>(a), static_cast<const View<T>&>(b));
 }

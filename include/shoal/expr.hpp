@@ -43,7 +43,7 @@ class Expr {
   Expr& operator*=(const Expr& other) &;
   Expr& operator/=(const Expr& other) &;
 
-  /// Takes a Range, an integer or an Index for each leading axis.
+  /// Takes a Range, an integer or an Index for each leading axis, and new_axis anywhere.
   template <class... Subscripts>
   Expr operator()(const Subscripts&... subscripts) const;
 
@@ -94,9 +94,10 @@ namespace detail {
 /// What stands in one place of a(...).
 class Subscript {
  public:
-  enum class Kind : std::uint8_t { range, position, symbolic };
+  enum class Kind : std::uint8_t { range, position, symbolic, added };
 
   Subscript(const Range& positions) : kind(Kind::range), range(parts_of(positions)) {}
+  Subscript(NewAxis /*tag*/) : kind(Kind::added) {}
   template <std::integral Number>
   Subscript(Number at) : kind(Kind::position), position(static_cast<std::int64_t>(at)) {}
   template <class Symbolic>

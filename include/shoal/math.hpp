@@ -96,11 +96,28 @@ Expr padded(const Expr& a, const Expr& value, int axis);
 
 /// The pieces end to end along one axis. Their other axes broadcast.
 Expr concatenate(const std::vector<Expr>& pieces, int axis = 0);
+/// The pieces side by side along a new axis. They broadcast to one shape.
+Expr stack(const std::vector<Expr>& pieces, int axis = 0);
 
+/// `a` under one subscript along `axis`, and `all` along the others.
+Expr slice_axis(const Expr& a, int axis, const detail::Subscript& subscript);
+/// With an axis of length 1, which is `axis` of the result.
+Expr expand_dims(const Expr& a, int axis);
+Expr broadcast_to(const Expr& a, const Shape& shape);
+/// The same elements, in row-major order. One length may be -1, for whatever is left.
+Expr reshape(const Expr& a, const Shape& shape);
 /// All but `width` cells at both ends of every axis.
 Expr interior(const Expr& a, std::int64_t width = 1);
 /// The axes in reverse order.
 Expr transpose(const Expr& a);
+
+/// Random numbers in [0, 1), computed where they are used, and the same on every device. `seed` is one integer, which
+/// may come from step_index(), a Param or an array.
+Expr noise(const Shape& shape, const Expr& seed, DType type);
+template <std::floating_point T>
+Expr noise(const Shape& shape, const Expr& seed) {
+  return noise(shape, seed, dtype_of<T>);
+}
 
 template <class Number>
 requires std::is_arithmetic_v<Number>

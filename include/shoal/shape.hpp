@@ -28,6 +28,12 @@ inline constexpr DType dtype_of = std::same_as<T, bool>    ? DType::boolean
                                   : std::floating_point<T> ? (sizeof(T) == 4 ? DType::float32 : DType::float64)
                                                            : (sizeof(T) == 4 ? DType::int32 : DType::int64);
 
+/// In place of an element type: that of an `Array<Dynamic>` is a DType, chosen at run time.
+struct Dynamic {};
+
+template <class T>
+concept ElementOrDynamic = Element<T> || std::same_as<T, Dynamic>;
+
 /// One integer for each axis, the slowest axis first: the lengths of an array, or its strides.
 class Shape {
  public:
@@ -99,6 +105,10 @@ constexpr Range detail::range_from(const RangeParts& parts) {
   positions.parts_ = parts;
   return positions;
 }
+
+/// In a subscript, adds an axis of length 1, as NumPy's None does.
+inline constexpr struct NewAxis {
+} new_axis;
 
 inline constexpr Range all{};
 constexpr Range from(std::int64_t start) { return detail::range_from({start, std::nullopt}); }

@@ -9,6 +9,7 @@
 #include <shoal/diverged.hpp>
 #include <shoal/error.hpp>
 #include <shoal/expr.hpp>
+#include <shoal/inspect.hpp>
 #include <shoal/loops.hpp>
 #include <shoal/math.hpp>
 #include <shoal/measure.hpp>

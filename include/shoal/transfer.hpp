@@ -9,20 +9,18 @@ namespace shoal {
 namespace detail {
 struct PendingTransfer;
 std::shared_ptr<void> allocate_pinned(std::size_t count, std::size_t element_bytes, const Device& device);
-void upload(const AnyView& to, const void* from, std::size_t count);
-void download(void* to, std::size_t count, const AnyView& from);
 }  // namespace detail
 
 /// Gives a view the host's values, in row-major order. The host may change them on return.
-template <Element T>
-void upload(const View<T>& to, std::type_identity_t<std::span<const T>> from) {
-  detail::upload(to, from.data(), from.size());
+template <ElementOrDynamic T>
+void upload(const View<T>& to, std::span<const detail::OnHost<T>> from) {
+  detail::upload(to, from.data(), dtype_of<detail::OnHost<T>>, from.size());
 }
 
 /// to_vector() into memory that exists already, which is several times faster for a large array.
 template <class T>
-void download(std::span<std::remove_const_t<T>> to, const View<T>& from) {
-  detail::download(to.data(), to.size(), from);
+void download(std::span<detail::OnHost<T>> to, const View<T>& from) {
+  detail::download(to.data(), dtype_of<detail::OnHost<T>>, to.size(), from);
 }
 
 /// A copy that goes on while the device runs the kernels queued after it. Until wait() returns, the host must leave

@@ -60,6 +60,9 @@ void bind_operations(nb::module_& module) {
   module.def("padded", nb::overload_cast<const Expr&, const Expr&, int>(padded));
   module.def("shift", shift);
   module.def("concatenate", concatenate);
+  module.def("stack", stack);
+  module.def("broadcast_to", [](const Expr& a, const Lengths& shape) { return broadcast_to(a, shape); });
+  module.def("noise", [](const Lengths& shape, const Expr& seed, DType type) { return noise(shape, seed, type); });
   module.def("step_index", [] { return Expr(step_index()); });
 }
 
@@ -96,19 +99,6 @@ Expr numbering(const Lengths& shape) {
   return Access::expr(detail::make_node(detail::Node::Kind::position, DType::int64, shape));
 }
 
-/// A gather of the elements in row-major order. `shape` has as many as `a`, and more than one.
-Expr reshaped(const Expr& a, const Lengths& shape) {
-  Expr number = numbering(shape);
-  std::vector<Expr> positions(a.shape().size());
-  for (std::size_t axis = positions.size(); axis-- > 0;) {
-    positions[axis] = number % a.shape()[axis];
-    number = floor_div(number, a.shape()[axis]);
-  }
-  const std::vector<detail::Subscript> subscripts(positions.begin(), positions.end());
-  return Access::expr(
-      detail::make_select(Access::node(a), detail::subscripted(detail::select_all(a.shape()), subscripts, nullptr)));
-}
-
 std::size_t count_nodes(const Expr& a) {
   std::set<const detail::Node*> seen;
   for (std::vector pending{Access::node(a).get()}; !pending.empty();) {
@@ -140,7 +130,7 @@ void bind_expressions(nb::module_& module) {
       .def_prop_ro("is_number", [](const Expr& a) { return Access::node(a)->kind == detail::Node::Kind::number; })
       .def("cast", [](const Expr& a, DType type) { return cast(a, type); })
       .def("count_nodes", count_nodes)
-      .def("reshape", reshaped)
+      .def("reshape", [](const Expr& a, const Lengths& shape) { return reshape(a, shape); })
       .def("permuted",
            [](const Expr& a, const std::vector<int>& axes) {
              return Access::expr(detail::make_select(Access::node(a), permuted(detail::select_all(a.shape()), axes)));

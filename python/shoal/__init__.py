@@ -8,7 +8,7 @@ from . import _native
 from ._array import Array, Expr
 from ._cases import open_results, run_case
 from ._control import every, repeat, repeat_while
-from ._creation import asarray, ascontiguousarray, full, uniform, zeros
+from ._creation import asarray, ascontiguousarray, full, noise, uniform, zeros
 from ._device import Device, synchronize
 from ._grid import Grid
 from ._loops import parallel, serial
@@ -20,6 +20,7 @@ from ._math import (
     asin,
     atan,
     atan2,
+    broadcast_to,
     ceil,
     clamped,
     concatenate,
@@ -38,12 +39,14 @@ from ._math import (
     mirrored,
     padded,
     periodic,
+    reshape,
     scatter_add,
     shift,
     sin,
     sinh,
     sqrt,
     square,
+    stack,
     sum,
     swap,
     tan,
@@ -63,10 +66,10 @@ __version__: str = _native.version
 __all__ = [
     "Array", "Device", "Diverged", "Error", "Explanation", "Expr", "Grid", "Ocean", "Options", "Param", "Place",
     "Program", "ShallowWater", "Stats", "Timing", "abs", "acos", "amax", "amin", "asarray", "ascontiguousarray", "asin",
-    "atan", "atan2", "benchmark", "ceil", "clamped", "compile", "concatenate", "cos", "cosh", "every", "exp", "explain",
-    "floor", "fma", "full", "interior", "isfinite", "isnan", "log", "maximum", "mean", "minimum", "mirrored",
-    "open_results", "padded", "parallel", "periodic", "repeat", "repeat_while", "run_case", "scatter_add", "serial",
-    "shift", "sin", "sinh", "sqrt", "square", "stats", "step_index", "sum", "swap", "synchronize", "tan", "tanh",
-    "uniform", "where", "zeros",
+    "atan", "atan2", "benchmark", "broadcast_to", "ceil", "clamped", "compile", "concatenate", "cos", "cosh", "every",
+    "exp", "explain", "floor", "fma", "full", "interior", "isfinite", "isnan", "log", "maximum", "mean", "minimum",
+    "mirrored", "noise", "open_results", "padded", "parallel", "periodic", "repeat", "repeat_while", "reshape",
+    "run_case", "scatter_add", "serial", "shift", "sin", "sinh", "sqrt", "square", "stack", "stats", "step_index",
+    "sum", "swap", "synchronize", "tan", "tanh", "uniform", "where", "zeros",
 ]
 # fmt: on

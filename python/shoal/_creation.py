@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _dlpack, _native
-from ._array import Array, Expr, Operand, agreed, dense_copy, unmasked
+from ._array import Array, Expr, Operand, agreed, dense_copy, lower, unmasked
 from ._device import DeviceLike, native_device, stream_order
 from ._dtypes import native_type
 from ._host_arrays import note_wrapping, wrapped_anew
@@ -16,11 +16,15 @@ from ._host_arrays import note_wrapping, wrapped_anew
 ShapeLike = int | Sequence[int]
 
 
-def _allocate(shape: ShapeLike, dtype: DTypeLike, device: _native.Device) -> Array:
+def lengths_of(shape: ShapeLike) -> list[int]:
     lengths = [operator.index(length) for length in (shape if isinstance(shape, Sequence) else np.atleast_1d(shape))]
     if any(abs(length) >= 2**63 for length in lengths):
         raise ValueError(f"the lengths of the shape {tuple(lengths)} don't fit in 64 bits")
-    return Array._of(_native.View.allocate(native_type(dtype), lengths, device))
+    return lengths
+
+
+def _allocate(shape: ShapeLike, dtype: DTypeLike, device: _native.Device) -> Array:
+    return Array._of(_native.View.allocate(native_type(dtype), lengths_of(shape), device))
 
 
 def zeros(shape: ShapeLike, dtype: DTypeLike = np.float64, device: DeviceLike = None) -> Array:
@@ -48,6 +52,17 @@ def uniform(shape: ShapeLike, seed: int, dtype: DTypeLike = np.float64, device: 
     with stream_order:
         result._handle.fill_uniform(operator.index(seed) % 2**64)
     return result
+
+
+def noise(shape: ShapeLike, seed: int | Expr, dtype: DTypeLike = np.float64) -> Expr:
+    """Random numbers in [0, 1), computed where they are used, and the same on every device.
+
+    `seed` is one integer, which may come from `step_index()`, a Param or an array.
+    """
+    if np.dtype(dtype).kind != "f":
+        raise TypeError(f"noise gives float32 or float64, not {np.dtype(dtype)}")
+    (key,) = lower(seed if isinstance(seed, Expr) else (operator.index(seed) + 2**63) % 2**64 - 2**63)
+    return Expr._of(_native.noise(lengths_of(shape), key, native_type(dtype)))
 
 
 def asarray(x: Any, device: DeviceLike = None, *, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from . import _native
 from ._array import Array, Axes, Expr, Operand, apply, as_element, axes_of, lower, lower_beside
+from ._creation import ShapeLike, lengths_of
 from ._device import stream_order
 
 ArrayOrExpr = TypeVar("ArrayOrExpr", Array, Expr)
@@ -153,6 +154,21 @@ def amax(x: Operand, axis: Axes = None, *, keepdims: bool = False) -> Expr:
 def concatenate(pieces: Iterable[Operand], axis: int = 0) -> Expr:
     """The pieces end to end along one axis. Their other axes broadcast."""
     return Expr._of(_native.concatenate(lower(*pieces), operator.index(axis)))
+
+
+def stack(pieces: Iterable[Operand], axis: int = 0) -> Expr:
+    """The pieces side by side along a new axis. They broadcast to one shape."""
+    return Expr._of(_native.stack(lower(*pieces), operator.index(axis)))
+
+
+def broadcast_to(x: Operand, shape: ShapeLike) -> Expr:
+    """The values of `x`, repeated along the axes that it lacks or has of length 1."""
+    return Expr._of(_native.broadcast_to(lower(x)[0], lengths_of(shape)))
+
+
+def reshape(x: Operand, shape: ShapeLike) -> Expr:
+    """x.reshape(shape)."""
+    return as_expr(x).reshape(shape)
 
 
 def shift(x: Operand, axis: int, distance: int) -> Expr:

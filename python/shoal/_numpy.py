@@ -105,7 +105,7 @@ def _stack(arrays: Any, axis: int = 0) -> Expr:
     if len({np.shape(each) for each in arrays}) != 1:
         return NotImplemented
     axis = np.lib.array_utils.normalize_axis_index(axis, np.ndim(arrays[0]) + 1)
-    return _math.concatenate([Expr._of(each)[*[slice(None)] * axis, None] for each in lower(*arrays)], axis)
+    return _math.stack([_typed(Expr._of(each)) for each in lower(*arrays)], axis)
 
 
 def _concatenate(arrays: Any, axis: int | None = 0) -> Expr:

@@ -204,5 +204,5 @@ def _refusal(what: Repeated, change: Change) -> Error:
         return Error(f"{what.name} binds `{name}` to something else, {once}; {advice}, or shoal.swap(a, b)")
     return Error(
         f"{what.name} changes `{name}`, {once}; count or choose by {what.counter}, draw random numbers by "
-        f"shoal.noise or beforehand, and keep in an array what must outlive a {what.turn}"
+        f"shoal.noise, and keep in an array what must outlive a {what.turn}"
     )

@@ -4,6 +4,7 @@
 #include <shoal/math.hpp>
 
 #include "array/node.hpp"
+#include "ir/print.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -249,6 +250,16 @@ Expr atan(const Expr& a) { return library_call(Op::atan, a); }
 Expr sinh(const Expr& a) { return library_call(Op::sinh, a); }
 Expr cosh(const Expr& a) { return library_call(Op::cosh, a); }
 Expr tanh(const Expr& a) { return library_call(Op::tanh, a); }
+
+Expr noise(const Shape& shape, const Expr& seed, DType type) {
+  detail::check_countable(shape);
+  if (!ir::is_float(type)) fail("noise gives float32 or float64, not {}; scale it and cast it", ir::name(type));
+  if (seed.rank() != 0 || !ir::is_integer(seed.dtype())) {
+    fail("the seed of noise must be one integer, but it is {} of shape {}", ir::name(seed.dtype()),
+         ir::to_string(seed.shape()));
+  }
+  return Access::expr(detail::make_node(Node::Kind::noise, type, shape, {make_cast(Access::node(seed), DType::int64)}));
+}
 
 Expr cast(const Expr& a, DType type) {
   const NodePtr& source = Access::node(a);

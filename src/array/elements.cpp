@@ -1,5 +1,6 @@
 #include "array/elements.hpp"
 
+#include "array/noise.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 
@@ -91,13 +92,26 @@ Value ElementLowering::attempt(const Node& node, const Place& place) {
     case Node::Kind::boundary: return boundary(node, place);
     case Node::Kind::concatenate: return concatenate(node, place);
     case Node::Kind::reduce: return context_.reduced(node, indices_in(node.shape, place));
+    case Node::Kind::reshape: return reshape(node, place);
+    case Node::Kind::noise: return noise(node, place);
     case Node::Kind::position: break;
   }
-  Value position = ir::Graph::zero;
-  for (std::size_t axis = 0; axis < node.shape.size(); ++axis) {
-    position = graph_.apply(Op::add, {graph_.affine(position, node.shape[axis], 0), place.index[axis]});
-  }
-  return position;
+  return row_major(place.index, node.shape, 0, node.shape.size());
+}
+
+Value ElementLowering::row_major(std::span<const Value> indices, const Shape& shape, std::size_t first,
+                                 std::size_t end) {
+  Value number = ir::Graph::zero;
+  for (std::size_t axis = first; axis < end; ++axis)
+    number = graph_.apply(Op::add, {graph_.affine(number, shape[axis], 0), indices[axis]});
+  return number;
+}
+
+Value ElementLowering::noise(const Node& node, const Place& place) {
+  const Value seed = need(*node.operands[0], {});
+  if (seed == no_value) return no_value;
+  return uniform_at(graph_, row_major(place.index, node.shape, 0, node.shape.size()), node.shape.count(), seed,
+                    node.type);
 }
 
 // The host converts what it passes, so that a float kernel holds no double.
@@ -238,6 +252,43 @@ Value ElementLowering::boundary(const Node& node, Place place) {
     place.index[axis] = graph_.apply(Op::min, {phase, graph_.affine(phase, -1, 2 * length - 1)});
   }
   return need(*node.operands[0], place);
+}
+
+// Runs of axes with as many elements on both sides are paired, so that an axis which stays keeps its index as it is.
+Value ElementLowering::reshape(const Node& node, const Place& place) {
+  const Shape &outer = node.shape, &inner = node.operands[0]->shape;
+  Place source;
+  for (std::size_t from = 0, to = 0; from < outer.size() && to < inner.size();) {
+    if (outer[from] == inner[to]) {
+      source.index[to] = place.index[from];
+      source.needed[to++] = place.needed[from++];
+    } else if (outer[from] == 1 || inner[to] == 1) {
+      ++(outer[from] == 1 ? from : to);
+    } else {
+      const std::size_t first_from = from, first_to = to;
+      for (std::int64_t ours = outer[from++], theirs = inner[to++]; ours != theirs;)
+        ours < theirs ? ours *= outer[from++] : theirs *= inner[to++];
+      Value number = row_major(indices_in(outer, place), outer, first_from, from);
+      for (std::size_t axis = to - 1; axis > first_to; --axis)
+        std::tie(number, source.index[axis]) = divide(number, inner[axis]);
+      source.index[first_to] = number;
+    }
+  }
+  return need(*node.operands[0], source);
+}
+
+std::pair<Value, Value> ElementLowering::divide(Value index, std::int64_t length) {
+  ir::Linear whole, rest = graph_.linear(index);
+  for (const auto& [value, factor] : rest.terms) {
+    if (factor % length == 0) whole.terms.push_back({value, factor / length});
+  }
+  rest.add(whole, -length);
+  const Value dividend = graph_.sum(rest), divisor = graph_.integer(length);
+  const Interval range = bounds_.of(dividend);
+  if (const std::int64_t row = ir::floor_div(range.first, length); row == ir::floor_div(range.last, length))
+    return {graph_.affine(graph_.sum(whole), 1, row), graph_.affine(dividend, 1, -row * length)};
+  return {graph_.apply(Op::add, {graph_.sum(whole), graph_.apply(Op::floor_div, {dividend, divisor})}),
+          graph_.apply(Op::mod, {dividend, divisor})};
 }
 
 Value ElementLowering::concatenate(const Node& node, const Place& place) {

@@ -67,10 +67,16 @@ class ElementLowering {
   ir::Value select(const SelectNode& node, const Place& place);
   ir::Value shift(const Node& node, Place place);
   ir::Value boundary(const Node& node, Place place);
+  ir::Value reshape(const Node& node, const Place& place);
   ir::Value concatenate(const Node& node, const Place& place);
+  ir::Value noise(const Node& node, const Place& place);
 
   ir::Value scalar(const Node& node, DType type);
   std::vector<ir::Value> indices_in(const Shape& shape, const Place& place);
+  /// The number of an element among the axes from `first` to `end`.
+  ir::Value row_major(std::span<const ir::Value> indices, const Shape& shape, std::size_t first, std::size_t end);
+  /// The quotient and the remainder, with no division where the bounds decide it.
+  std::pair<ir::Value, ir::Value> divide(ir::Value index, std::int64_t length);
   ir::Value check(ir::Value index, std::int64_t length, const Node& indexed, std::size_t axis);
 
   ir::Program& program_;

@@ -1,3 +1,4 @@
+#include <shoal/inspect.hpp>
 #include <shoal/math.hpp>
 
 #include "array/recording.hpp"
@@ -56,6 +57,23 @@ DType Expr::dtype() const { return Access::node(*this)->type; }
 Expr Expr::select(std::initializer_list<detail::Subscript> subscripts) const {
   const detail::Selection selection = detail::subscripted(detail::select_all(shape()), subscripts, nullptr);
   return Access::expr(detail::make_select(node_, selection));
+}
+
+Term inspect(const Expr& a) {
+  using Kind = detail::Node::Kind;
+  const detail::Node& node = *Access::node(a);
+  Term term{.identity = &node};
+  if (node.kind == Kind::read) {
+    term.kind = Term::Kind::array;
+    term.source = as_select(node).buffer.get();
+  } else if (node.kind == Kind::parameter) {
+    term.kind = Term::Kind::param;
+    term.source = node.cell.get();
+  } else if (node.kind == Kind::apply && (node.op == ir::Op::add || node.op == ir::Op::sub)) {
+    term.kind = Term::Kind::sum;
+  }
+  for_each_child(node, [&](const detail::NodePtr& child) { term.operands.push_back(Access::expr(child)); });
+  return term;
 }
 
 Index::Index(const Expr& position) : Expr(position) {

@@ -79,6 +79,21 @@ Shape broadcast(const Shape& a, const Shape& b, std::string_view what) {
   return result;
 }
 
+void check_countable(const Shape& shape) {
+  check_lengths(shape);
+  double count = 1;
+  for (const std::int64_t length : shape) count *= static_cast<double>(std::max<std::int64_t>(length, 1));
+  if (count > 0x1p48) fail("the shape {} is too large; an expression has at most 2^48 elements", ir::to_string(shape));
+}
+
+bool broadcasts_to(const Shape& from, const Shape& to) {
+  for (std::size_t back = 1; back <= from.size(); ++back) {
+    const std::int64_t length = from[from.size() - back];
+    if (length != 1 && (back > to.size() || length != to[to.size() - back])) return false;
+  }
+  return true;
+}
+
 std::shared_ptr<Node> make_node(Node::Kind kind, DType type, const Shape& shape, std::array<NodePtr, 3> operands) {
   auto node = std::make_shared<Node>();
   node->kind = kind;

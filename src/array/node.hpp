@@ -27,6 +27,8 @@ struct Node {
     boundary,     ///< What is `outside` along `axis`; operand 1 pads.
     concatenate,  ///< Two operands along `axis`.
     reduce,       ///< By `op` along `axis`, or all axes if -1; divided by `divisor`.
+    reshape,      ///< Operand 0 in this shape.
+    noise,        ///< Operand 0 is the seed.
     position,     ///< Each element's number in row-major order.
   };
 
@@ -98,6 +100,10 @@ Expr integer_power(const Expr& base, const Expr& exponent);
 DType promote(DType a, DType b);
 /// NumPy's common shape of two; `what` names the operation in the error.
 Shape broadcast(const Shape& a, const Shape& b, std::string_view what);
+/// Refuses the shape of an expression if a length is negative, or if an index can't number its elements.
+void check_countable(const Shape& shape);
+/// Whether `from` broadcasts to `to`, apart from leading axes of length 1.
+bool broadcasts_to(const Shape& from, const Shape& to);
 /// The device of two operands, either of which may have none.
 runtime::Backend* common_backend(runtime::Backend* a, runtime::Backend* b);
 

@@ -1,4 +1,4 @@
-// Operations along axes: shifts, boundaries, concatenation and reductions.
+// Operations along axes: shifts, boundaries, changes of shape and reductions.
 #include <shoal/math.hpp>
 
 #include "array/recording.hpp"
@@ -14,14 +14,8 @@ using detail::make_node;
 using detail::Node;
 using detail::NodePtr;
 using detail::Outside;
+using detail::settle_axis;
 using ir::Op;
-
-int settle_axis(const Shape& shape, int axis, std::string_view what) {
-  if (axis < -shape.rank() || axis >= shape.rank()) {
-    fail("{}: there is no axis {} in the shape {}, of rank {}", what, axis, ir::to_string(shape), shape.rank());
-  }
-  return axis < 0 ? axis + shape.rank() : axis;
-}
 
 /// A node with the type, shape and boundaries of `source`.
 std::shared_ptr<Node> along(Node::Kind kind, const NodePtr& source, int axis, const NodePtr& second = {}) {
@@ -126,6 +120,60 @@ Expr concatenate(const std::vector<Expr>& pieces, int axis) {
     result = join(result, piece, axis);
   }
   return result;
+}
+
+Expr stack(const std::vector<Expr>& pieces, int axis) {
+  if (pieces.empty()) fail("stack needs at least one piece");
+  Expr common = pieces[0];
+  for (const Expr& piece : pieces) {
+    detail::broadcast(common.shape(), piece.shape(), "stack");
+    common = where(true, common, piece);
+  }
+  axis = settle_axis(common.shape(), axis, "stack", 1);
+  std::vector<Expr> layers;
+  layers.reserve(pieces.size());
+  for (const Expr& piece : pieces)
+    layers.push_back(expand_dims(broadcast_to(cast(piece, common.dtype()), common.shape()), axis));
+  return concatenate(layers, axis);
+}
+
+Expr slice_axis(const Expr& a, int axis, const detail::Subscript& subscript) {
+  return Access::expr(detail::make_select(
+      Access::node(a), detail::subscripted_along(detail::select_all(a.shape()), axis, subscript, nullptr)));
+}
+
+Expr expand_dims(const Expr& a, int axis) { return slice_axis(a, axis, new_axis); }
+
+Expr broadcast_to(const Expr& a, const Shape& shape) {
+  detail::check_countable(shape);
+  if (a.rank() > shape.rank() || !detail::broadcasts_to(a.shape(), shape)) {
+    fail(
+        "broadcast_to: the shape {} does not broadcast to {}; from the last on, each axis must be equal or of length 1",
+        ir::to_string(a.shape()), ir::to_string(shape));
+  }
+  detail::Selection selection{.shape = shape};
+  for (std::size_t axis = 0; axis < a.shape().size(); ++axis) {
+    const std::size_t paired = axis + shape.size() - a.shape().size();
+    if (a.shape()[axis] == shape[paired]) selection.picks[axis] = {.step = 1, .axis = static_cast<int>(paired)};
+  }
+  return Access::expr(detail::make_select(Access::node(a), selection));
+}
+
+Expr reshape(const Expr& a, const Shape& shape) {
+  Shape settled = shape;
+  const std::int64_t count = a.shape().count();
+  const auto open = static_cast<std::size_t>(std::ranges::find(shape, -1) - shape.begin());
+  if (open < shape.size()) settled[open] = 1;
+  detail::check_countable(settled);
+  if (open < shape.size() && settled.count() > 0) settled[open] = count / settled.count();
+  if (settled.count() != count) {
+    fail("reshape: the {} elements of the shape {} don't fill the shape {}", count, ir::to_string(a.shape()),
+         ir::to_string(shape));
+  }
+  if (count == 0) return broadcast_to(cast(0, a.dtype()), settled);
+  auto node = make_node(Node::Kind::reshape, a.dtype(), settled, {Access::node(a)});
+  node->weak = Access::node(a)->weak;
+  return Access::expr(node);
 }
 
 Expr interior(const Expr& a, std::int64_t width) {

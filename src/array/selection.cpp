@@ -28,12 +28,13 @@ class Narrowing {
     const auto found = std::ranges::find(base_.picks, static_cast<int>(axis), &Pick::axis);
     const bool is_new_axis = found == base_.picks.end();
     if (is_new_axis && subscript.kind == Subscript::Kind::symbolic) {
-      fail("axis {} of {} was added by None, so it takes only a number or a slice", axis, subject(base_, buffer_));
+      fail("axis {} of {} is a new axis, so it takes only a number or a slice", axis, subject(base_, buffer_));
     }
     Pick unused;
     Pick& pick = is_new_axis ? unused : result_.picks[static_cast<std::size_t>(found - base_.picks.begin())];
     pick.axis = -1;
     switch (subscript.kind) {
+      case Subscript::Kind::added:
       case Subscript::Kind::range: return take_range(axis, subscript.range, pick);
       case Subscript::Kind::symbolic: return take_symbol(axis, Access::node(Index(*subscript.symbol)), pick);
       case Subscript::Kind::position:
@@ -129,16 +130,39 @@ Selection select_all(const Shape& shape) {
   return selection;
 }
 
+int settle_axis(const Shape& shape, int axis, std::string_view what, int added_axes) {
+  const int rank = shape.rank() + added_axes;
+  if (axis < -rank || axis >= rank)
+    fail("{}: there is no axis {} in the shape {}, of rank {}", what, axis, ir::to_string(shape), shape.rank());
+  return axis < 0 ? axis + rank : axis;
+}
+
 Selection subscripted(const Selection& base, std::span<const Subscript> subscripts, const Buffer* buffer) {
-  if (subscripts.size() > base.shape.size()) {
-    fail("{} subscripts are too many for {}, of rank {}", subscripts.size(), subject(base, buffer), base.shape.rank());
+  const auto added = std::ranges::count(subscripts, Subscript::Kind::added, &Subscript::kind);
+  if (std::ssize(subscripts) - added > base.shape.rank()) {
+    fail("{} subscripts are too many for {}, of rank {}", std::ssize(subscripts) - added, subject(base, buffer),
+         base.shape.rank());
   }
+  std::optional<Selection> widened;
+  for (int axis = 0; const Subscript& subscript : subscripts) {
+    if (subscript.kind == Subscript::Kind::added) widened = with_new_axis(widened.value_or(base), axis);
+    ++axis;
+  }
+  const Selection& source = widened ? *widened : base;
   const Subscript everything(all);
-  Narrowing narrowing(base, buffer);
-  for (std::size_t axis = 0; axis < base.shape.size(); ++axis) {
+  Narrowing narrowing(source, buffer);
+  for (std::size_t axis = 0; axis < source.shape.size(); ++axis) {
     narrowing.take(axis, axis < subscripts.size() ? subscripts[axis] : everything);
   }
   return narrowing.finish();
+}
+
+Selection subscripted_along(const Selection& base, int axis, const Subscript& subscript, const Buffer* buffer) {
+  const bool adds = subscript.kind == Subscript::Kind::added;
+  axis = settle_axis(base.shape, axis, adds ? "expand_dims" : "slice_axis", adds ? 1 : 0);
+  std::vector<Subscript> subscripts(static_cast<std::size_t>(axis), all);
+  subscripts.push_back(subscript);
+  return subscripted(base, subscripts, buffer);
 }
 
 Selection interior_of(const Selection& base, std::int64_t width, const Buffer* buffer) {

@@ -10,10 +10,14 @@ namespace shoal::detail {
 Selection select_all(const Shape& shape);
 /// `base` under further subscripts. Errors name `buffer`, if there is one.
 Selection subscripted(const Selection& base, std::span<const Subscript> subscripts, const Buffer* buffer);
+Selection subscripted_along(const Selection& base, int axis, const Subscript& subscript, const Buffer* buffer);
 Selection interior_of(const Selection& base, std::int64_t width, const Buffer* buffer);
 Selection transposed(const Selection& base);
 /// With an axis of length 1 before `axis`, as NumPy's None adds. `base` has no arrays of positions.
 Selection with_new_axis(const Selection& base, int axis);
+
+/// An axis that may count from the last, counted from the first. `what` names the operation in the error.
+int settle_axis(const Shape& shape, int axis, std::string_view what, int added_axes = 0);
 
 /// Whether the selection is all of `shape`, in order.
 bool is_whole(const Selection& selection, const Shape& shape);

@@ -78,6 +78,7 @@ class StageFinder {
         return visit(*node.operands[0], inner);
       }
       case Node::Kind::shift: offset[axis] += node.distance; [[fallthrough]];
+      case Node::Kind::reshape:
       case Node::Kind::boundary: return visit(*node.operands[0], offset);
       case Node::Kind::concatenate:
         visit(*node.operands[0], offset);

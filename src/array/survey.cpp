@@ -93,6 +93,8 @@ void Survey::describe(const Node& node, bool is_target) {
       counts_steps_ = true;
       if (purpose_ != Purpose::run_now || has_steps_) return;
       fail("step_index() counts the steps of a Program, so outside compile() it has a value only in a repeat()");
+    case Node::Kind::reshape:
+    case Node::Kind::noise:
     case Node::Kind::position: return put(node.shape);
     case Node::Kind::read: describe_read(as_select(node), is_target); [[fallthrough]];
     case Node::Kind::select: return describe_selection(as_select(node));

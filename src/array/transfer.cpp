@@ -96,6 +96,29 @@ std::byte* dense_on_host(const AnyView& view) {
   return rows && rows->count == 1 ? static_cast<std::byte*>(buffer.memory().handle) + rows->offset : nullptr;
 }
 
+/// With any contents.
+std::unique_ptr<std::byte[]> host_elements(DType type, std::size_t count) {
+  const std::size_t bytes = count * static_cast<std::size_t>(ir::size_of(type));
+  auto elements = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  populate(elements.get(), bytes);
+  return elements;
+}
+
+void convert_all(void* to, DType to_type, const void* from, DType from_type, std::size_t count) {
+  if (from_type == DType::float64 && to_type == DType::float32) {
+    std::copy_n(static_cast<const double*>(from), count, static_cast<float*>(to));
+  } else if (from_type == DType::float32 && to_type == DType::float64) {
+    std::copy_n(static_cast<const float*>(from), count, static_cast<double*>(to));
+  } else {
+    for (std::int64_t at = 0; std::cmp_less(at, count); ++at) {
+      const ir::Scalar value =
+          ir::read_scalar(static_cast<const std::byte*>(from) + at * ir::size_of(from_type), from_type);
+      ir::write_scalar(static_cast<std::byte*>(to) + at * ir::size_of(to_type), to_type,
+                       ir::convert(value, from_type, to_type));
+    }
+  }
+}
+
 }  // namespace
 
 AnyView allocate_dense(DType type, const Shape& shape, const Device& device) {
@@ -114,8 +137,22 @@ AnyView uploaded(const void* from, DType type, const Shape& shape, const Device&
 }
 
 void populate(void* block, std::size_t bytes) { runtime::populate(static_cast<std::byte*>(block), bytes); }
-void upload(const AnyView& to, const void* from, std::size_t count) { Access::write(to, from, count); }
-void download(void* to, std::size_t count, const AnyView& from) { Access::read(from, to, count); }
+
+void upload(const AnyView& to, const void* from, DType given, std::size_t count) {
+  if (given == to.dtype()) return Access::write(to, from, count);
+  const auto converted = host_elements(to.dtype(), count);
+  convert_all(converted.get(), to.dtype(), from, given, count);
+  Access::write(to, converted.get(), count);
+}
+
+void download(void* to, DType wanted, std::size_t count, const AnyView& from) {
+  if (wanted == from.dtype()) return Access::read(from, to, count);
+  double one = 0;  // item() allocates nothing.
+  const auto many = count > 1 ? host_elements(from.dtype(), count) : nullptr;
+  void* const elements = many ? static_cast<void*>(many.get()) : &one;
+  Access::read(from, elements, count);
+  convert_all(to, wanted, elements, from.dtype(), count);
+}
 
 void AnyView::read(void* to, std::size_t count) const {
   refuse_while_recording("reading a value on the host, by item(), at() or to_vector(),");
@@ -153,9 +190,7 @@ AnyView AnyView::copy_to(const Device& destination) const {
       execute::raise_faults(source.backend);
       result.write(from, count);
     } else {
-      const std::size_t bytes = count * static_cast<std::size_t>(ir::size_of(dtype()));
-      const auto staged = std::make_unique_for_overwrite<std::byte[]>(bytes);
-      populate(staged.get(), bytes);
+      const auto staged = host_elements(dtype(), count);
       read(staged.get(), count);
       result.write(staged.get(), count);
     }
@@ -168,9 +203,9 @@ double AnyView::item() const {
     fail("item() needs exactly one element, but the shape is {}; use at(), to_vector() or a reduction",
          ir::to_string(shape()));
   }
-  std::array<std::byte, sizeof(double)> element{};
-  read(element.data(), 1);
-  return ir::convert(ir::read_scalar(element.data(), dtype()), dtype(), DType::float64).float64();
+  double value = 0;
+  download(&value, DType::float64, 1, *this);
+  return value;
 }
 
 }  // namespace detail

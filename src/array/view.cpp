@@ -22,14 +22,6 @@ std::ostream& operator<<(std::ostream& out, const Shape& shape) { return out << 
 namespace detail {
 namespace {
 
-bool broadcasts_to(const Shape& from, const Shape& to) {
-  for (std::size_t back = 1; back <= from.size(); ++back) {
-    const std::int64_t length = from[from.size() - back];
-    if (length != 1 && (back > to.size() || length != to[to.size() - back])) return false;
-  }
-  return true;
-}
-
 Event store(Event::Kind kind, const AnyView& view, const Expr& source, ir::Origin origin) {
   const std::shared_ptr<Buffer>& buffer = Access::buffer(view);
   if (buffer->is_borrowed() && overlaps_itself(Access::selection(view), buffer->layout)) {
@@ -66,6 +58,16 @@ AnyView AnyView::borrow(void* address, DType type, const Shape& shape, const Sha
 
 AnyView AnyView::select(std::initializer_list<Subscript> subscripts) const {
   return Access::view(buffer_, subscripted(selection_, subscripts, Access::buffer(*this).get()));
+}
+
+AnyView AnyView::select_along(int axis, const Subscript& subscript) const {
+  return Access::view(buffer_, subscripted_along(selection_, axis, subscript, Access::buffer(*this).get()));
+}
+
+AnyView AnyView::of_type(DType type) const {
+  if (type != dtype())
+    fail("{} has no view of {}; ask for its own type, or use cast()", buffer_->describe(), ir::name(type));
+  return *this;
 }
 
 AnyView AnyView::inner(std::int64_t width) const {
@@ -115,6 +117,7 @@ void AnyView::exchange(const AnyView& other) const {
   if (shape() != other.shape()) {
     fail("swap needs equal shapes, but got {} and {}", ir::to_string(shape()), ir::to_string(other.shape()));
   }
+  if (dtype() != other.dtype()) fail("swap needs one type, but got {} and {}", first.describe(), second.describe());
   const bool whole = is_whole(selection_, first.layout.shape) && is_whole(other.selection_, second.layout.shape);
   if (whole && &first == &second) return;
   if (!whole || first.pinned() || second.pinned() || first.layout != second.layout || is_in_parallel_loop()) {

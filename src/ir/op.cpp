@@ -102,6 +102,7 @@ std::uint64_t wrapping(Op op, Scalar a, Scalar b) {
     case Op::bit_or: return a.bits | b.bits;
     case Op::bit_xor: return a.bits ^ b.bits;
     case Op::bit_not: return ~a.bits;
+    case Op::rotate: return std::rotl(static_cast<std::uint32_t>(a.bits), static_cast<int>(y));
     case Op::hash: return scramble(a.bits);
     default: internal_error("an operation that integers lack");
   }
@@ -119,11 +120,11 @@ Scalar saturate(double value) {
 
 std::string_view name(Op op) {
   static constexpr std::array<std::string_view, static_cast<int>(Op::tanh) + 1> names{
-      "constant",  "argument", "variable", "load",  "total", "checked", "guard",      "within", "cast",      "select",
-      "hash",      "add",      "sub",      "mul",   "div",   "fma",     "neg",        "abs",    "min",       "max",
-      "floor_div", "mod",      "sqrt",     "floor", "ceil",  "less",    "less_equal", "equal",  "not_equal", "bit_and",
-      "bit_or",    "bit_xor",  "bit_not",  "pow",   "atan2", "exp",     "log",        "sin",    "cos",       "tan",
-      "asin",      "acos",     "atan",     "sinh",  "cosh",  "tanh"};
+      "constant", "argument",  "variable", "load",    "total", "checked", "guard", "within",     "cast",  "select",
+      "hash",     "rotate",    "add",      "sub",     "mul",   "div",     "fma",   "neg",        "abs",   "min",
+      "max",      "floor_div", "mod",      "sqrt",    "floor", "ceil",    "less",  "less_equal", "equal", "not_equal",
+      "bit_and",  "bit_or",    "bit_xor",  "bit_not", "pow",   "atan2",   "exp",   "log",        "sin",   "cos",
+      "tan",      "asin",      "acos",     "atan",    "sinh",  "cosh",    "tanh"};
   return names[static_cast<std::size_t>(op)];
 }
 

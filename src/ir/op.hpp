@@ -19,6 +19,7 @@ enum class Op : std::uint8_t {
   within,    ///< Whether the operand lies in [a, b).
   // clang-format off
   cast, select, hash,
+  rotate,  ///< The bits of an int32, leftwards by 1 to 31 places.
   add, sub, mul, div, fma, neg, abs, min, max, floor_div, mod, sqrt, floor, ceil,
   less, less_equal, equal, not_equal, bit_and, bit_or, bit_xor, bit_not,
   pow, atan2, exp, log, sin, cos, tan, asin, acos, atan, sinh, cosh, tanh,

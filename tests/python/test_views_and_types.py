@@ -110,3 +110,27 @@ def test_powers_of_an_index_are_pythons() -> None:
     for k in shoal.parallel(3):
         a[0, k], a[1, k], b[k] = 3 ** (k + 34) % 7, 3 ** (k + 34), 2**-k
     assert (a.tolist(), b.tolist()) == ([[4, 5, 1], [3**34, 3**35, 3**36]], [1, 0.5, 0.25])
+
+
+def test_stack_broadcast_to_and_reshape_are_lazy_and_numpys() -> None:
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    a, result = shoal.asarray(x), shoal.zeros((3, 4), np.float32)
+    stacked = shoal.stack([a, 0.5], axis=-1)
+    shoal.compile(
+        lambda: result.fill(shoal.reshape(stacked, (3, -1)) + shoal.broadcast_to(a[0, :, None], (3, 4)))
+    ).run()
+    assert stacked.dtype == np.float32
+    np.testing.assert_array_equal(result, np.stack([x, np.full_like(x, 0.5)], -1).reshape(3, 4) + x[0, :, None])
+
+
+def test_noise_follows_its_seed() -> None:
+    frames, seed = shoal.zeros((3, 5), np.float32), shoal.Param(2)
+    shoal.compile(lambda: frames.__setitem__(shoal.step_index(), shoal.noise(5, seed + shoal.step_index(), "f4"))).run(
+        3
+    )
+    np.testing.assert_array_equal(
+        frames, [shoal.noise((5,), n, np.float32).tolist() for n in (2, np.int8(3), 4 + 2**64)]
+    )
+    assert len(np.unique(np.asarray(frames))) == 15 and shoal.noise((), 1).dtype == np.float64
+    with pytest.raises(TypeError, match="float32 or float64"):
+        shoal.noise(3, 1, int)

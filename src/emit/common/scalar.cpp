@@ -94,6 +94,7 @@ std::string scalar_operation(Unit& unit, Op op, DType type, const std::vector<st
     case Op::abs:
       return is_float ? fmt::format("{}({})", library(unit, "fabs", type), in[0])
                       : fmt::format("{0} < 0 ? {1} : {0}", in[0], wrapping("0", in[0]));
+    case Op::rotate: return fmt::format("(i32)((u32){0} << {1} | (u32){0} >> (32 - {1}))", in[0], in[1]);
     case Op::bit_not: return (type == DType::boolean ? "!" : "~") + in[0];
     case Op::min:
     case Op::max:

@@ -26,8 +26,7 @@ std::string checked(Unit& unit, const ir::Node& node, const std::string& index) 
 
 std::string Values::operator()(ir::Value value) {
   if (!knows(value)) {
-    for (const ir::Value next :
-         graph_.walk({&value, 1}, [this](ir::Value v) { return knows(v) || graph_[v].op == Op::load; })) {
+    for (const ir::Value next : graph_.walk({&value, 1}, [this](ir::Value v) { return knows(v) || is_leaf(v); })) {
       if (!knows(next)) bind(next, print(next));
     }
   }

@@ -30,7 +30,9 @@ class Values {
   std::string declare(const std::string& type, const std::string& expression);
 
  protected:
-  /// Prints one value, whose operands are named unless it is a load, and returns its name.
+  /// Whether print() takes a value whole, so that its operands need no names.
+  [[nodiscard]] virtual bool is_leaf(ir::Value value) const { return graph_[value].op == ir::Op::load; }
+  /// Prints one value, and returns its name.
   virtual std::string print(ir::Value value);
 
   Unit& unit_;

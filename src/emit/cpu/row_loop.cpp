@@ -9,18 +9,11 @@ namespace {
 using ir::Value;
 using schedule::Region;
 
-/// Whether a value is the coordinate along the lanes in 32 bits.
-bool reads_position(const ir::Graph& graph, Value value, int axis) {
-  const ir::Node& node = graph[value];
-  return node.op == ir::Op::cast && node.type == DType::int32 && graph[node.in[0]].op == ir::Op::variable &&
-         node.varies_with(axis);
-}
-
 /// Whether a value comes from position alone, by way of an index. Those are 64 bits wide, and would halve the lanes.
 bool goes_lane_by_lane(const ir::Graph& graph, Value value, int axis) {
   const auto is_index = [&](Value v) { return graph[v].type == DType::int64 && graph[v].varies_with(axis); };
   const ir::Node& node = graph[value];
-  return node.varies_with(axis) && !schedule::tested_axis(graph, value) && !reads_position(graph, value, axis) &&
+  return node.varies_with(axis) && !schedule::tested_axis(graph, value) && !is_narrow_position(graph, value, axis) &&
          (is_index(value) || std::ranges::any_of(node.operands(), is_index)) &&
          std::ranges::none_of(graph.loads({&value, 1}), [&](Value load) { return schedule::loads_field(graph[load]); });
 }
@@ -30,7 +23,7 @@ std::vector<Value> vector_values(const ir::Graph& graph, Value root, int axis) {
   const auto is_scalar = [&](Value v) { return !graph[v].varies_with(axis); };
   std::vector<Value> values = graph.walk({&root, 1}, [&](Value v) {
     return is_scalar(v) || graph[v].op == ir::Op::load || schedule::tested_axis(graph, v) ||
-           reads_position(graph, v, axis) || goes_lane_by_lane(graph, v, axis);
+           is_narrow_position(graph, v, axis) || goes_lane_by_lane(graph, v, axis);
   });
   std::erase_if(values, is_scalar);
   return values;
@@ -217,8 +210,8 @@ void RowLoop::print_stage(const Values& scalars, Region region, int stage, int r
       values.bind(value, tap(line_of(stage, row, read), read.offset[axis]));
     } else if (schedule::tested_axis(graph, value)) {
       values.bind(value, values.declare("auto", lanes_passing(graph[value])));
-    } else if (reads_position(graph, value, axis)) {
-      values.bind(value, values.declare("auto", positions(DType::int32)));
+    } else if (is_narrow_position(graph, value, axis)) {
+      values.bind(value, values.narrow_position(value, positions(DType::int32)));
     } else if (goes_lane_by_lane(graph, value, axis)) {
       values.bind(value, lane_by_lane(scalars, value));
     } else {

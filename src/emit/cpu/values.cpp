@@ -25,6 +25,15 @@ std::string VectorValues::address(Value load, bool writes) {
                      stride == 1 ? "" : " * " + unit_.number(stride));
 }
 
+std::string VectorValues::narrow_position(Value value, const std::string& positions) {
+  const Value index = graph_[value].in[0];
+  const std::string at_zero = (*this)(graph_.substitute(index, axis_, ir::Graph::zero));
+  const std::int64_t stride = graph_.stride(index, axis_).value();
+  return declare(
+      vectors_.type(DType::int32),
+      fmt::format("{}{} + (i32){}", positions, stride == 1 ? "" : " * (i32)" + unit_.number(stride), at_zero));
+}
+
 std::string VectorValues::load(Value value) {
   const ir::Node& node = graph_[value];
   if (const std::optional<schedule::Seam> seam = schedule::seam_of(graph_, node.in[0], axis_)) {
@@ -40,9 +49,14 @@ std::string VectorValues::load(Value value) {
                                                : vectors_.load_strided(node.type, first, unit_.number(stride), count_));
 }
 
+bool VectorValues::is_leaf(Value value) const {
+  return Values::is_leaf(value) || is_narrow_position(graph_, value, axis_);
+}
+
 std::string VectorValues::print(Value value) {
   const ir::Node& node = graph_[value];
   if (!node.varies_with(axis_)) return Values::print(value);
+  if (is_narrow_position(graph_, value, axis_)) return narrow_position(value, vectors_.ramp(DType::int32, first_));
   return node.op == Op::load ? load(value) : declare(vectors_.type(node.type), vector_expression(value));
 }
 
@@ -67,10 +81,19 @@ std::string VectorValues::vector_expression(Value value) {
   }
 }
 
+bool is_narrow_position(const ir::Graph& graph, Value value, int axis) {
+  const ir::Node& node = graph[value];
+  return node.op == Op::cast && node.type == DType::int32 && graph[node.in[0]].type == DType::int64 &&
+         graph.stride(node.in[0], axis).value_or(0) != 0;
+}
+
 int widest_lane(const ir::Graph& graph, std::span<const Value> roots, int axis) {
   int widest = 1;
   const auto varies = [&](Value value) { return graph[value].varies_with(axis); };
-  for (const Value value : graph.walk(roots, [&](Value v) { return !varies(v) || graph[v].op == Op::load; })) {
+  const auto is_leaf = [&](Value v) {
+    return !varies(v) || graph[v].op == Op::load || is_narrow_position(graph, v, axis);
+  };
+  for (const Value value : graph.walk(roots, is_leaf)) {
     if (varies(value)) widest = std::max(widest, ir::size_of(graph[value].type));
   }
   return widest;

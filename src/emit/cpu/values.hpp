@@ -15,8 +15,11 @@ class VectorValues : public Values {
   std::string vector(ir::Value value);
   /// The address of the first lane of a flat load.
   std::string address(ir::Value load, bool writes);
+  /// The name of a value that is_narrow_position(), given the lanes' own positions in 32 bits.
+  std::string narrow_position(ir::Value value, const std::string& positions);
 
  protected:
+  [[nodiscard]] bool is_leaf(ir::Value value) const override;
   std::string print(ir::Value value) override;
 
  private:
@@ -28,6 +31,9 @@ class VectorValues : public Values {
   std::string first_;
   std::string count_;
 };
+
+/// Whether a value is linear in the coordinate along the lanes, and cut to 32 bits. It needs no vector of 64.
+bool is_narrow_position(const ir::Graph& graph, ir::Value value, int axis);
 
 /// The size of the widest type among the values under `roots` that depend on `axis`, addresses aside.
 int widest_lane(const ir::Graph& graph, std::span<const ir::Value> roots, int axis);

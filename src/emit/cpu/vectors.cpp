@@ -17,6 +17,7 @@ int arity(Op op) {
     case Op::fma: return 3;
     case Op::pow:
     case Op::atan2:
+    case Op::rotate:
     case Op::min:
     case Op::max:
     case Op::mod:
@@ -122,6 +123,11 @@ std::string Vectors::helper_body(Op op, DType element) {
     return fmt::format("{} r; for (int l = 0; l < {}; ++l) r[l] = {}; return r;", vector, lanes_,
                        scalar_operation(unit_, op, element, lane));
   };
+  if (op == Op::rotate) {
+    return fmt::format(
+        "typedef u32 w __attribute__((vector_size({}))); return ({})((w)a << b[0] | (w)a >> (32 - b[0]));",
+        bytes(element), vector);
+  }
   if (!ir::is_float(element)) return each_lane();
 
   const std::string sign = unit_.literal(ir::identity(Op::max, integer_like(element)), integer_like(element));
