@@ -36,7 +36,6 @@ class Boundary {
 
 namespace detail {
 
-class RealArray;
 using Boundaries = std::array<std::array<std::optional<Boundary>, 2>, 3>;
 
 /// A field, or a number or Expr that broadcasts over one.
@@ -109,9 +108,12 @@ class GridArray : public detail::Pointwise {
   /// Its values as they are now.
   operator Field() const;
   [[nodiscard]] Expr values() const;
-  /// The array itself; T is the grid's precision.
+  /// The array itself. T is the grid's precision.
+  [[nodiscard]] View<Dynamic> view() const { return array_; }
   template <std::floating_point T>
-  [[nodiscard]] View<T> view() const;
+  [[nodiscard]] View<T> view() const {
+    return array_.as<T>();
+  }
 
   // NOLINTBEGIN(misc-unconventional-assign-operator,bugprone-unhandled-self-assignment): statements, as on an Array.
   void operator=(const detail::Operand& source);
@@ -135,7 +137,7 @@ class GridArray : public detail::Pointwise {
  private:
   Grid grid_;
   Location location_;
-  std::shared_ptr<detail::RealArray> array_;
+  Array<Dynamic> array_;
   detail::Boundaries boundaries_;
 };
 

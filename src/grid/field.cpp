@@ -3,7 +3,6 @@
 #include <shoal/grid.hpp>
 
 #include "grid/places.hpp"
-#include "grid/real_array.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -95,7 +94,7 @@ Field Field::with(Axis axis, const Boundary& lower, const Boundary& upper) const
 GridArray::GridArray(const Grid& grid, Location where, const std::string& name)
     : grid_(grid),
       location_(on_grid(grid, where)),
-      array_(std::make_shared<detail::RealArray>(grid.shape(where), grid.precision(), grid.device(), name)) {
+      array_(zeros(grid.shape(where), grid.precision(), grid.device()).named(name)) {
   boundaries_.fill({Boundary::gradient(), Boundary::gradient()});
 }
 
@@ -105,43 +104,30 @@ GridArray::operator Field() const {
   return field;
 }
 
-Expr GridArray::values() const { return array_->values(); }
-
-template <std::floating_point T>
-View<T> GridArray::view() const {
-  return array_->visit([]<class Stored>(Array<Stored>& array) -> View<T> {
-    if constexpr (std::same_as<Stored, T>) return array;
-    fail("this grid's precision is float{}: ask for the view of that type", 8 * sizeof(Stored));
-  });
-}
-template View<float> GridArray::view<float>() const;
-template View<double> GridArray::view<double>() const;
+Expr GridArray::values() const { return array_; }
 
 void GridArray::operator=(const Operand& source) {  // NOLINT(misc-unconventional-assign-operator)
   check_same_place(grid_, location_, source, "=");
-  array_->assign(source.source);
+  array_ = source.source;
 }
 
 // NOLINTNEXTLINE(misc-unconventional-assign-operator,performance-noexcept-move-constructor,bugprone-exception-escape)
 void GridArray::operator=(GridArray&& source) {
-  if (array_) {
+  if (array_.has_value()) {
     check_same_place(grid_, location_, source, "=");
-    if (!array_->move_from(*source.array_)) return;
   } else {
     grid_ = source.grid_;
     location_ = source.location_;
-    array_ = source.array_;
   }
-  boundaries_ = source.boundaries_;
-  source.array_.reset();
+  array_ = std::move(source.array_);
+  if (!source.array_.has_value()) boundaries_ = source.boundaries_;  // NOLINT(bugprone-use-after-move)
 }
 
 void GridArray::operator+=(const Operand& source) { *this = replaced(source, *this + source); }
 void GridArray::operator-=(const Operand& source) { *this = replaced(source, *this - source); }
 
 void GridArray::set_edge(Axis axis, Side side, const detail::Source& values) {
-  const int along = array_axis(grid_, axis);
-  array_->visit([&](auto& array) { detail::slice(array, along, layer_at(side)) = values; });
+  slice_axis(array_, array_axis(grid_, axis), layer_at(side)) = values;
 }
 
 void GridArray::set_boundary(Axis axis, Side side, const Boundary& boundary) {
@@ -161,12 +147,12 @@ void GridArray::fill(const std::function<double(double, double, double)>& functi
   upload(values);
 }
 
-void GridArray::upload(std::span<const double> values) { array_->upload(values); }
-std::vector<double> GridArray::to_vector() const { return array_->to_vector(); }
+void GridArray::upload(std::span<const double> values) { array_.upload(values); }
+std::vector<double> GridArray::to_vector() const { return array_.to_vector(); }
 
 void swap(GridArray& a, GridArray& b) {  // NOLINT(bugprone-exception-escape,performance-noexcept-swap)
   check_same_place(a.grid(), a.location(), b, "swap");
-  detail::visit_view(a, [&]<class T>(const View<T>& view) { swap(view, b.view<T>()); });
+  swap(a.view(), b.view());
 }
 
 }  // namespace shoal

@@ -3,7 +3,6 @@
 #include <shoal/grid.hpp>
 
 #include "grid/internals.hpp"
-#include "grid/real_array.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -15,9 +14,9 @@ Expr line(const Grid& grid, Axis axis, const std::vector<double>& values) {
   for (std::size_t k = grid.axes().size(); k-- > 0;) {
     shape.push_back(grid.axes()[k] == axis ? static_cast<std::int64_t>(values.size()) : 1);
   }
-  detail::RealArray array(shape, grid.precision(), grid.device());
+  auto array = zeros(shape, grid.precision(), grid.device());
   array.upload(values);
-  return array.values();
+  return array;
 }
 
 AxisMetrics axis_metrics(const Grid& grid, Axis axis, double metres_per_unit) {

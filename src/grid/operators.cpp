@@ -1,14 +1,12 @@
 #include <shoal/grid.hpp>
 
 #include "grid/internals.hpp"
-#include "grid/real_array.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
 namespace {
 
 using detail::GridAccess;
-using detail::slice;
 
 bool is_flat(const Field& f, Axis axis) { return f.grid()[axis].topology() == Topology::flat; }
 
@@ -35,12 +33,10 @@ Expr outside(const Field& f, Axis axis, Side side) {
   if (!given) return kind == GridAccess::Kind::value ? -inside : inside;
   const Expr amount = cast(*given, inside.dtype());
   if (kind == GridAccess::Kind::value) return 2 * amount - inside;
-  if (kind == GridAccess::Kind::outside) {
-    return amount.shape() == inside.shape() ? amount : where(true, amount, inside);  // Broadcast over the layer.
-  }
+  if (kind == GridAccess::Kind::outside) return broadcast_to(amount, inside.shape());
   Expr inverse_spacing = f.grid().inverse_spacing(axis, f.location() | faces(axis));
   if (f.grid()[axis].is_stretched()) {
-    inverse_spacing = slice(inverse_spacing, array_axis(f.grid(), axis), layer_at(side));
+    inverse_spacing = slice_axis(inverse_spacing, array_axis(f.grid(), axis), layer_at(side));
   }
   return side == Side::lower ? inside - amount / inverse_spacing : inside + amount / inverse_spacing;
 }
@@ -52,7 +48,7 @@ Expr neighbor_values(const Field& f, Axis axis, Side side) {
   if (f.grid()[axis].topology() == Topology::periodic) {
     return on_faces == lower ? values : shift(periodic(values, along), along, lower ? -1 : 1);
   }
-  if (on_faces) return slice(values, along, lower ? upto(-1) : from(1));
+  if (on_faces) return slice_axis(values, along, lower ? upto(-1) : from(1));
   const Expr beyond = outside(f, axis, side);
   return lower ? concatenate({beyond, values}, along) : concatenate({values, beyond}, along);
 }
@@ -73,7 +69,7 @@ Field keeping_boundaries(Field result, const Field& f, Axis axis) {
 }  // namespace
 
 Expr edge(const Field& f, Axis axis, Side side) {
-  return slice(f.values(), array_axis(f.grid(), axis), layer_at(side));
+  return slice_axis(f.values(), array_axis(f.grid(), axis), layer_at(side));
 }
 
 Field neighbor(const Field& f, Axis axis, Side side) {

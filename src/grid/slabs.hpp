@@ -1,7 +1,5 @@
 #pragma once
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <shoal/shoal.hpp>
 
@@ -18,27 +16,17 @@ void for_each_slab(const View<T>& array, const Visit& visit) {
     visit(array(range(first, std::min(first + step, rows))), first);
 }
 
-inline std::string slab_name(const std::string& array, std::int64_t first_row) {
-  return first_row == 0 ? array : fmt::format("{} from row {}", array, first_row);
+/// The same with each slab as a View<float> or a View<double>, whichever the array holds.
+template <class Visit>
+void for_each_typed_slab(const View<Dynamic>& array, const Visit& visit) {
+  array.dtype() == DType::float64 ? for_each_slab(array.as<double>(), visit) : for_each_slab(array.as<float>(), visit);
 }
 
 /// Calls `write(name, bytes)` for each slab.
-template <class T, class Write>
-void save_slabs(const std::string& name, const View<T>& array, const Write& write) {
-  for_each_slab(array, [&](const View<T>& slab, std::int64_t first_row) {
-    const auto values = slab.to_vector();
-    write(slab_name(name, first_row), std::as_bytes(std::span(values)));
-  });
-}
-
+void save_slabs(const std::string& name, const View<Dynamic>& array,
+                const std::function<void(const std::string&, std::span<const std::byte>)>& write);
 /// Calls `read(name, bytes)` to fill each slab.
-template <class T, class Read>
-void restore_slabs(const std::string& name, const View<T>& array, const Read& read) {
-  for_each_slab(array, [&](const View<T>& slab, std::int64_t first_row) {
-    std::vector<T> values(static_cast<std::size_t>(slab.size()));
-    read(slab_name(name, first_row), std::as_writable_bytes(std::span(values)));
-    upload(slab, values);
-  });
-}
+void restore_slabs(const std::string& name, const View<Dynamic>& array,
+                   const std::function<void(const std::string&, std::span<std::byte>)>& read);
 
 }  // namespace shoal::detail

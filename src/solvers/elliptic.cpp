@@ -9,7 +9,6 @@
 #include <shoal/fourier.hpp>
 
 #include "grid/places.hpp"
-#include "grid/real_array.hpp"
 #include "grid/slabs.hpp"
 #include "solvers/periodic_lines.hpp"
 #include "support/fail.hpp"
@@ -24,7 +23,6 @@ class detail::PoissonMethod {
 
 namespace {
 
-using detail::slice;
 using std::numbers::pi;
 
 /// What an axis is to the solver, in the order of the work arrays' axes.
@@ -170,7 +168,7 @@ class SpectralMethod final : public detail::PoissonMethod {
   [[nodiscard]] Expr to_cosines(Expr modes) const {
     for (const auto& [axis, cosine, sine] : turns_) {
       if (axis == last_) return cosine * modes - sine * times_i(modes);
-      const Expr opposite = shift(periodic(slice(modes, axis, reversed(all)), axis), axis, -1);
+      const Expr opposite = shift(periodic(slice_axis(modes, axis, reversed(all)), axis), axis, -1);
       modes = cosine * (modes + opposite) - sine * times_i(modes - opposite);
     }
     return modes;
@@ -180,7 +178,7 @@ class SpectralMethod final : public detail::PoissonMethod {
     for (auto turn = turns_.rbegin(); turn != turns_.rend(); ++turn) {
       const auto& [axis, cosine, sine] = *turn;
       if (axis != last_)
-        modes = 0.5 * (modes - times_i(shift(padded(slice(modes, axis, reversed(all)), 0, axis), axis, -1)));
+        modes = 0.5 * (modes - times_i(shift(padded(slice_axis(modes, axis, reversed(all)), 0, axis), axis, -1)));
       modes = cosine * modes + sine * times_i(modes);
     }
     return modes;

@@ -79,12 +79,7 @@ std::vector<double> CaseTest::variable(const std::string& name, const std::strin
 }
 
 std::vector<double> read(const Simulation& simulation, const std::string& variable) {
-  return std::visit(
-      [](const auto& array) {
-        const auto values = array.to_vector();
-        return std::vector<double>(values.begin(), values.end());
-      },
-      simulation.read(variable));
+  return simulation.read(variable).to_vector();
 }
 
 Crest highest(const io::SeriesColumns& series, std::size_t column, double until) {

@@ -2,63 +2,59 @@
 
 #include <algorithm>
 #include <map>
+#include <shoal/inspect.hpp>
 #include <shoal/math.hpp>
-
-#include "array/node.hpp"
 
 namespace shoal::models {
 namespace {
 
-using detail::Access;
-using detail::Node;
-using detail::NodePtr;
+const void* identity_of(const Expr& part) { return inspect(part).identity; }
 
-/// Every node once, after its operands, with the leaves beneath it. An `atom` is taken for a leaf.
+/// Every part once, after its operands, with the leaves beneath it.
 struct Walk {
-  explicit Walk(const Expr& expression, const NodePtr& atom = {}) {
-    if (atom) leaves[atom] = {atom.get()};
-    visit(Access::node(expression));
-  }
-
-  const Leaves& visit(const NodePtr& node) {
-    if (const auto seen = leaves.find(node); seen != leaves.end()) return seen->second;
+  const Leaves& visit(const Expr& part) {
+    const Term term = inspect(part);
+    if (const auto seen = leaves.find(term.identity); seen != leaves.end()) return seen->second;
     Leaves mine;
-    if (node->kind == Node::Kind::parameter) mine.insert(node->cell.get());
-    if (node->kind == Node::Kind::read) mine.insert(detail::as_select(*node).buffer.get());
-    detail::for_each_child(*node, [&](const NodePtr& child) { mine.merge(Leaves(visit(child))); });
-    order.push_back(node);
-    return leaves[node] = std::move(mine);
+    if (term.source != nullptr) mine.insert(term.source);
+    for (const Expr& operand : term.operands) mine.merge(Leaves(visit(operand)));
+    order.push_back(part);
+    return leaves[term.identity] = std::move(mine);
   }
 
-  std::vector<NodePtr> order;
-  std::map<NodePtr, Leaves> leaves;
+  std::vector<Expr> order;
+  std::map<const void*, Leaves> leaves;
 };
 
 }  // namespace
 
-Leaves leaves_of(const Expr& expression) { return Walk(expression).visit(Access::node(expression)); }
+Leaves leaves_of(const Expr& expression) { return Walk().visit(expression); }
 
 bool overlap(const Leaves& a, const Leaves& b) {
   return std::ranges::any_of(a, [&](const void* leaf) { return b.contains(leaf); });
 }
 
 std::vector<Expr> signals_in(const Expr& term, const Expr& time, const Leaves& fields) {
-  Walk walk(term, Access::node(time));
-  const auto is_signal = [&](const NodePtr& node) {
-    return walk.leaves[node].contains(Access::node(time).get()) && !overlap(walk.leaves[node], fields);
+  const void* const clock = identity_of(time);
+  Walk walk{.leaves = {{clock, {clock}}}};  // The time counts as a leaf, whatever it is made of.
+  walk.visit(term);
+  const auto is_signal = [&](const Expr& part) {
+    const Leaves& leaves = walk.leaves.at(identity_of(part));
+    return leaves.contains(clock) && !overlap(leaves, fields);
   };
-  std::set<NodePtr> largest{Access::node(term)};
-  for (const NodePtr& node : walk.order) {
-    if (!is_signal(node)) detail::for_each_child(*node, [&](const NodePtr& child) { largest.insert(child); });
+  std::set<const void*> largest{identity_of(term)};
+  for (const Expr& part : walk.order) {
+    if (!is_signal(part))
+      std::ranges::transform(inspect(part).operands, std::inserter(largest, largest.end()), identity_of);
   }
   std::vector<Expr> signals;
-  for (const NodePtr& node : walk.order) {
-    if (!is_signal(node)) continue;
-    const bool is_scalar = node->shape.rank() == 0;
-    if (is_scalar || largest.contains(node)) signals.push_back(Access::expr(node));
-    const bool is_sum = node->kind == Node::Kind::apply && (node->op == ir::Op::add || node->op == ir::Op::sub);
-    if (is_scalar && is_sum && is_signal(node->operands[0]) != is_signal(node->operands[1]))
-      signals.push_back(Access::expr(node) > 0);
+  for (const Expr& part : walk.order) {
+    if (!is_signal(part)) continue;
+    const Term top = inspect(part);
+    const bool is_scalar = part.rank() == 0;
+    if (is_scalar || largest.contains(top.identity)) signals.push_back(part);
+    if (is_scalar && top.kind == Term::Kind::sum && is_signal(top.operands[0]) != is_signal(top.operands[1]))
+      signals.push_back(part > 0);
   }
   return signals;
 }

@@ -86,7 +86,7 @@ Equations::Equations(const Grid& grid, Ocean::Setup setup)
   if (buoyant && grid[Axis::z].topology() == Topology::bounded) {
     Shape column{grid[Axis::z].cells()};
     while (column.size() < grid.axes().size()) column.push_back(1);
-    mean_buoyancy_.emplace(column, grid.precision(), grid.device(), "mean_buoyancy");
+    mean_buoyancy_ = zeros(column, grid.precision(), grid.device()).named("mean_buoyancy");
   }
 }
 
@@ -193,12 +193,8 @@ void Equations::find_backgrounds(const Flow& flow) {
 
 // The pressure would balance any buoyancy that depends on z alone, but a large one would round the flow away.
 void Equations::store_mean_buoyancy(const Flow& flow) {
-  if (!mean_buoyancy_ || !flow.buoyancy) return;
-  mean_buoyancy_->visit([&](auto& column) {
-    (column.rank() == 1   ? column(all)
-     : column.rank() == 2 ? column(all, 0)
-                          : column(all, 0, 0)) = horizontal_mean(*flow.buoyancy);
-  });
+  if (mean_buoyancy_.has_value() && flow.buoyancy)
+    mean_buoyancy_ = reshape(horizontal_mean(*flow.buoyancy), mean_buoyancy_.shape());
 }
 
 double Equations::molecular_mixing(std::size_t field) const {
@@ -246,8 +242,9 @@ Field Equations::with_wall_fluxes(const Field& inner, const std::optional<Field>
   const auto through = [&](Side side) {
     const Ocean::Condition* given = condition(field, axis, side);
     if (given != nullptr && given->kind != Kind::flux && diffusive) return edge(*diffusive, axis, side);
-    const Expr prescribed = given != nullptr && given->kind == Kind::flux ? amount(flow, *given) : 0;
-    return where(true, prescribed, edge(field_of(flow, field), axis, side));
+    const Expr prescribed =
+        given != nullptr && given->kind == Kind::flux ? amount(flow, *given) : cast(0, grid_.precision());
+    return broadcast_to(prescribed, edge(inner, axis, side).shape());
   };
   return with_walls(inner, axis, through(Side::lower), through(Side::upper));
 }
@@ -281,7 +278,7 @@ Field Equations::tendency(const Flow& flow, std::size_t field) const {
   if (coriolis_ && field == index_of(Axis::x)) change = change + moved(*coriolis_ * v, where);
   if (coriolis_ && field == index_of(Axis::y)) change = change - *coriolis_ * moved(u, where);
   if (flow.buoyancy && field == index_of(Axis::z)) {
-    const Field anomaly = mean_buoyancy_ ? *flow.buoyancy - mean_buoyancy_->values() : *flow.buoyancy;
+    const Field anomaly = mean_buoyancy_.has_value() ? *flow.buoyancy - mean_buoyancy_ : *flow.buoyancy;
     change = change + moved(anomaly, where);
   }
   const std::optional<Field> forced = forcing(flow, field);
@@ -290,7 +287,8 @@ Field Equations::tendency(const Flow& flow, std::size_t field) const {
 
 Field Equations::closed(const Field& values, std::size_t field) const {
   if (!is_velocity(field) || grid_[every_axis[field]].topology() != Topology::bounded) return values;
-  const Expr zero = where(true, 0, edge(values, every_axis[field], Side::lower));
+  const Expr zero =
+      broadcast_to(cast(0, values.values().dtype()), edge(values, every_axis[field], Side::lower).shape());
   return with_walls(values, every_axis[field], zero, zero);
 }
 

@@ -2,8 +2,6 @@
 
 #include <shoal/ocean.hpp>
 
-#include "grid/real_array.hpp"
-
 namespace shoal::models {
 
 /// u, v, w and the tracers, in memory.
@@ -111,7 +109,7 @@ class Equations {
   std::vector<GridArray> eddy_;   // The viscosity, then any diffusivities.
   double prandtl_ = 1;
   std::map<std::size_t, Param<double>> backgrounds_;  // What advection leaves out of a tracer.
-  std::optional<detail::RealArray> mean_buoyancy_;
+  Array<Dynamic> mean_buoyancy_;
 };
 
 }  // namespace shoal::models

@@ -355,20 +355,18 @@ Ocean::Diagnostics Ocean::diagnostics() const { return stepper_->diagnostics(); 
 
 void Ocean::save(const std::function<void(const std::string&, std::span<const std::byte>)>& write) const {
   write("clock", std::as_bytes(std::span(&stepper_->clock, 1)));
-  for (const GridArray& field : stepper_->state) {
-    detail::visit_view(field, [&](const auto& array) { detail::save_slabs("field " + array.name(), array, write); });
-  }
+  for (const GridArray& field : stepper_->state)
+    detail::save_slabs("field " + field.view().name(), field.view(), write);
   for (const auto& [field, remainder] : stepper_->remainders)
-    detail::save_slabs(remainder.view<float>().name(), remainder.view<float>(), write);
+    detail::save_slabs(remainder.view().name(), remainder.view(), write);
 }
 
 void Ocean::restore(const std::function<void(const std::string&, std::span<std::byte>)>& read) {
   read("clock", std::as_writable_bytes(std::span(&stepper_->clock, 1)));
-  for (const GridArray& field : stepper_->state) {
-    detail::visit_view(field, [&](const auto& array) { detail::restore_slabs("field " + array.name(), array, read); });
-  }
+  for (const GridArray& field : stepper_->state)
+    detail::restore_slabs("field " + field.view().name(), field.view(), read);
   for (const auto& [field, remainder] : stepper_->remainders)
-    detail::restore_slabs(remainder.view<float>().name(), remainder.view<float>(), read);
+    detail::restore_slabs(remainder.view().name(), remainder.view(), read);
   stepper_->refresh();
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "grid/real_array.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -17,11 +16,13 @@ Field insulated(Field f) {
 
 Field moved(const Field& f, Location where) { return interpolate(insulated(f), where); }
 
-Field like(const Field& f, const Expr& values) { return where(true, cast(values, f.grid().precision()), f); }
+Field like(const Field& f, const Expr& values) {
+  return {f.grid(), f.location(), broadcast_to(cast(values, f.grid().precision()), f.values().shape())};
+}
 
 Field with_walls(const Field& f, Axis axis, const Expr& lower, const Expr& upper) {
   const int along = array_axis(f.grid(), axis);
-  return {f.grid(), f.location(), concatenate({lower, detail::slice(f.values(), along, range(1, -1)), upper}, along)};
+  return {f.grid(), f.location(), concatenate({lower, slice_axis(f.values(), along, range(1, -1)), upper}, along)};
 }
 
 Field shared_among_cells(const Field& f) {

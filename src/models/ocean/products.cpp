@@ -3,21 +3,10 @@
 #include <algorithm>
 
 #include "grid/places.hpp"
-#include "grid/real_array.hpp"
 #include "grid/slabs.hpp"
 #include "models/ocean/operators.hpp"
 
 namespace shoal::models {
-namespace {
-
-template <class T>
-Array<T> computed(const Expr& values, const Device& device) {
-  auto array = zeros<T>(values.shape(), device);
-  array = values;
-  return array;
-}
-
-}  // namespace
 
 std::vector<Axis> Product::axes(const Grid& grid) const {
   if (extent == Extent::profile) return {Axis::z};
@@ -46,7 +35,7 @@ Expr Products::present(const Product& product) const {
   const Field field = like(shared_among_cells(place.flow.velocity[0]), product.value(place));
   if (product.extent == Product::Extent::volume) return field.values();
   if (product.extent == Product::Extent::profile) return horizontal_mean(field);
-  return detail::slice(field.values(), array_axis(grid_, product.across), product.cell);
+  return slice_axis(field.values(), array_axis(grid_, product.across), product.cell);
 }
 
 void Products::note_step(double dt, bool restart) {
@@ -57,13 +46,14 @@ void Products::note_step(double dt, bool restart) {
   span_ = {span_.elapsed + dt, dt / 2};
 }
 
-Values Products::read(const std::string& name) const {
+Array<Dynamic> Products::read(const std::string& name) const {
   const Product& product = *std::ranges::find(products_, name, &Product::name);
   Expr values = present(product);
   if (product.averaged && span_.elapsed > 0)
     values = (integrals_.at(name) + span_.owed * cast<double>(values)) / span_.elapsed;
-  if (grid_.precision() == DType::float64) return computed<double>(values, grid_.device());
-  return computed<float>(values, grid_.device());
+  auto result = zeros(values.shape(), grid_.precision(), grid_.device());
+  result = values;
+  return result;
 }
 
 void Products::save(const io::AddBlob& add) const {

@@ -31,7 +31,7 @@ class Products {
   void prepare() { accumulate_.prepare(); }
   /// Call it before each step. `restart` begins new means.
   void note_step(double dt, bool restart);
-  [[nodiscard]] Values read(const std::string& name) const;
+  [[nodiscard]] Array<Dynamic> read(const std::string& name) const;
 
   void save(const io::AddBlob& add) const;
   void restore(const io::Checkpoint& checkpoint);

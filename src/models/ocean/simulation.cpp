@@ -99,7 +99,7 @@ class OceanSimulation final : public Simulation {
     return row;
   }
 
-  [[nodiscard]] Values read(const std::string& variable) const override { return products_.read(variable); }
+  [[nodiscard]] Array<Dynamic> read(const std::string& variable) const override { return products_.read(variable); }
 
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> findings() const override {
     const Ocean::Diagnostics now = model_.diagnostics();

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <sstream>
 
 #include "io/text.hpp"
 #include "models/run/migration.hpp"
-#include "runtime/system.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::models {
@@ -65,8 +65,11 @@ std::string join_with_nulls(const std::vector<std::string>& parts) {
 }
 
 std::vector<std::string> lines_of(const io::Checkpoint& checkpoint, const std::string& blob) {
-  std::vector<std::string> lines = runtime::split(checkpoint.text(blob), '\0');
-  std::ranges::transform(lines, lines.begin(), in_short_form);
+  std::istringstream text{std::string(checkpoint.text(blob))};
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(text, line, '\0');) {
+    if (!line.empty()) lines.push_back(in_short_form(line));
+  }
   std::ranges::sort(lines);
   return lines;
 }

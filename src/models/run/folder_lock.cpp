@@ -8,9 +8,10 @@
 #include <cerrno>
 #include <condition_variable>
 #include <csignal>
+#include <fstream>
+#include <optional>
 #include <sstream>
 
-#include "runtime/system.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::models {
@@ -23,6 +24,12 @@ std::string host_name() {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
   return name.data();
+}
+
+std::optional<std::string> note_in(const std::filesystem::path& file) {
+  std::ifstream stream(file);
+  if (!stream) return {};
+  return (std::ostringstream() << stream.rdbuf()).str();
 }
 
 /// `note` is what a holder writes: its process, its machine and a count.
@@ -63,12 +70,12 @@ FolderLock::~FolderLock() {
 
 bool FolderLock::is_held_by_another() const {
   // NFS shows what another machine wrote only to a file that is opened afresh.
-  const std::optional<std::string> note = runtime::read_file(file_);
+  const std::optional<std::string> note = note_in(file_);
   if (!note) return true;
   if (is_known_dead(*note)) return false;
   for (auto silence = 0ms; silence < longest_silence; silence += beat_interval) {
     std::this_thread::sleep_for(beat_interval);
-    if (runtime::read_file(file_) != note) return true;
+    if (note_in(file_) != note) return true;
   }
   return false;
 }

@@ -122,7 +122,7 @@ void Results::queue_variable(const io::Variable& variable) {
                          : fields_->write(variable.name, values, first_row);
     });
   };
-  std::visit([&](const auto& array) { detail::for_each_slab(array, queue_slab); }, simulation_.read(variable.name));
+  detail::for_each_typed_slab(simulation_.read(variable.name), queue_slab);
 }
 
 void Results::queue_ground() {

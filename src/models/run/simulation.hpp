@@ -6,7 +6,6 @@
 #include <shoal/array.hpp>
 #include <shoal/program.hpp>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "io/output/checkpoint.hpp"
@@ -20,8 +19,6 @@ namespace shoal::models {
 struct Samples {
   std::vector<double> times, values;
 };
-
-using Values = std::variant<Array<float>, Array<double>>;
 
 /// What a model's results are called, and how they are shown.
 struct Outputs {
@@ -57,7 +54,7 @@ class Simulation {
   /// The series now.
   [[nodiscard]] virtual Samples sample() const = 0;
   /// A variable of the fields file.
-  [[nodiscard]] virtual Values read(const std::string& variable) const = 0;
+  [[nodiscard]] virtual Array<Dynamic> read(const std::string& variable) const = 0;
   /// A few results in words, as pairs of a name and a value.
   [[nodiscard]] virtual std::vector<std::pair<std::string, std::string>> findings() const = 0;
 

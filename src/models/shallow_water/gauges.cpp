@@ -36,7 +36,7 @@ Gauges::Gauges(const Grid& grid, const ShallowWater::Setup& setup)
       sea_level_(setup.sea_level),
       dry_depth_(setup.dry_depth),
       shore_moves_(setup.equations == ShallowWater::Equations::nonlinear),
-      trace_({batch_steps, corners * setup.gauges.size()}, grid.precision(), grid.device(), "gauges") {
+      trace_(zeros({batch_steps, corners * setup.gauges.size()}, grid.precision(), grid.device()).named("gauges")) {
   std::vector<std::int32_t> rows, columns;
   for (const ShallowWater::Point& gauge : setup.gauges) {
     for (const Share& row : bracket(grid[Axis::y], gauge.y)) {
@@ -57,9 +57,7 @@ Expr Gauges::at_probe(const Expr& field, const Index& probe) const {
 
 void Gauges::record(const Expr& w) {
   if (weights_.empty()) return;
-  trace_.visit([&](auto& trace) {
-    for (const Index probe : parallel(weights_.size())) trace(batch_row(), probe) = at_probe(w, probe);
-  });
+  for (const Index probe : parallel(weights_.size())) trace_(batch_row(), probe) = at_probe(w, probe);
 }
 
 std::vector<double> Gauges::gather(const Expr& field) const {

@@ -2,8 +2,6 @@
 
 #include <shoal/shallow_water.hpp>
 
-#include "grid/real_array.hpp"
-
 namespace shoal::models {
 
 /// The most steps in one run of a program, and so the rows of what it records at each step.
@@ -42,7 +40,7 @@ class Gauges {
   bool shore_moves_;
   std::vector<double> weights_, ground_, sea_;  // For each probe.
   Array<std::int32_t> rows_, columns_;
-  detail::RealArray trace_;
+  Array<Dynamic> trace_;
 };
 
 }  // namespace shoal::models

@@ -14,7 +14,6 @@ namespace {
 
 using Setup = ShallowWater::Setup;
 using Quantity = ShallowWater::Quantity;
-using detail::RealArray;
 
 /// The longest stable step, from the deepest water in and beside each row.
 double stable_step(const Grid& grid, const Setup& setup) {
@@ -51,10 +50,10 @@ double longest_step(const Grid& grid, const Setup& setup) {
 struct OpenSide {
   Axis axis;
   Side side;
-  RealArray speed;       ///< Of waves along the axis that leave here, so negative at a lower side.
-  RealArray relaxation;  ///< The share of its gap to the outgoing wave's flow that the flow closes in a step.
+  Array<Dynamic> speed;       ///< Of waves along the axis that leave here, so negative at a lower side.
+  Array<Dynamic> relaxation;  ///< The share of its gap to the outgoing wave's flow that the flow closes in a step.
   std::function<Expr(const Expr&)> wave;
-  RealArray wave_heights;  ///< At each step of a batch.
+  Array<Dynamic> wave_heights;  ///< At each step of a batch.
 };
 
 class LinearSolver final : public Solver {
@@ -67,7 +66,7 @@ class LinearSolver final : public Solver {
         depth_(grid, centers, "depth"),
         flow_{GridArray(grid, faces(Axis::x), "flow_x"), GridArray(grid, faces(Axis::y), "flow_y")},
         peak_(grid, centers, "max_elevation"),
-        times_({batch_steps}, grid.precision(), grid.device(), "times") {
+        times_(zeros({batch_steps}, grid.precision(), grid.device()).named("times")) {
     w = take(setup.elevation, "elevation", sea_level);
     const FixedCoast coast = find_coast(bed_, w, setup.dry_depth);
     depth_ = coast.depth;
@@ -100,7 +99,7 @@ class LinearSolver final : public Solver {
     for (std::int64_t k = 0; k < steps; ++k) times[static_cast<std::size_t>(k)] = stride.time_after(k + 1);
     times_.upload(times);
     for (OpenSide& open : open_sides_) {
-      if (open.wave) open.wave_heights.assign(open.wave(from_vector(times, {batch_steps}, grid.device())));
+      if (open.wave) open.wave_heights = open.wave(from_vector(times, {batch_steps}, grid.device()));
     }
     step.run(steps);
     times.resize(static_cast<std::size_t>(steps));
@@ -155,7 +154,7 @@ class LinearSolver final : public Solver {
     for (const auto& [axis, side] : walls_) flow_[index_of(axis)].set_edge(axis, side, 0);
     for (const OpenSide& open : open_sides_) {
       GridArray& flow = flow_[index_of(open.axis)];
-      flow.set_edge(open.axis, open.side, where(open.speed.values() != 0, edge(flow, open.axis, open.side), 0));
+      flow.set_edge(open.axis, open.side, where(open.speed != 0, edge(flow, open.axis, open.side), 0));
     }
   }
 
@@ -165,7 +164,7 @@ class LinearSolver final : public Solver {
     kick(dt_);
     for (const OpenSide& open : open_sides_) radiate(open);
     peak_ = max(peak_, w);
-    arrivals.observe(w, times_.values()(batch_row()));
+    arrivals.observe(w, times_(batch_row()));
     gauges.record(w.values());
   }
 
@@ -194,9 +193,9 @@ class LinearSolver final : public Solver {
   void radiate(const OpenSide& open) {
     GridArray& flow = flow_[index_of(open.axis)];
     Expr outgoing = edge(w, open.axis, open.side);
-    if (open.wave) outgoing -= 2 * open.wave_heights.values()(batch_row());
+    if (open.wave) outgoing -= 2 * open.wave_heights(batch_row());
     const Expr now = edge(flow, open.axis, open.side);
-    flow.set_edge(open.axis, open.side, now + open.relaxation.values() * (open.speed.values() * outgoing - now));
+    flow.set_edge(open.axis, open.side, now + open.relaxation * (open.speed * outgoing - now));
   }
 
   [[nodiscard]] Field velocity(Axis axis) const {
@@ -213,8 +212,8 @@ class LinearSolver final : public Solver {
   void fit_sides() {
     dt_ = clock.dt;
     for (OpenSide& open : open_sides_) {
-      const Expr courant = abs(open.speed.values()) * grid.inverse_spacing(open.axis) * clock.dt;
-      open.relaxation.assign(2 * courant / (1 + courant));
+      const Expr courant = abs(open.speed) * grid.inverse_spacing(open.axis) * clock.dt;
+      open.relaxation = 2 * courant / (1 + courant);
     }
   }
 
@@ -229,9 +228,9 @@ class LinearSolver final : public Solver {
           "equations = \"nonlinear\"",
           at.name());
     }
-    const auto array = [&](const Shape& shape) { return RealArray(shape, grid.precision(), grid.device()); };
+    const auto array = [&](const Shape& shape) { return zeros(shape, grid.precision(), grid.device()); };
     open_sides_.push_back({axis, side, array(speed.shape()), array(speed.shape()), kind.wave, array({batch_steps})});
-    open_sides_.back().speed.assign(side == Side::lower ? -speed : speed);
+    open_sides_.back().speed = side == Side::lower ? -speed : speed;
   }
 
   void rotate(const std::function<double(double)>& coriolis) {
@@ -251,7 +250,7 @@ class LinearSolver final : public Solver {
   std::optional<GridArray> vorticity_;
   std::vector<GridSide> walls_;
   std::vector<OpenSide> open_sides_;
-  RealArray times_;  // After each step of a batch.
+  Array<Dynamic> times_;  // After each step of a batch.
   Param<double> dt_, shift_;
   Program kick_;  // Moves the flow in time by shift_, when the length of the step changes.
 };

@@ -167,7 +167,7 @@ class NonlinearSolver final : public Solver {
     // A state that is not finite fails this test too. It stops the clock, which is how the host hears of it.
     dt_ = where(equal_share * fastest <= (fixed_dt_ > 0 ? 1 : 2 * cfl_), equal_share, 0);
     for (OpenSide& open : open_sides_) {
-      if (open.wave) open.wave_height.assign(open.wave(time_ + 0.5 * dt_));
+      if (open.wave) open.wave_height = open.wave(time_ + 0.5 * dt_);
     }
 
     const Water next = advanced(water(), open_basin(), cast(dt_, grid.precision()));

@@ -8,8 +8,6 @@
 namespace shoal::models {
 namespace {
 
-using detail::RealArray;
-
 /// The water at the start, and what kind it is where it meets a side: sea, a sheet on a slope, or a reservoir.
 class Start {
  public:
@@ -75,8 +73,8 @@ OpenSide open_side(const GridSide& at, const ShallowWater::Edge& kind, const Sta
   const Grid& grid = basin.bed.grid();
   const auto kept = [&](const Field& field) {
     const Expr values = edge(field, at.axis, at.side);
-    RealArray array(values.shape(), grid.precision(), grid.device());
-    array.assign(values);
+    auto array = zeros(values.shape(), grid.precision(), grid.device());
+    array = values;
     return array;
   };
   const bool is_sheet = !start.is_still_sea && start.is_sheet(at), endless = kind.open || kind.wave;
@@ -95,13 +93,13 @@ OpenSide open_side(const GridSide& at, const ShallowWater::Edge& kind, const Sta
                 .u = kept(velocity[0]),
                 .v = kept(velocity[1]),
                 .wave = kind.wave,
-                .wave_height = RealArray({}, grid.precision(), grid.device(), "wave")};
+                .wave_height = zeros({}, grid.precision(), grid.device()).named("wave")};
   if (is_sheet) open.climb = kept(start.gain(basin.bed, at.axis));
   if (start.is_still_sea || endless) return open;
 
-  RealArray reservoir = kept(where(start.has_head() && abs(velocity[index_of(at.axis)]) <= 0, 1.0, 0.0));
-  if (amax(reservoir.values()).item() == 0) return open;
-  if (open.climb) open.climb->assign(where(reservoir.values() > 0, 0, open.climb->values()));
+  Array<Dynamic> reservoir = kept(where(start.has_head() && abs(velocity[index_of(at.axis)]) <= 0, 1.0, 0.0));
+  if (amax(reservoir).item() == 0) return open;
+  if (open.climb) *open.climb = where(reservoir > 0, 0, *open.climb);
   open.reservoir = std::move(reservoir);
   return open;
 }
@@ -110,13 +108,13 @@ OpenSide open_side(const GridSide& at, const ShallowWater::Edge& kind, const Sta
 
 OpenSea OpenSide::sea(const Basin& basin) const {
   const Expr bed = edge(basin.bed, at.axis, at.side), empty = min(bed, 0);
-  const Expr level = surface.values() - max(bed, 0);
-  OpenSea sea{max(level, empty), {u.values(), v.values()}};
-  if (climb) sea.climb = climb->values();
-  if (reservoir) sea.reservoir = reservoir->values() > 0;
+  const Expr level = surface - max(bed, 0);
+  OpenSea sea{max(level, empty), {u, v}};
+  if (climb) sea.climb = *climb;
+  if (reservoir) sea.reservoir = *reservoir > 0;
   if (!wave) return sea;
   // A simple wave: the water moves at twice the gain in celerity, written so that nothing cancels.
-  const Expr raised = max(level + wave_height.values(), empty);
+  const Expr raised = max(level + wave_height, empty);
   const double g = basin.gravity;
   const Expr speed = 2 * g * (raised - sea.w) / (sqrt(g * (raised - empty)) + sqrt(g * (sea.w - empty)) + 1e-30);
   sea.velocity[index_of(at.axis)] += at.side == Side::lower ? speed : -speed;

@@ -2,7 +2,6 @@
 
 // What lies beyond the open sides in the nonlinear equations.
 
-#include "grid/real_array.hpp"
 #include "models/shallow_water/finite_volume.hpp"
 #include "models/shallow_water/sides.hpp"
 
@@ -11,10 +10,10 @@ namespace shoal::models {
 /// A side beyond which the water stays as it was at the start, but for an incoming wave. Its arrays lie along it.
 struct OpenSide {
   GridSide at;
-  detail::RealArray surface, u, v;
-  std::optional<detail::RealArray> climb, reservoir;  ///< As in OpenSea.
+  Array<Dynamic> surface, u, v;
+  std::optional<Array<Dynamic>> climb, reservoir;  ///< As in OpenSea.
   std::function<Expr(const Expr&)> wave;
-  detail::RealArray wave_height;  ///< In the middle of the step.
+  Array<Dynamic> wave_height;  ///< In the middle of the step.
 
   [[nodiscard]] OpenSea sea(const Basin& basin) const;
 };

@@ -131,16 +131,12 @@ template Array<double> ShallowWater::to_array<double>(Quantity) const;
 
 void ShallowWater::save(const std::function<void(const std::string&, std::span<const std::byte>)>& write) const {
   write("clock", std::as_bytes(std::span(&solver_->clock, 1)));
-  for (const auto& part : solver_->state()) {
-    detail::visit_view(*part.second, [&](const auto& array) { detail::save_slabs(part.first, array, write); });
-  }
+  for (const auto& [name, field] : solver_->state()) detail::save_slabs(name, field->view(), write);
 }
 
 void ShallowWater::restore(const std::function<void(const std::string&, std::span<std::byte>)>& read) {
   read("clock", std::as_writable_bytes(std::span(&solver_->clock, 1)));
-  for (const auto& part : solver_->state()) {
-    detail::visit_view(*part.second, [&](const auto& array) { detail::restore_slabs(part.first, array, read); });
-  }
+  for (const auto& [name, field] : solver_->state()) detail::restore_slabs(name, field->view(), read);
   solver_->migrate();
   solver_->refresh();
 }

@@ -131,10 +131,10 @@ class ShallowWaterSimulation final : public Simulation {
     return {std::move(times), std::move(heights)};
   }
 
-  [[nodiscard]] Values read(const std::string& variable) const override {
+  [[nodiscard]] Array<Dynamic> read(const std::string& variable) const override {
     const Quantity quantity = std::ranges::find(results, variable, &Result::name)->quantity;
-    if (outputs_.double_precision) return model_.to_array<double>(quantity);
-    return model_.to_array<float>(quantity);
+    if (outputs_.double_precision) return Array<Dynamic>(model_.to_array<double>(quantity));
+    return Array<Dynamic>(model_.to_array<float>(quantity));
   }
 
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> findings() const override {

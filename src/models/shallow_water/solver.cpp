@@ -48,12 +48,8 @@ void set_cells(GridArray& array, const ShallowWater::Cells& values) {
   const Grid grid = Field(array).grid();
   if (std::ssize(values) == grid.shape().count()) return array.upload(values);
   const CellBlock mine = own_cells(grid);
-  const auto block_of = [&](const auto& view) {
-    const Range columns = range(mine.west, mine.east);
-    return view.rank() == 1 ? view(columns) : view(range(mine.south, mine.north), columns);
-  };
-  if (grid.precision() == DType::float64) return upload(block_of(array.view<double>()), values);
-  upload(block_of(array.view<float>()), std::vector<float>(values.begin(), values.end()));
+  const View<Dynamic> columns = slice_axis(array.view(), -1, range(mine.west, mine.east));
+  upload(columns.rank() == 1 ? columns : columns(range(mine.south, mine.north)), values);
 }
 
 double cell_size(const Grid& grid, Axis axis, std::int64_t row) {
