@@ -1,4 +1,4 @@
-set(core_layers support ir transform schedule emit runtime execute array measure)
+set(core_layers support ir transform schedule emit runtime execute lower array measure)
 list(TRANSFORM core_layers APPEND "/*.cpp")
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_layers})
 # The core stays free of the GPL, so the transforms, which need FFTW, go with the models.

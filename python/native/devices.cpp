@@ -1,7 +1,7 @@
 // Devices, and what the ranks of a distributed one must do together.
 #include <span>
 
-#include "array/node.hpp"
+#include "array/access.hpp"
 #include "native.hpp"
 #include "runtime/transport/transport.hpp"
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include "array/node.hpp"
+#include "array/access.hpp"
 #include "native.hpp"
 #include "runtime/cuda/driver.hpp"
 #include "support/fail.hpp"

@@ -3,7 +3,7 @@
 #include <limits>
 #include <shoal/math.hpp>
 
-#include "array/node.hpp"
+#include "array/make_node.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 

@@ -1,3 +1,4 @@
+#include "array/allocation.hpp"
 #include "array/recording.hpp"
 #include "execute/faults.hpp"
 #include "execute/ranks/distributed_backend.hpp"

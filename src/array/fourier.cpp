@@ -1,6 +1,7 @@
 #include <shoal/fourier.hpp>
 
 #include "array/opaque.hpp"
+#include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "execute/ranks/distributed_backend.hpp"
 #include "runtime/fft/plans.hpp"
@@ -66,7 +67,7 @@ FourierPlans plan_own_rows(FourierShape shape, const execute::DistributedBackend
 template <std::floating_point T>
 Array<T> zeros_as(const ir::Layout& layout, const Device& device, const std::string& name) {
   runtime::Backend& backend = Access::backend(device);
-  const auto buffer = std::make_shared<detail::Buffer>(backend, layout);
+  const auto buffer = std::make_shared<detail::Buffer>(backend, layout, detail::now());
   backend.zero(buffer->memory());
   return detail::ArrayFactory::adopt<T>(Access::view(buffer, detail::select_all(layout.shape))).named(name);
 }

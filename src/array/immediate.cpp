@@ -2,10 +2,10 @@
 
 #include <string_view>
 
-#include "array/lower.hpp"
-#include "array/scratch.hpp"
 #include "execute/ranks/distributed_runner.hpp"
 #include "execute/runner.hpp"
+#include "lower/lower.hpp"
+#include "lower/scratch.hpp"
 
 namespace shoal::detail {
 namespace {

@@ -1,7 +1,7 @@
-#include "array/lower.hpp"
 #include "array/recorded.hpp"
 #include "array/repetition.hpp"
-#include "array/scratch.hpp"
+#include "lower/lower.hpp"
+#include "lower/scratch.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "array/survey.hpp"
+#include "array/recording.hpp"
 #include "execute/ranks/distributed_runner.hpp"
 #include "execute/runner.hpp"
+#include "lower/survey.hpp"
 
 namespace shoal::detail {
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "array/immediate.hpp"
-#include "array/lower.hpp"
+#include "lower/lower.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::detail {

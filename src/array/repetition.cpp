@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "array/selection.hpp"
-#include "array/survey.hpp"
+#include "lower/survey.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::detail {

@@ -197,18 +197,6 @@ Selection with_new_axis(const Selection& base, int axis) {
   return result;
 }
 
-bool is_whole(const Selection& selection, const Shape& shape) {
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    const Pick& pick = selection.picks[axis];
-    if (pick.axis != static_cast<int>(axis) || pick.start != 0 || pick.step != 1) return false;
-  }
-  return selection.shape == shape;
-}
-
-bool is_symbolic(const Selection& selection) {
-  return std::ranges::any_of(selection.picks, [](const Pick& pick) { return pick.subscript != nullptr; });
-}
-
 Placement place(const Selection& selection, const ir::Layout& layout) {
   Placement placement{layout.origin, selection.shape};
   for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "array/node.hpp"
+#include "array/access.hpp"
 
 /// The arithmetic of subscripts, which views and expressions share.
 namespace shoal::detail {
@@ -18,10 +18,6 @@ Selection with_new_axis(const Selection& base, int axis);
 
 /// An axis that may count from the last, counted from the first. `what` names the operation in the error.
 int settle_axis(const Shape& shape, int axis, std::string_view what, int added_axes = 0);
-
-/// Whether the selection is all of `shape`, in order.
-bool is_whole(const Selection& selection, const Shape& shape);
-bool is_symbolic(const Selection& selection);
 
 /// Where the selected elements lie in memory, in elements from its handle.
 struct Placement {

@@ -53,7 +53,7 @@ Transfer::Transfer(Way way, const detail::AnyView& view, std::shared_ptr<void> v
   }
   if (count == 0) return;
   const auto layout = ir::Layout::dense(view.dtype(), view.shape());
-  const auto buffer = std::make_shared<detail::Buffer>(backend, layout);
+  const auto buffer = std::make_shared<detail::Buffer>(backend, layout, detail::now());
   auto pending = std::make_unique<detail::PendingTransfer>(
       detail::PendingTransfer{std::move(values), Access::view(buffer, detail::select_all(view.shape()))});
   if (way == Way::down) detail::assign(pending->block, view);

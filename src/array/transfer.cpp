@@ -4,6 +4,7 @@
 #include <cstring>
 #include <shoal/transfer.hpp>
 
+#include "array/allocation.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "execute/faults.hpp"
@@ -122,7 +123,7 @@ void convert_all(void* to, DType to_type, const void* from, DType from_type, std
 }  // namespace
 
 AnyView allocate_dense(DType type, const Shape& shape, const Device& device) {
-  return Access::view(std::make_shared<Buffer>(Access::backend(device), ir::Layout::dense(type, shape)),
+  return Access::view(std::make_shared<Buffer>(Access::backend(device), ir::Layout::dense(type, shape), now()),
                       select_all(shape));
 }
 
@@ -130,7 +131,7 @@ AnyView uploaded(const void* from, DType type, const Shape& shape, const Device&
   AnyView result = allocate_dense(type, shape, device);
   if (result.size() == 0) return result;
   Buffer& buffer = *Access::buffer(result);
-  write_directly(buffer, Access::selection(result), from);
+  buffer.upload(from);
   const std::string_view bytes(static_cast<const char*>(from), result.size() * ir::size_of(type));
   if (is_recording()) buffer.upload_hash = std::hash<std::string_view>{}(bytes);
   return result;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "array/node.hpp"
+#include "array/access.hpp"
 
 namespace shoal::detail {
 

@@ -1,6 +1,7 @@
 // Making views, and the statements that write through them.
 #include <ostream>
 
+#include "array/allocation.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "execute/ranks/distributed_backend.hpp"

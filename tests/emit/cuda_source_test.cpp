@@ -2,10 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include "array/lower.hpp"
 #include "array/recorded.hpp"
 #include "emit/emit.hpp"
 #include "generators/generators.hpp"
+#include "lower/lower.hpp"
 #include "runtime/cuda/nvrtc.hpp"
 #include "transform/passes.hpp"
 

@@ -5,9 +5,9 @@
 
 #include <shoal/shoal.hpp>
 
-#include "array/lower.hpp"
 #include "array/recorded.hpp"
 #include "execute/ranks/host_copies.hpp"
+#include "lower/lower.hpp"
 #include "transform/partition/decomposer.hpp"
 #include "transform/partition/partition.hpp"
 

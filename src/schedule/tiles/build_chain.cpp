@@ -52,7 +52,7 @@ class ChainBuilder {
       chain().outputs.push_back({embedding_.element_of(output), embedding_.cells_of(output), field,
                                  request_.inputs.empty() ? -1 : contents_.at(request_.inputs[at])});
     }
-    fields_.choose_stages(request_.shares_stages);
+    fields_.choose_shared_nodes(request_.shares_stages);
     resolve_boundaries(program_, chain());
     return std::move(chain());
   }

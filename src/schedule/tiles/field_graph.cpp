@@ -171,7 +171,7 @@ Offset FieldGraph::centre_of(Value value) {
   return centre;
 }
 
-void FieldGraph::choose_stages(bool shares_stages) {
+void FieldGraph::choose_shared_nodes(bool shares_stages) {
   mark_stages(shares_stages);
   centres_.assign(draft.fields.size(), {});
   std::vector<Value> values(draft.fields.size(), ir::no_value);

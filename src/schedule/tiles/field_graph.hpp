@@ -27,7 +27,7 @@ class FieldGraph {
   ir::Value absorb(ir::Value value, const std::map<int, int>& contents);
 
   /// Keeps as stages the fields that are worth it, and the outputs and sinks; the rest are written out in those.
-  void choose_stages(bool shares_stages);
+  void choose_shared_nodes(bool shares_stages);
 
   Chain draft;
 

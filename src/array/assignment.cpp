@@ -1,12 +1,8 @@
 // Whether an assignment to an Array or a Param sets its values, or gives the variable another identity.
-#include "array/identity.hpp"
-
 #include "array/recording.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::detail {
-
-Identity::Identity() : made(now()) {}
 
 bool AnyView::take_over(AnyView& source) {
   if (buffer_ && source.buffer_ && buffer_ != source.buffer_) {
@@ -31,6 +27,7 @@ bool AnyView::take_over(AnyView& source) {
 }
 
 AnyParam::AnyParam(DType type, std::uint64_t bits) : type_(type), cell_(std::make_shared<Cell>()) {
+  cell_->made = now();
   cell_->bits = bits;
 }
 
@@ -61,21 +58,6 @@ std::uint64_t AnyParam::bits() const {
 void AnyParam::set_bits(std::uint64_t bits) {
   refuse_while_recording("setting a Param");
   Access::cell(*this)->bits = bits;
-}
-
-void require_unreplaced(const Buffer& buffer) {
-  if (!buffer.is_replaced) return;
-  fail(
-      "a view or a Program of {} is used after another array, with programs of its own, was moved into its variable; "
-      "make it anew, or assign without std::move to copy the elements",
-      buffer.describe());
-}
-
-void require_unreplaced(const Cell& cell) {
-  if (!cell.is_replaced) return;
-  fail(
-      "a copy or a Program of a Param is used after another Param, with programs of its own, was moved into its "
-      "variable; make it anew, or assign without std::move to copy the value");
 }
 
 const std::shared_ptr<Buffer>& Access::buffer(const AnyView& view) {

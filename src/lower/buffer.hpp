@@ -4,24 +4,27 @@
 #include <memory>
 #include <string>
 
-#include "array/identity.hpp"
 #include "ir/program.hpp"
+#include "lower/identity.hpp"
 #include "runtime/backend.hpp"
 
 namespace shoal::detail {
 
 /// The identity of an array. Views and programs hold this, so its memory can be traded without their knowing.
 struct Buffer : Identity {
-  Buffer(runtime::Backend& owner, const ir::Layout& placement, const runtime::Memory& block);
+  Buffer(runtime::Backend& owner, const ir::Layout& placement, const Moment& when, const runtime::Memory& block);
   /// Takes new memory, with any contents. On a distributed device that is this rank's part. While a step is recorded
   /// it takes none yet, since the array may turn out to be scratch.
-  Buffer(runtime::Backend& owner, const ir::Layout& placement);
+  Buffer(runtime::Backend& owner, const ir::Layout& placement, const Moment& when);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
 
   [[nodiscard]] runtime::Memory& memory() const { return memory_.handle != nullptr ? memory_ : take_memory(); }
   [[nodiscard]] bool is_borrowed() const { return memory_.borrowed; }
+
+  /// Gives all the elements of a dense one the host's values.
+  void upload(const void* from) const;
 
   /// Declares that the outside knows the `bytes` at `address`, so the memory must stay where it is.
   void pin(const void* address, std::size_t bytes);
@@ -54,10 +57,6 @@ struct Buffer : Identity {
   std::uintptr_t end_ = 0;
 };
 
-/// Refuses a negative length.
-void check_lengths(const Shape& shape);
-std::shared_ptr<Buffer> allocate_buffer(runtime::Backend& backend, DType type, const Shape& shape);
-std::shared_ptr<Buffer> borrow_buffer(runtime::Backend& backend, void* address, DType type, const Shape& shape,
-                                      const Shape* strides);
+void require_unreplaced(const Buffer& buffer);
 
 }  // namespace shoal::detail

@@ -1,8 +1,7 @@
-#include "array/survey.hpp"
+#include "lower/survey.hpp"
 
 #include <algorithm>
 
-#include "array/transfer.hpp"
 #include "execute/ranks/distributed_backend.hpp"
 #include "support/fail.hpp"
 
@@ -139,7 +138,8 @@ void Survey::upload_tables() {
     std::vector<std::byte> bytes(table.numbers.size() * size);
     for (std::size_t at = 0; at < table.numbers.size(); ++at)
       ir::write_scalar(&bytes[at * size], type, table.numbers[at]->bits);
-    table.buffer = Access::buffer(uploaded(bytes.data(), type, {table.numbers.size()}, Access::device(*backend_)));
+    table.buffer = std::make_shared<Buffer>(*backend_, ir::Layout::dense(type, {table.numbers.size()}), Moment());
+    table.buffer->upload(bytes.data());
     describe_buffer(*table.buffer);
   }
 }

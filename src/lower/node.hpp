@@ -1,11 +1,8 @@
 #pragma once
 
-#include <shoal/param.hpp>
-#include <shoal/program.hpp>
 #include <shoal/view.hpp>
-#include <utility>
 
-#include "array/buffer.hpp"
+#include "lower/buffer.hpp"
 
 /// The array-level graph behind Expr. Building it only checks shapes and types; lowering gives it indices.
 namespace shoal::detail {
@@ -85,55 +82,13 @@ void for_each_child(const Node& node, Visit visit) {
   }
 }
 
-/// A node over `operands`, on their device; refuses to mix devices.
-std::shared_ptr<Node> make_node(Node::Kind kind, DType type, const Shape& shape, std::array<NodePtr, 3> operands = {});
-NodePtr make_number(ir::Scalar bits, DType type, bool weak);
-NodePtr make_read(const std::shared_ptr<Buffer>& buffer, const Selection& selection);
-NodePtr make_select(const NodePtr& source, const Selection& selection);
-/// The same values in another type.
-NodePtr make_cast(const NodePtr& source, DType type, bool weak = false);
+/// Whether the selection is all of `shape`, in order.
+bool is_whole(const Selection& selection, const Shape& shape);
+bool is_symbolic(const Selection& selection);
 
-/// A power of integers in their own type, which wraps. A negative exponent is an error at the next wait.
-Expr integer_power(const Expr& base, const Expr& exponent);
-
-/// NumPy's common type of two arrays.
-DType promote(DType a, DType b);
 /// NumPy's common shape of two; `what` names the operation in the error.
 Shape broadcast(const Shape& a, const Shape& b, std::string_view what);
-/// Refuses the shape of an expression if a length is negative, or if an index can't number its elements.
-void check_countable(const Shape& shape);
-/// Whether `from` broadcasts to `to`, apart from leading axes of length 1.
-bool broadcasts_to(const Shape& from, const Shape& to);
 /// The device of two operands, either of which may have none.
 runtime::Backend* common_backend(runtime::Backend* a, runtime::Backend* b);
-
-void require_unreplaced(const Buffer& buffer);
-void require_unreplaced(const Cell& cell);
-
-/// The library's way in to the private parts of the public classes.
-struct Access {
-  static const NodePtr& node(const Expr& expr);
-  static Expr expr(NodePtr node) {
-    Expr result;
-    result.node_ = std::move(node);
-    return result;
-  }
-  static const std::shared_ptr<Buffer>& buffer(const AnyView& view);
-  static const Selection& selection(const AnyView& view) { return view.selection_; }
-  static AnyView view(std::shared_ptr<Buffer> buffer, const Selection& selection) {
-    AnyView result;
-    result.buffer_ = std::move(buffer);
-    result.selection_ = selection;
-    return result;
-  }
-  static void read(const AnyView& view, void* to, std::size_t count) { view.read(to, count); }
-  static void write(const AnyView& view, const void* from, std::size_t count) { view.write(from, count); }
-  static DType type(const AnyParam& param) { return param.type_; }
-  static const std::shared_ptr<Cell>& cell(const AnyParam& param);
-  static runtime::Backend& backend(const Device& device) { return static_cast<runtime::Backend&>(*device.backend_); }
-  static Device device(runtime::Backend& backend) { return Device(backend); }
-  static Recorded& recorded(const Program& program);
-  static Program program(std::unique_ptr<Recorded> recorded);
-};
 
 }  // namespace shoal::detail

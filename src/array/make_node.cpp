@@ -1,25 +1,12 @@
-#include "array/node.hpp"
+#include "array/make_node.hpp"
 
+#include "array/allocation.hpp"
 #include "array/recording.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::detail {
 namespace {
-
-/// Destructors nest this deep before the rest of a chain is set aside for the outermost one.
-constexpr int deepest_destructor = 64;
-thread_local int destructor_depth = 0;
-thread_local std::vector<NodePtr>* set_aside = nullptr;
-
-void release(std::span<NodePtr> operands) {
-  ++destructor_depth;
-  for (NodePtr& operand : operands) {
-    if (operand && destructor_depth > deepest_destructor) set_aside->push_back(std::move(operand));
-    operand.reset();
-  }
-  --destructor_depth;
-}
 
 std::shared_ptr<SelectNode> make_selecting(Node::Kind kind, DType type, runtime::Backend* backend,
                                            const Selection& selection) {
@@ -37,46 +24,9 @@ std::shared_ptr<SelectNode> make_selecting(Node::Kind kind, DType type, runtime:
 
 }  // namespace
 
-Node::~Node() {
-  if (!operands[0]) return;
-  if (set_aside != nullptr) {
-    release(operands);
-    return;
-  }
-  std::vector<NodePtr> deferred;
-  set_aside = &deferred;
-  release(operands);
-  while (!deferred.empty()) {
-    const NodePtr next = std::move(deferred.back());
-    deferred.pop_back();
-  }
-  set_aside = nullptr;
-}
-
-runtime::Backend* common_backend(runtime::Backend* a, runtime::Backend* b) {
-  if (a != nullptr && b != nullptr && a != b) {
-    fail("arrays on different devices, {} and {}, can't be mixed; move one with .to(device)", a->name(), b->name());
-  }
-  return a != nullptr ? a : b;
-}
-
 DType promote(DType a, DType b) {
   const auto [narrow, wide] = std::minmax(a, b);
   return wide == DType::float32 && ir::is_integer(narrow) ? DType::float64 : wide;
-}
-
-Shape broadcast(const Shape& a, const Shape& b, std::string_view what) {
-  Shape result = a.size() >= b.size() ? a : b;
-  const Shape& shorter = a.size() >= b.size() ? b : a;
-  for (std::size_t axis = 0; axis < shorter.size(); ++axis) {
-    std::int64_t& length = result[result.size() - shorter.size() + axis];
-    if (length == 1) length = shorter[axis];
-    if (length != shorter[axis] && shorter[axis] != 1) {
-      fail("the shapes {} and {} differ in {}; slice them so that each axis is equal or of length 1", ir::to_string(a),
-           ir::to_string(b), what);
-    }
-  }
-  return result;
 }
 
 void check_countable(const Shape& shape) {

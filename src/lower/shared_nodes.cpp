@@ -1,4 +1,4 @@
-#include "array/stages.hpp"
+#include "lower/shared_nodes.hpp"
 
 #include <ranges>
 #include <set>
@@ -148,8 +148,8 @@ class StageFinder {
 
 }  // namespace
 
-std::vector<SharedNode> choose_stages(std::span<const Event> events, std::span<const std::size_t> positions,
-                                      bool contract) {
+std::vector<SharedNode> choose_shared_nodes(std::span<const Event> events, std::span<const std::size_t> positions,
+                                            bool contract) {
   StageFinder finder(contract);
   for (const std::size_t position : positions) finder.add_root(*events[position].value, position);
   return finder.stages();

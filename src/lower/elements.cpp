@@ -1,7 +1,7 @@
-#include "array/elements.hpp"
+#include "lower/elements.hpp"
 
-#include "array/noise.hpp"
 #include "ir/print.hpp"
+#include "lower/noise.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::detail {

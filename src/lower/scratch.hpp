@@ -1,6 +1,6 @@
 #pragma once
 
-#include "array/survey.hpp"
+#include "lower/survey.hpp"
 
 namespace shoal::detail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "array/survey.hpp"
 #include "ir/program.hpp"
+#include "lower/survey.hpp"
 
 namespace shoal::detail {
 

@@ -1,6 +1,6 @@
 // Threefry-2x32-13, of Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (2011), who know of
 // no statistical flaw from 13 rounds on. It only adds, rotates and xors 32-bit words, which every vector unit can.
-#include "array/noise.hpp"
+#include "lower/noise.hpp"
 
 namespace shoal::detail {
 namespace {

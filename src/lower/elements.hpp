@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "array/survey.hpp"
 #include "ir/program.hpp"
+#include "lower/survey.hpp"
 
 namespace shoal::detail {
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "array/recording.hpp"
+#include "lower/event.hpp"
 
 namespace shoal::detail {
 

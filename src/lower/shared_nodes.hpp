@@ -1,6 +1,6 @@
 #pragma once
 
-#include "array/recording.hpp"
+#include "lower/event.hpp"
 
 namespace shoal::detail {
 
@@ -13,7 +13,7 @@ struct SharedNode {
 /// Written out for one cell, operators nested many levels deep repeat their inner ones at every offset. Where that
 /// would multiply the work, this lists the parts to compute once instead, each after those that it needs.
 /// Only the events at `positions` count. The planner keeps such temporaries on the chip where it can.
-std::vector<SharedNode> choose_stages(std::span<const Event> events, std::span<const std::size_t> positions,
-                                      bool contract);
+std::vector<SharedNode> choose_shared_nodes(std::span<const Event> events, std::span<const std::size_t> positions,
+                                            bool contract);
 
 }  // namespace shoal::detail

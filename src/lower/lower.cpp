@@ -1,11 +1,10 @@
-#include "array/lower.hpp"
+#include "lower/lower.hpp"
 
 #include <map>
 
-#include "array/elements.hpp"
-#include "array/independence.hpp"
-#include "array/selection.hpp"
-#include "array/stages.hpp"
+#include "lower/elements.hpp"
+#include "lower/independence.hpp"
+#include "lower/shared_nodes.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::detail {
@@ -85,7 +84,7 @@ class Lowering : ElementLowering::Context {
     }
     std::vector<SharedNode> shared;
     for (const auto& [scope, positions] : by_scope)
-      std::ranges::copy(choose_stages(events_, positions, contract_), std::back_inserter(shared));
+      std::ranges::copy(choose_shared_nodes(events_, positions, contract_), std::back_inserter(shared));
     std::ranges::stable_sort(shared, {}, &SharedNode::position);
     return shared;
   }

@@ -15,8 +15,6 @@ struct Moment {
 
 /// What arrays and Params have in common. Programs hold them, and not the variables that name them.
 struct Identity {
-  Identity();
-
   Moment made;
   std::atomic<int> programs{0};  ///< How many use it.
   bool is_replaced = false;      ///< Its variable has taken over another, so what is left of its users is refused.
@@ -26,5 +24,7 @@ struct Identity {
 struct Cell : Identity {
   std::uint64_t bits = 0;
 };
+
+void require_unreplaced(const Cell& cell);
 
 }  // namespace shoal::detail

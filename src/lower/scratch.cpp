@@ -1,9 +1,7 @@
-#include "array/scratch.hpp"
+#include "lower/scratch.hpp"
 
 #include <numeric>
 #include <unordered_set>
-
-#include "array/selection.hpp"
 
 namespace shoal::detail {
 

@@ -1,4 +1,4 @@
-#include "array/independence.hpp"
+#include "lower/independence.hpp"
 
 #include "ir/dependence.hpp"
 #include "support/fail.hpp"
