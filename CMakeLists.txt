@@ -32,6 +32,7 @@ find_path(OPENCL_HEADERS CL/cl.h REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(src)
+include(cmake/mpi_plugin.cmake)
 if(SHOAL_MODELS OR SHOAL_BENCH)
   add_subdirectory(bench)
 endif()

@@ -1,4 +1,4 @@
-// Times workloads on the ranks that mpirun starts, or on one without it.
+// Times workloads on the ranks that an MPI launcher starts, or on one without it.
 // Usage: [mpirun -n RANKS] shoal_ranks WORKLOAD...    SHOAL_DEVICE and SHOAL_THREADS say what each rank uses.
 #include <fmt/core.h>
 

@@ -23,13 +23,13 @@ class Device {
   template <std::convertible_to<std::string_view> Text>
   Device(const Text& name) : Device(open(name)) {}
 
-  /// Under mpirun, the `local` devices of all ranks as one, which divides each array into blocks. Every rank
-  /// must then make the same calls on it, from one thread. Without mpirun, or on one rank, it is `local` itself.
+  /// Under an MPI launcher, the `local` devices of all ranks as one, which divides each array. Every rank
+  /// must then make the same calls on it, from one thread. On one rank, it is `local` itself.
   static Device distributed(const Device& local = {});
   /// Which of a distributed device's ranks this process is, and how many there are; else 0 and 1.
   [[nodiscard]] int rank() const;
   [[nodiscard]] int ranks() const;
-  /// Along one axis of an array of this shape, the first index of this rank's block and the one after its last.
+  /// Along one axis of an array of this shape, the first index of this rank's subdomain and the one after its last.
   /// Every rank must ask, since arrays of about that shape are from then on cut alike.
   [[nodiscard]] std::pair<std::int64_t, std::int64_t> share(const Shape& shape, int axis) const;
 

@@ -29,7 +29,7 @@ class Device:
 
     @classmethod
     def distributed(cls, local: DeviceLike = None) -> Device:
-        """Under mpirun, the `local` devices of all ranks as one, which divides its arrays among them. Else `local`.
+        """Under an MPI launcher, the `local` devices of all ranks as one, which divides its arrays. Else `local`.
 
         Every rank must make the same calls on its arrays, reading values included, in the same order and from one
         thread. From now on, an exception that nothing catches ends all ranks.

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "runtime/system.hpp"
+#include "runtime/transport/launcher.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::runtime {
@@ -82,9 +83,9 @@ int usable_threads() {
   std::int64_t threads = cores_in_affinity_mask();
   for (const fs::path& group : control_groups("cpu"))
     threads = std::min(threads, quota_in_cores(group).value_or(threads));
-  // Ranks that mpirun has not bound to cores of their own would each take them all.
-  if (const auto ranks = positive_environment("OMPI_COMM_WORLD_LOCAL_SIZE"))
-    threads = std::min<std::int64_t>(threads, std::thread::hardware_concurrency() / *ranks);
+  // Ranks that their launcher has not bound to cores of their own would each take them all.
+  if (const int ranks = transport::this_launch().ranks_on_host; ranks > 1)
+    threads = std::min<std::int64_t>(threads, std::thread::hardware_concurrency() / ranks);
   threads = std::min(threads, positive_environment("SHOAL_THREADS").value_or(threads));
   return static_cast<int>(std::max<std::int64_t>(threads, 1));
 }

@@ -6,7 +6,7 @@
 namespace shoal::runtime {
 
 /// The threads that this process may keep busy: the least of its affinity mask, CPU quota and SHOAL_THREADS, and
-/// under mpirun its share of the machine.
+/// among ranks its share of the machine.
 int usable_threads();
 
 /// The machine's memory, or the container's limit if that is less.

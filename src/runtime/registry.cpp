@@ -10,6 +10,7 @@
 #include "runtime/intercept.hpp"
 #include "runtime/openers.hpp"
 #include "runtime/system.hpp"
+#include "runtime/transport/launcher.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::runtime {
@@ -21,10 +22,10 @@ struct Kind {
   std::unique_ptr<Backend> (*open)(int ordinal);
 
   [[nodiscard]] int devices() const { return count ? count() : 1; }
-  /// The one that is meant where no number is given. The ranks that mpirun starts on a machine take one each.
+  /// The one that is meant where no number is given. The ranks on a machine take one each.
   [[nodiscard]] int usual() const {
-    const std::int64_t rank = first_number(environment("OMPI_COMM_WORLD_LOCAL_RANK")).value_or(0);
-    return rank > 0 && name == "cuda" ? static_cast<int>(rank % devices()) : 0;
+    const int rank = transport::this_launch().rank_on_host;
+    return rank > 0 && name == "cuda" ? rank % devices() : 0;
   }
   [[nodiscard]] std::string name_of(int ordinal) const {
     return count ? fmt::format("{}:{}", name, ordinal) : std::string(name);

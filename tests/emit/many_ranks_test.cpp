@@ -1,4 +1,4 @@
-// Counts what a rank would send for arrays and machines too large to try. The estimates in docs/mpi.md rest on these.
+// Counts what a rank would send for arrays and machines too large to try. docs/mpi.md quotes these.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -51,7 +51,7 @@ Program waves(std::int64_t side, const Device& device) {
   });
 }
 
-ir::Program in_blocks(const Program& step, int ranks) {
+ir::Program decomposed(const Program& step, int ranks) {
   const detail::Recorded& recorded = detail::Access::recorded(step);
   ir::Program program = detail::lower(recorded.recording.events, recorded.survey, true);
   partition::Decomposer decomposer(ranks);
@@ -69,15 +69,15 @@ double bytes_of(const std::vector<partition::Message>& messages) {
 /// Of a rank with as many neighbours as any.
 std::string traffic_of(Program (*model)(std::int64_t, const Device&), std::int64_t side, int ranks) {
   Hollow hollow;
-  const ir::Program program = in_blocks(model(side, detail::Access::device(hollow)), ranks);
+  const ir::Program program = decomposed(model(side, detail::Access::device(hollow)), ranks);
   const Shape parts = program.fields[0].layout.parts;
   const auto inner_rank = static_cast<int>(parts[0] / 2 * parts[1] + parts[1] / 2);
   const partition::Partition plan = partition::make_partition(program, {inner_rank, ranks}, 1000, true);
   EXPECT_EQ(plan.phases.size(), 1);
   EXPECT_TRUE(plan.phases[0].overlap);
   const std::vector<partition::Message>& sent = plan.phases[0].halos.sent;
-  return fmt::format("{} x {} blocks; {:.0f} MB in {} messages for {} steps", parts[0], parts[1], bytes_of(sent) / 1e6,
-                     sent.size(), plan.regions[0].depth);
+  return fmt::format("{} x {} subdomains; {:.0f} MB in {} messages for {} steps", parts[0], parts[1],
+                     bytes_of(sent) / 1e6, sent.size(), plan.regions[0].depth);
 }
 
 class LargeFields : public testing::Test {
@@ -85,9 +85,9 @@ class LargeFields : public testing::Test {
   static constexpr std::int64_t n = 30'000;
   static constexpr int ranks = 16;
 
-  /// The most that any rank receives in a round, in blocks.
-  static double blocks_received(const std::function<void()>& step) {
-    const ir::Program program = in_blocks(compile(step), ranks);
+  /// The most that any rank receives in a round, in subdomains.
+  static double subdomains_received(const std::function<void()>& step) {
+    const ir::Program program = decomposed(compile(step), ranks);
     double most = 0;
     for (int rank = 0; rank < ranks; ++rank) {
       double bytes = 0;
@@ -111,19 +111,19 @@ class LargeFields : public testing::Test {
   Array<int> rows = zeros<int>({5}, device), columns = zeros<int>({5}, device);
 };
 
-TEST_F(LargeFields, ADistantReadInAPeriodicStencilFetchesOneBlock) {
+TEST_F(LargeFields, ADistantReadInAPeriodicStencilFetchesOneSubdomain) {
   const auto padded = zeros<float>({n + 40, n + 40}, device);
-  EXPECT_LT(blocks_received([&] { u = padded(range(20, -20), range(20, -20)) * around(u); }), 1.2);
-  EXPECT_LT(blocks_received([&] { v = transpose(u), u = around(v); }), 1.2);
-  EXPECT_LT(blocks_received([&] { v = shift(periodic(u), 0, 100); }), 1.2);
-  EXPECT_LT(blocks_received([&] { v(0, 0) = sum(u(range(0, n, 2), range(0, n, 2))); }), 1.2);
+  EXPECT_LT(subdomains_received([&] { u = padded(range(20, -20), range(20, -20)) * around(u); }), 1.2);
+  EXPECT_LT(subdomains_received([&] { v = transpose(u), u = around(v); }), 1.2);
+  EXPECT_LT(subdomains_received([&] { v = shift(periodic(u), 0, 100); }), 1.2);
+  EXPECT_LT(subdomains_received([&] { v(0, 0) = sum(u(range(0, n, 2), range(0, n, 2))); }), 1.2);
 }
 
 TEST_F(LargeFields, IterationsWithinAStepNeedOnlyHalos) {
   const auto iterating = [&] {
     for (const Index k : serial(20)) u = around(u) / (k + 4);
   };
-  EXPECT_LT(blocks_received(iterating), 0.1);
+  EXPECT_LT(subdomains_received(iterating), 0.1);
   auto history = zeros<float>({100'000}, device);
   const auto solving = [&] {
     const auto smooth = [&] {
@@ -132,34 +132,34 @@ TEST_F(LargeFields, IterationsWithinAStepNeedOnlyHalos) {
     repeat_while([&] { return amax(u) > 1; }, smooth, 1000);
     every(5, [&] { v = around(u); });
   };
-  EXPECT_LT(blocks_received(solving), 0.1);
+  EXPECT_LT(subdomains_received(solving), 0.1);
 }
 
 TEST_F(LargeFields, AFewCellsAreCheapWhereverTheyLie) {
   const auto kinds = zeros<int>({n, n}, device);
   auto table = zeros<float>({8}, device), trace = zeros<float>({100, 5}, device);
   const Param<int> row(3), column(4);
-  EXPECT_LT(blocks_received([&] { u += table(kinds) * around(u); }), 0.1);
-  EXPECT_LT(blocks_received([&] { v = u - u(0) - u(n / 2) - u(n - 1, n - 1); }), 0.1);
-  EXPECT_LT(blocks_received([&] { u(row, column) += 1; }), 0.1);
-  EXPECT_LT(blocks_received([&] { scatter_add(u(rows, columns), 1); }), 0.1);
+  EXPECT_LT(subdomains_received([&] { u += table(kinds) * around(u); }), 0.1);
+  EXPECT_LT(subdomains_received([&] { v = u - u(0) - u(n / 2) - u(n - 1, n - 1); }), 0.1);
+  EXPECT_LT(subdomains_received([&] { u(row, column) += 1; }), 0.1);
+  EXPECT_LT(subdomains_received([&] { scatter_add(u(rows, columns), 1); }), 0.1);
   const auto interpolating = [&] {
     u = around(u);
     for (const Index g : parallel(5)) trace(step_index(), g) = u(rows(g), columns(g)) + u(rows(g) + 1, columns(g) - 1);
   };
-  EXPECT_LT(blocks_received(interpolating), 0.1);
+  EXPECT_LT(subdomains_received(interpolating), 0.1);
 }
 
 TEST(ManyRanks, SendAboutAsMuchAsFewIfTheGridGrowsWithThem) {
-  EXPECT_EQ(traffic_of(heat, 103'622, 10), "5 x 2 blocks; 32 MB in 5 messages for 64 steps");
-  EXPECT_EQ(traffic_of(heat, 327'680, 100), "25 x 4 blocks; 49 MB in 8 messages for 64 steps");
-  EXPECT_EQ(traffic_of(heat, 1'036'215, 1000), "50 x 20 blocks; 37 MB in 8 messages for 64 steps");
-  EXPECT_EQ(traffic_of(waves, 1'036'215, 1000), "50 x 20 blocks; 108 MB in 24 messages for 62 steps");
+  EXPECT_EQ(traffic_of(heat, 103'622, 10), "5 x 2 subdomains; 32 MB in 5 messages for 64 steps");
+  EXPECT_EQ(traffic_of(heat, 327'680, 100), "25 x 4 subdomains; 49 MB in 8 messages for 64 steps");
+  EXPECT_EQ(traffic_of(heat, 1'036'215, 1000), "50 x 20 subdomains; 37 MB in 8 messages for 64 steps");
+  EXPECT_EQ(traffic_of(waves, 1'036'215, 1000), "50 x 20 subdomains; 108 MB in 24 messages for 62 steps");
 }
 
-TEST(ManyRanks, WithSmallBlocksStillExchangeRarely) {
-  EXPECT_EQ(traffic_of(heat, 259'054, 1000), "100 x 10 blocks; 15 MB in 8 messages for 64 steps");
-  EXPECT_EQ(traffic_of(waves, 259'054, 1000), "100 x 10 blocks; 43 MB in 24 messages for 62 steps");
+TEST(ManyRanks, WithSmallSubdomainsStillExchangeRarely) {
+  EXPECT_EQ(traffic_of(heat, 259'054, 1000), "100 x 10 subdomains; 15 MB in 8 messages for 64 steps");
+  EXPECT_EQ(traffic_of(waves, 259'054, 1000), "100 x 10 subdomains; 43 MB in 24 messages for 62 steps");
 }
 
 }  // namespace

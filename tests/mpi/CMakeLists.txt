@@ -1,56 +1,85 @@
-add_library(mock_mpi SHARED mock_mpi.cpp)
-set_target_properties(mock_mpi PROPERTIES OUTPUT_NAME mpi SOVERSION 40 CXX_VISIBILITY_PRESET default
-                                          LIBRARY_OUTPUT_DIRECTORY mock)
-add_executable(test_mpi_library library_test.cpp)
-target_include_directories(test_mpi_library PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(test_mpi_library PRIVATE shoal fmt::fmt GTest::gmock_main)
-target_compile_options(test_mpi_library PRIVATE -O0)
-add_dependencies(test_mpi_library mock_mpi)
-add_test(NAME mpi_library COMMAND test_mpi_library)
-set_tests_properties(mpi_library PROPERTIES
-                     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/mock)
+function(shoal_mpi_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 program "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${program_SOURCES})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE ${program_LIBRARIES} fmt::fmt)
+  target_compile_options(${name} PRIVATE -O0)
+endfunction()
 
-# The other tests run under mpirun, on more ranks than most machines have cores.
-find_program(SHOAL_MPIRUN mpirun.openmpi mpirun)
-if(NOT SHOAL_MPIRUN)
-  message(STATUS "No mpirun: distributed devices will not be tested")
-  return()
-endif()
+# MPI libraries leak, and their transports are not instrumented.
+function(shoal_mpi_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS unsanitized TIMEOUT 900 SKIP_RETURN_CODE 77)
+endfunction()
 
-add_executable(test_mpi arrays_test.cpp random_programs_test.cpp regions_test.cpp main.cpp)
-target_include_directories(test_mpi PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(test_mpi PRIVATE program_generators fmt::fmt GTest::gmock)
-target_compile_options(test_mpi PRIVATE -O0)
+function(shoal_mpi_refusal name words)
+  shoal_mpi_test(${name} ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 120 PASS_REGULAR_EXPRESSION ${words})
+endfunction()
 
-set(launch ${SHOAL_MPIRUN} --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
-foreach(ranks 1 2 3 4)
-  # The interpreter takes every number of ranks. Each rank compiles kernels of its own, so other devices take one.
-  add_test(NAME mpi_${ranks} COMMAND ${launch} -n ${ranks} $<TARGET_FILE:test_mpi>
-           --gtest_filter=*/reference$<$<EQUAL:${ranks},2>::*/cuda:Arrays.OneExchange*/opencl>$<$<EQUAL:${ranks},3>::*/cpu>)
-endforeach()
-add_test(NAME mpi_8 COMMAND ${launch} -n 8 $<TARGET_FILE:test_mpi> --gtest_filter=Arrays.*/reference)
-# Open MPI leaks, and its transports are not instrumented.
-set_tests_properties(mpi_1 mpi_2 mpi_3 mpi_4 mpi_8 PROPERTIES LABELS unsanitized TIMEOUT 900)
+shoal_mpi_program(test_mpi_library SOURCES library_test.cpp LIBRARIES shoal GTest::gmock_main ${CMAKE_DL_LIBS})
+shoal_mpi_test(mpi_library test_mpi_library)
 
-add_executable(mpi_mistakes mistakes.cpp)
-target_link_libraries(mpi_mistakes PRIVATE shoal)
-foreach(mistake array read sum last)
-  add_test(NAME mpi_lone_${mistake} COMMAND ${launch} -n 2 $<TARGET_FILE:mpi_mistakes> ${mistake})
-  set_tests_properties(mpi_lone_${mistake} PROPERTIES LABELS unsanitized TIMEOUT 120
-                       PASS_REGULAR_EXPRESSION "Every rank must make the same calls")
-endforeach()
+shoal_mpi_program(test_mpi SOURCES arrays_test.cpp random_programs_test.cpp regions_test.cpp main.cpp
+                  LIBRARIES program_generators GTest::gmock)
+shoal_mpi_program(mpi_mistakes SOURCES mistakes.cpp LIBRARIES shoal)
+set(tests $<TARGET_FILE:test_mpi>)
+set(mistakes $<TARGET_FILE:mpi_mistakes>)
+set(same_calls "Every rank must make the same calls")
 
 if(SHOAL_MODELS)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
-  add_executable(test_mpi_command command_test.cpp ../models/cases.cpp)
-  target_include_directories(test_mpi_command PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(test_mpi_command PRIVATE shoal::models PkgConfig::NETCDF fmt::fmt GTest::gmock_main)
-  target_compile_options(test_mpi_command PRIVATE -O0)
-  list(JOIN launch " " launch_words)
+  shoal_mpi_program(test_mpi_command SOURCES command_test.cpp ../models/cases.cpp
+                    LIBRARIES shoal::models PkgConfig::NETCDF GTest::gmock_main)
   target_compile_definitions(test_mpi_command PRIVATE SHOAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                             SHOAL_COMMAND="$<TARGET_FILE:shoal_cli>" SHOAL_LAUNCH="${launch_words}")
+                                                      SHOAL_COMMAND="$<TARGET_FILE:shoal_cli>")
   add_dependencies(test_mpi_command shoal_cli)
-  add_test(NAME mpi_command COMMAND test_mpi_command)
-  set_tests_properties(mpi_command PROPERTIES LABELS unsanitized TIMEOUT 900)
+endif()
+
+function(shoal_command_test name launch filter)
+  if(SHOAL_MODELS)
+    shoal_mpi_test(${name} test_mpi_command --gtest_filter=${filter})
+    list(JOIN launch " " words)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT SHOAL_TEST_LAUNCH=${words})
+  endif()
+endfunction()
+
+find_program(SHOAL_MPIRUN_OPENMPI NAMES mpirun.openmpi mpirun)
+find_program(SHOAL_OMPI_INFO ompi_info)
+if(SHOAL_MPIRUN_OPENMPI AND SHOAL_OMPI_INFO)
+  # The tests take more ranks than most machines have cores.
+  set(launch ${SHOAL_MPIRUN_OPENMPI} --allow-run-as-root --oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
+  # The interpreter takes every number of ranks. Each rank compiles kernels of its own, so other devices take one.
+  shoal_mpi_test(mpi_1 ${launch} -n 1 ${tests} --gtest_filter=*/reference)
+  shoal_mpi_test(mpi_2 ${launch} -n 2 ${tests} --gtest_filter=*/reference:*/cuda:Arrays.OneExchange*/opencl)
+  shoal_mpi_test(mpi_3 ${launch} -n 3 ${tests} --gtest_filter=*/reference:*/cpu)
+  shoal_mpi_test(mpi_4 ${launch} -n 4 ${tests} --gtest_filter=*/reference)
+  shoal_mpi_test(mpi_8 ${launch} -n 8 ${tests} --gtest_filter=Arrays.*/reference)
+  foreach(mistake array read sum last)
+    shoal_mpi_refusal(mpi_lone_${mistake} ${same_calls} ${launch} -n 2 ${mistakes} ${mistake})
+  endforeach()
+  shoal_command_test(mpi_command "${launch}" *)
+else()
+  message(STATUS "No Open MPI: most tests of distributed devices will not be run")
+endif()
+
+# What depends on the library is the transport alone, so a second one takes only some of the tests.
+find_program(SHOAL_MPIRUN_MPICH NAMES mpiexec.mpich mpiexec.hydra)
+if(SHOAL_MPIRUN_MPICH)
+  shoal_mpi_test(mpich_4 ${SHOAL_MPIRUN_MPICH} -n 4 ${tests} --gtest_filter=Arrays.*/reference:Regions.*/reference)
+  shoal_mpi_refusal(mpich_lone_sum ${same_calls} ${SHOAL_MPIRUN_MPICH} -n 2 ${mistakes} sum)
+  shoal_command_test(mpich_command ${SHOAL_MPIRUN_MPICH} *Checkpoint*:*Signal*:*AnError*)
+endif()
+
+# These need both, under Debian's names.
+if(SHOAL_MPIRUN_OPENMPI MATCHES openmpi$ AND SHOAL_MPIRUN_MPICH MATCHES mpich$)
+  shoal_mpi_refusal(mpi_other_library "do not match: Open MPI's mpirun started .* of 2, but to the library .MPICH"
+                    ${CMAKE_COMMAND} -E env SHOAL_MPICC=mpicc.mpich ${launch} -n 2 ${mistakes} none)
+  shoal_mpi_refusal(mpich_other_library "do not match: the mpiexec of MPICH .* of 2, but to the library .Open MPI"
+                    ${CMAKE_COMMAND} -E env SHOAL_MPICC=mpicc.openmpi ${SHOAL_MPIRUN_MPICH} -n 2 ${mistakes} none)
+  foreach(mpi openmpi mpich)
+    shoal_mpi_test(two_hosts_${mpi} ${CMAKE_CURRENT_SOURCE_DIR}/two_hosts ${mpi} ${tests}
+                   --gtest_filter=Arrays.*/reference:Regions.*/reference)
+  endforeach()
 endif()

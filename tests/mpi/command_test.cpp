@@ -1,4 +1,5 @@
-// `shoal run` under mpirun. Most runs use the interpreter, which needs no compiler and divides the work just the same.
+// `shoal run` under the launcher that SHOAL_TEST_LAUNCH names. Most runs use the interpreter, which needs no compiler
+// and divides the work just the same.
 #include <fmt/format.h>
 #include <sys/wait.h>
 
@@ -6,6 +7,7 @@
 
 #include "models/cases.hpp"
 #include "mpi/settings.hpp"
+#include "runtime/system.hpp"
 
 namespace shoal::models {
 namespace {
@@ -50,6 +52,8 @@ output = { every = 0.2, series_every = 0.2, profiles = { height = "b" } }
 compute.tune = false
 )toml";
 
+const std::string launch = runtime::environment("SHOAL_TEST_LAUNCH");
+
 class Ranks : public CaseTest {
  protected:
   /// Returns the exit status. What it prints goes to the file "log".
@@ -57,7 +61,7 @@ class Ranks : public CaseTest {
              const std::string& device = "reference") {
     const std::string command =
         fmt::format("cd '{}' && {} -n {} '{}' run case.toml --device {} --output {} {} >log 2>&1", folder.string(),
-                    SHOAL_LAUNCH, ranks, SHOAL_COMMAND, device, output, arguments);
+                    launch, ranks, SHOAL_COMMAND, device, output, arguments);
     return WEXITSTATUS(std::system(command.c_str()));  // NOLINT(bugprone-command-processor): our own words.
   }
 
@@ -112,7 +116,7 @@ TEST_F(Ranks, PeriodicWaterHasTheSameBits) {
 
 TEST_F(Ranks, WaterCutBothWaysHasTheSameBits) {
   // Four ranks cut this grid along both axes, and three along x alone.
-  const std::string wide = "--set 'grid.cells=[150, 29]' --set time.end=20";
+  const std::string wide = "--set 'grid.cells=[90, 17]' --set time.end=20";
   const Overlapping overlapping(true);
   expect_same_water(wide, {3, 4});
   expect_same_water(wide + " --overwrite --set equations=nonlinear --set time.end=11", {4});
@@ -122,7 +126,7 @@ TEST_F(Ranks, ARasterIsReadCutBothWays) {
   std::string raster = "ncols 10\nnrows 22\nxllcorner -100\nyllcorner -50\ncellsize 200\n";
   for (int cell = 0; cell < 220; ++cell) raster += fmt::format("{}{}", -5 - cell % 7, cell % 10 == 9 ? '\n' : ' ');
   write("bed.asc", raster);
-  expect_same_water("--set 'grid.cells=[150, 29]' --set time.end=2 --set grid.bathymetry=bed.asc", {4});
+  expect_same_water("--set 'grid.cells=[90, 17]' --set time.end=2 --set grid.bathymetry=bed.asc", {4});
 }
 
 TEST_F(Ranks, CompiledWaterHasTheSameBits) { expect_same_water("", {2}, "cpu"); }
@@ -138,12 +142,12 @@ TEST_F(Ranks, ACheckpointResumesOnAnyNumberOfRanks) {
 
 TEST_F(Ranks, ASignalToOneRankSavesTheRun) {
   write("case.toml", bay);
-  write("rank", "echo $$ >pid.$OMPI_COMM_WORLD_RANK; exec \"$@\"");
+  write("rank", "echo $$ >pid.${OMPI_COMM_WORLD_RANK:-$PMI_RANK}; exec \"$@\"");
   // The output folder is made once the ranks are ready for the signal.
   const std::string command = fmt::format(
       "cd '{}' && {{ {} -n 3 sh rank '{}' run case.toml --device reference --set time.end=1e5 >log 2>&1 & }} && "
       "while [ ! -e output/gauges.csv ] && kill -0 $!; do sleep 0.1; done; kill -USR1 $(cat pid.1) && wait $!",
-      folder.string(), SHOAL_LAUNCH, SHOAL_COMMAND);
+      folder.string(), launch, SHOAL_COMMAND);
   EXPECT_EQ(WEXITSTATUS(std::system(command.c_str())), 1);  // NOLINT(bugprone-command-processor): our own words.
   ASSERT_EQ(times_said("and saved; go on with --resume"), 1) << contents("log");
   const std::string log = contents("log");
@@ -158,11 +162,12 @@ TEST_F(Ranks, CtrlCUnderMpirunSavesTheRun) {
   write("case.toml", box);
   // Under load, mpirun's one second of grace would make this a test of speed.
   const std::string command = fmt::format(
-      "cd '{}' && {{ {} --mca odls_base_sigkill_timeout 3 -n 2 '{}' run case.toml --device reference --set "
+      "cd '{}' && {{ OMPI_MCA_odls_base_sigkill_timeout=3 {} -n 2 '{}' run case.toml --device reference --set "
       "time.end=1e5 "
       ">log 2>&1 & }} && while [ ! -e output/series.csv ] && kill -0 $!; do sleep 0.1; done; kill -INT $! && wait $!",
-      folder.string(), SHOAL_LAUNCH, SHOAL_COMMAND);
-  EXPECT_NE(std::system(command.c_str()), 0);  // NOLINT(bugprone-command-processor): our own words.
+      folder.string(), launch, SHOAL_COMMAND);
+  // Launchers differ in the status that they then give.
+  EXPECT_TRUE(WIFEXITED(std::system(command.c_str())));  // NOLINT(bugprone-command-processor): our own words.
   EXPECT_GT(io::Checkpoint::read(folder / "output/checkpoint.bin").value<std::int64_t>("records"), 0);
 }
 
@@ -176,7 +181,7 @@ TEST_F(Ranks, RanksThatAreGivenDifferentRunsAreRefused) {
     const std::string run =
         fmt::format("-n 1 '{}' run --device reference --set boundary.west.elevation=wave.txt", SHOAL_COMMAND);
     const std::string command =
-        fmt::format("cd '{0}' && {1} {2} {3} : {2} {4} >log 2>&1", folder.string(), SHOAL_LAUNCH, run, first, second);
+        fmt::format("cd '{0}' && {1} {2} {3} : {2} {4} >log 2>&1", folder.string(), launch, run, first, second);
     EXPECT_EQ(WEXITSTATUS(std::system(command.c_str())), 2);  // NOLINT(bugprone-command-processor): our own words.
     EXPECT_THAT(contents("log"), HasSubstr(words));
     EXPECT_FALSE(exists(folder / "output"));
@@ -190,7 +195,7 @@ TEST_F(Ranks, ABoundedOceanAgreesToRoundOff) { expect_same_ocean("", {2, 3, 4});
 
 TEST_F(Ranks, AnOceanCutBothWaysAgreesToRoundOff) {
   const Overlapping overlapping(true);
-  expect_same_ocean("--set 'grid.cells=[4, 27, 8]' --set time.end=0.2", {4});
+  expect_same_ocean("--set 'grid.cells=[4, 31, 10]' --set time.end=0.2", {4});
 }
 
 TEST_F(Ranks, APeriodicOceanAgreesToRoundOff) {

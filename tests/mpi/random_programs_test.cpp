@@ -46,6 +46,14 @@ TEST_P(RandomPrograms, Stencils) {
   try_programs([](Script& script) { stencil_program(script, Schedule::stream); }, 2, 2);
 }
 
+TEST_P(RandomPrograms, Models) {
+  try_programs([](Script& script) { model_program(script, Schedule::automatic, Cells::few); }, 30, 2);
+}
+
+TEST_P(RandomPrograms, LargerModels) {
+  try_programs([](Script& script) { model_program(script, Schedule::automatic, Cells::many); }, 2, 1);
+}
+
 SHOAL_TEST_ON(RandomPrograms, "reference", "cpu", "cuda");
 
 }  // namespace

@@ -43,7 +43,7 @@ DistributedBackend::DistributedBackend(runtime::Backend& device)
       name_(fmt::format("{} on {} ranks", device.name().substr(0, device.name().find(':')), ranks.count)) {}
 
 runtime::Backend& DistributedBackend::over(runtime::Backend& local) {
-  if (of(local) != nullptr || !transport::is_launched()) return local;
+  if (of(local) != nullptr || transport::world().count == 1) return local;
   static std::mutex mutex;
   static auto& opened = *new std::map<runtime::Backend*, DistributedBackend*>;
   const std::scoped_lock lock(mutex);

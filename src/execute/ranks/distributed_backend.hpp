@@ -10,7 +10,7 @@ namespace shoal::execute {
 /// a DistributedRunner gives them to the local device.
 class DistributedBackend final : public runtime::Backend {
  public:
-  /// The one over `local`, which lives until the process ends. Outside mpirun, that is `local` itself.
+  /// The one over `local`, which lives until the process ends. On one rank, that is `local` itself.
   static runtime::Backend& over(runtime::Backend& local);
   /// Null if the device is not distributed.
   static DistributedBackend* of(runtime::Backend& device) { return dynamic_cast<DistributedBackend*>(&device); }

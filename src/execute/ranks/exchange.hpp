@@ -31,7 +31,7 @@ class Exchange {
   runtime::Backend& device_;
   std::vector<Posting> sent_, received_;
   std::shared_ptr<std::byte> staging_;
-  std::vector<void*> requests_;
+  std::vector<transport::Request> requests_;
 };
 
 /// Of packed messages, while the device works on other memory. Its peers may use either kind of exchange.
@@ -50,7 +50,7 @@ class BackgroundExchange {
   runtime::Backend& device_;
   std::vector<transport::Datatype> datatypes_;  // Of those received, and then of those sent.
   std::shared_ptr<std::byte> pinned_outgoing_, pinned_incoming_;
-  std::vector<void*> requests_;
+  std::vector<transport::Request> requests_;
   std::optional<transport::ProgressThread> progress_;
 };
 

@@ -94,12 +94,12 @@ void LogMerger::merge(Memories& memories, const ir::Box& page) {
   const ir::Layout in_array = partition::stored_patch(whole_, backend_.ranks).layout_of(mine),
                    on_sheet = partition::Patch{page, ir::Layout::dense(whole_.type, partition::shape_of(page, axes))}
                                   .layout_of(mine);
-  std::vector<std::byte> block(dense_bytes(in_array));
-  download(device, block.data(), array, in_array);
-  scatter(sheet.entries(), on_sheet, block.data());
+  std::vector<std::byte> owned(dense_bytes(in_array));
+  download(device, owned.data(), array, in_array);
+  scatter(sheet.entries(), on_sheet, owned.data());
   sheet.take_marked(merged);
-  gather(block.data(), sheet.entries(), on_sheet);
-  upload(device, array, in_array, block.data());
+  gather(owned.data(), sheet.entries(), on_sheet);
+  upload(device, array, in_array, owned.data());
 }
 
 }  // namespace shoal::execute

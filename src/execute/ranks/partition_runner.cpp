@@ -12,7 +12,7 @@ PartitionRunner::PartitionRunner(const ir::Program& program, DistributedBackend&
       partition_(partition::make_partition(program, backend.ranks, steps, options != nullptr)),
       memories_(partition_, backend.local),
       hoisted_(partition_.regions.size()),
-      scalars_(static_cast<std::size_t>(partition_.scalars + ir::variable_count)),
+      scalars_(partition_.scalars + ir::variable_count),
       has_chosen_overlaps_(options == nullptr) {
   // A loop is worth planning as a program is.
   static const Options usual;
@@ -30,7 +30,7 @@ void PartitionRunner::start(const Bindings& bindings, std::int64_t steps) {
   execute::begin_joint_call(transport::Digest(digest_).add(steps));
   memories_.bind(bindings.arrays);
   std::ranges::fill(scalars_, ir::Scalar());
-  std::ranges::copy(bindings.scalars.first(static_cast<std::size_t>(partition_.scalars)), scalars_.begin());
+  std::ranges::copy(bindings.scalars.first(partition_.scalars), scalars_.begin());
   counter(ir::step_variable) = ir::Scalar::of(bindings.first_step);
   if (std::exchange(has_chosen_overlaps_, true)) return;
   for_each_phase(0, partition_.regions[0], steps, [&](PhaseRunner& phase, const Round& round) {

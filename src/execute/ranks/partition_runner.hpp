@@ -31,7 +31,7 @@ class PartitionRunner {
   std::int64_t agreed_limit(const Region& loop);
   std::string source_of(const Region& region);
 
-  ir::Scalar& counter(int which) { return scalars_[static_cast<std::size_t>(partition_.scalars + which)]; }
+  ir::Scalar& counter(int which) { return scalars_[partition_.scalars + static_cast<std::size_t>(which)]; }
 
   DistributedBackend& backend_;
   partition::Partition partition_;

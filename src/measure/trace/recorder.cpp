@@ -14,6 +14,7 @@
 #include "measure/timing/stopwatch.hpp"
 #include "measure/trace/trace_file.hpp"
 #include "runtime/system.hpp"
+#include "runtime/transport/launcher.hpp"
 
 namespace shoal::measure {
 namespace {
@@ -31,9 +32,9 @@ int thread_number() {
   return number;
 }
 
-/// The ranks that mpirun starts share their variables, so each but the first puts its number in: "trace.2.json".
+/// Ranks share their variables, so each but the first puts its number in: "trace.2.json".
 std::filesystem::path file_of_this_rank(std::filesystem::path file) {
-  const std::int64_t rank = runtime::first_number(runtime::environment("OMPI_COMM_WORLD_RANK")).value_or(0);
+  const int rank = transport::this_launch().rank;
   return rank > 0 ? file.replace_extension(std::to_string(rank) + file.extension().string()) : file;
 }
 

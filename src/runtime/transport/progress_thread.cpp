@@ -1,7 +1,5 @@
 #include "runtime/transport/progress_thread.hpp"
 
-#include "runtime/transport/transport.hpp"
-
 namespace shoal::transport {
 
 ProgressThread::ProgressThread() : thread_([this] { serve(); }) {}
@@ -15,7 +13,7 @@ ProgressThread::~ProgressThread() {
   thread_.join();
 }
 
-void ProgressThread::start(std::span<void*> requests) {
+void ProgressThread::start(std::span<Request> requests) {
   {
     const std::scoped_lock lock(mutex_);
     requests_ = requests;

@@ -5,6 +5,8 @@
 #include <span>
 #include <thread>
 
+#include "runtime/transport/transport.hpp"
+
 namespace shoal::transport {
 
 /// A thread that keeps messages moving while a CPU's rank computes, and so makes no call of MPI. It sleeps between
@@ -15,7 +17,7 @@ class ProgressThread {
   ~ProgressThread();
 
   /// Until stop(), no other thread may call MPI.
-  void start(std::span<void*> requests);
+  void start(std::span<Request> requests);
   /// The requests may still be under way.
   void stop();
 
@@ -24,7 +26,7 @@ class ProgressThread {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::span<void*> requests_;
+  std::span<Request> requests_;
   bool is_ending_ = false;
   std::thread thread_;
 };

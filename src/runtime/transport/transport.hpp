@@ -5,15 +5,17 @@
 #include <string>
 
 #include "runtime/transport/call_history.hpp"
+#include "runtime/transport/plugin/interface.h"
 #include "support/ranks.hpp"
 
-/// The few calls of Open MPI that Shoal makes. The library is loaded at run time, and only under mpirun. Shoal has a
-/// communicator of its own, so a program may use MPI too. A call that fails ends all ranks.
+/// Messages between ranks. MPI is loaded only when a distributed device is opened under a launcher. A call that fails
+/// ends all ranks.
 namespace shoal::transport {
 
-/// Whether this process is one of several that mpirun started. Throws under any other launcher.
-bool is_launched();
-/// Starts MPI, unless the program has.
+/// A message or a collective call that is under way.
+using Request = MpiHandle;
+
+/// Starts MPI, unless the program has, or this process is alone. Throws if the library does not go with the launcher.
 Ranks world();
 bool has_started();
 /// Whether messages may start and end in CUDA's memory.
@@ -27,20 +29,19 @@ class Datatype {
   Datatype& operator=(Datatype&&) = delete;
   ~Datatype();
 
-  /// These return a request for wait_for().
-  [[nodiscard]] void* send(const std::byte* first, int to) const;
-  [[nodiscard]] void* receive(std::byte* first, int from) const;
+  [[nodiscard]] Request send(const std::byte* first, int to) const;
+  [[nodiscard]] Request receive(std::byte* first, int from) const;
 
  private:
-  void* type_;
+  MpiHandle handle_;
 };
 
 /// Marks the start of something that every rank must do. A rank that then waits for one that has done something else,
 /// or has ended, ends them all with a message.
 void begin_joint_call(Digest call);
-void wait_for(std::span<void*> requests);
+void wait_for(std::span<Request> requests);
 /// Moves the messages along, which MPI does only within a call, and says whether all are through.
-bool have_finished(std::span<void*> requests);
+bool have_finished(std::span<Request> requests);
 /// Whether a thread other than the one that started MPI may call it.
 bool allows_threads();
 

@@ -57,7 +57,7 @@ bool is_host_region(ir::Program& program, const Stage& stage, int ranks) {
   return divisibility == Divisibility::none || (divisibility == Divisibility::transposed && !extents.crosses_cuts);
 }
 
-void bind_counters(Routine& routine, std::span<const Region* const> loops, int first_scalar) {
+void bind_counters(Routine& routine, std::span<const Region* const> loops, std::size_t first_scalar) {
   if (loops.size() == 1) return;
   ir::Program& program = routine.program;
   ir::Graph& graph = program.graph;
@@ -66,7 +66,7 @@ void bind_counters(Routine& routine, std::span<const Region* const> loops, int f
     Value value = graph.variable(ir::step_variable);
     if (loop != loops.back()) {
       value = graph.leaf(ir::Op::argument, DType::int64, std::ssize(program.arguments));
-      program.arguments.push_back({first_scalar + loop->counter, DType::int64, DType::int64});
+      program.arguments.push_back({static_cast<int>(first_scalar) + loop->counter, DType::int64, DType::int64});
     }
     // Indices were proved right for the counter's range, and a tuner's trial may run past the last turn.
     value = graph.apply(ir::Op::max, {value, graph.integer(loop->turns.first)});

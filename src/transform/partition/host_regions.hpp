@@ -10,6 +10,6 @@ bool is_host_region(ir::Program& program, const ir::Stage& stage, int ranks);
 
 /// Restates a routine that lies within such loops, the outermost first. The turns of the innermost become its steps,
 /// so that its device can block them in time. The other counters become scalars, from `first_scalar` on.
-void bind_counters(Routine& routine, std::span<const Region* const> loops, int first_scalar);
+void bind_counters(Routine& routine, std::span<const Region* const> loops, std::size_t first_scalar);
 
 }  // namespace shoal::partition

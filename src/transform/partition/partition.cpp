@@ -48,7 +48,7 @@ class Partitioner {
     count_uses(program_, stages, uses_);
     result().memory_bytes.resize(program_.fields.size());
     for (const ir::Argument& argument : program_.arguments)
-      result().scalars = std::max(result().scalars, argument.scalar + 1);
+      result().scalars = std::max(result().scalars, static_cast<std::size_t>(argument.scalar) + 1);
     add_region({.counter = ir::step_variable, .turns = ir::Box()[ir::step_variable]}, stages, steps);
     for (const Draft& draft : drafts_) add_phase(draft, offers_overlap);
     return std::move(result());
@@ -75,7 +75,7 @@ class Partitioner {
       const bool is_region = stages[0].role == Role::region;
       region.body.push_back({is_region, is_region ? add_region(stages[0]) : add_draft(stages, halos_of(stages))});
     }
-    if (region.is_loop() && region.limit == ir::no_field) block(region, body, turns);
+    if (region.is_loop() && region.limit == ir::no_field) block_in_time(region, body, turns);
     if (region.is_loop()) loops_.pop_back();
     result().regions[number] = std::move(region);
     return number;
@@ -110,7 +110,7 @@ class Partitioner {
   }
 
   /// Lets one exchange serve several usual turns, if they are one phase.
-  void block(Region& loop, Stages body, std::int64_t turns) {
+  void block_in_time(Region& loop, Stages body, std::int64_t turns) {
     const auto& [kept, dropped] = usual_turns_.emplace_back(usual_turn(program_, body));
     std::optional<Halos> halos = group(program_, kept, ranks()).size() == 1 ? halos_of(kept, dropped) : std::nullopt;
     if (!halos) return;

@@ -107,7 +107,7 @@ struct Partition {
   std::vector<Phase> phases;
   std::vector<Region> regions;  ///< The first is the run.
   std::vector<Log> logs;
-  int scalars = 0;  ///< The caller's. Routines take one more for each variable, with the turn that it has reached.
+  std::size_t scalars = 0;        ///< The caller's. Routines take one more for each counter, with its present turn.
   bool suits_longer_runs = true;  ///< Or else they would get deeper halos.
 };
 

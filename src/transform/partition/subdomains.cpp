@@ -20,7 +20,9 @@ bool has_few_planes(const ir::Layout& whole, int ranks) {
 }  // namespace
 
 bool counts_components(const Shape& shape, std::size_t axis) {
-  constexpr std::int64_t most_components = 27;  // Of the largest lattice in common use.
+  // Those of the largest lattices in common use.
+  constexpr std::int64_t most_in_a_plane = 9, most_in_a_volume = 27;
+  const std::int64_t most_components = shape.rank() > 3 ? most_in_a_volume : most_in_a_plane;
   return shape[axis] <= most_components && std::ranges::max(shape) > most_components;
 }
 
