@@ -68,7 +68,7 @@ std::int64_t Linear::factor_of(Value value) const {
   return place == terms.end() ? 0 : place->factor;
 }
 
-std::size_t Graph::Hash::operator()(const Node& node) const {
+Value& Graph::place_of(const Node& node) {
   std::uint64_t hash = static_cast<std::uint64_t>(node.op) * 8 + static_cast<std::uint64_t>(node.type);
   const auto mix = [&hash](std::int64_t word) {
     hash = (std::rotl(hash, 23) ^ static_cast<std::uint64_t>(word)) * 0x9e3779b97f4a7c15U;
@@ -76,7 +76,10 @@ std::size_t Graph::Hash::operator()(const Node& node) const {
   for (const Value operand : node.operands()) mix(operand);
   mix(node.a);
   mix(node.b);
-  return hash;
+  for (hash >>= 32U;; ++hash) {
+    Value& place = numbers_[hash & (numbers_.size() - 1)];
+    if (place == no_value || (*this)[place] == node) return place;
+  }
 }
 
 Value Graph::intern(Node node) {
@@ -89,9 +92,16 @@ Value Graph::intern(Node node) {
     default: node.uses = 0;
   }
   for (const Value operand : node.operands()) node.uses |= (*this)[operand].uses;
-  const auto [place, added] = numbers_.try_emplace(node, static_cast<Value>(nodes_.size()));
-  if (added) nodes_.push_back(node);
-  return place->second;
+  const auto count = static_cast<Value>(nodes_.size());
+  if (2 * nodes_.size() >= numbers_.size()) {
+    constexpr std::size_t smallest_table = 64;
+    numbers_.assign(std::max(2 * numbers_.size(), smallest_table), no_value);
+    for (Value value = 0; value < count; ++value) place_of((*this)[value]) = value;
+  }
+  Value& place = place_of(node);
+  if (place != no_value) return place;
+  nodes_.push_back(node);
+  return place = count;
 }
 
 Value Graph::make(Node node) {

@@ -121,11 +121,8 @@ class Graph {
   Value substitute(Value root, int variable, Value replacement);
 
  private:
-  struct Hash {
-    std::size_t operator()(const Node& node) const;
-  };
-
   Value intern(Node node);
+  Value& place_of(const Node& node);
   std::optional<Value> simplify(const Node& node);
   std::optional<Value> simplify_logic(const Node& node);
   std::optional<Value> as_sum(const Node& node);
@@ -134,7 +131,7 @@ class Graph {
   bool gather_terms(Value index, std::int64_t factor, Linear& linear, int& budget) const;
 
   std::deque<Node> nodes_;  // References to nodes stay valid as the graph grows.
-  std::unordered_map<Node, Value, Hash> numbers_;
+  std::vector<Value> numbers_;  // A hash table with open addressing, which copies fast.
 };
 
 }  // namespace shoal::ir

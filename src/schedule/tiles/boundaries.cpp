@@ -17,6 +17,13 @@ constexpr std::size_t most_cases = 40'000;
 struct Course {
   int axis;
   std::vector<ir::Piece> pieces;
+
+  /// Whether no offset holds for long, as when a coarser grid is read.
+  [[nodiscard]] bool drifts() const {
+    constexpr std::int64_t shortest_run = 3;
+    return std::ssize(pieces) > shortest_run &&
+           std::ranges::all_of(pieces, [](const ir::Piece& piece) { return piece.range.count() < shortest_run; });
+  }
 };
 
 class Resolver {
@@ -189,7 +196,7 @@ class Resolver {
         base = ir::round_down(runs[runs.size() / 2].value + ir::longest_offset / 2, ir::longest_offset);
         if (std::abs(base) < beyond_any_axis / 2) course = course_of(load.in[at], *axis, box[*axis], base, false);
       }
-      if (!course) return {};
+      if (!course || course->drifts()) return {};
       courses.push_back(*course);
       load.in[at] = graph_.affine(graph_.variable(*axis), 1, base);
     }

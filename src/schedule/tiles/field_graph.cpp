@@ -46,7 +46,8 @@ Value FieldGraph::absorb(Value value, const std::map<int, int>& contents) {
       const std::optional<Offset> anchor = graph_[operand].op == Op::load ? anchor_of(operand) : std::nullopt;
       if (!anchor) continue;
       const auto [entry, is_new] = numbers_.try_emplace(frame.shifted(graph_, rebuilt, -*anchor), draft.size());
-      if (is_new) add({.type = node.type, .value = entry->first}, true);
+      if (is_new) homes_[add({.type = node.type, .value = entry->first}, true)] = -*anchor;
+      if (homes_.contains(entry->second) && homes_.at(entry->second) != -*anchor) homes_.erase(entry->second);
       return frame.tap(graph_, entry->second, node.type, *anchor);
     }
     return frame.tidied(graph_, rebuilt);
@@ -157,16 +158,21 @@ Value FieldGraph::written_out(int field, const Offset& offset) {
   return written_out_[{field, offset}] = value;
 }
 
-/// Along each axis, the offset at which most is read. There, the fewest values need to cross between lanes.
-Offset FieldGraph::centre_of(Value value) {
-  value = draft.frame.as_usual(graph_, value);
+/// Along each axis, the offset at which most is read. There, the fewest values need to cross between lanes. But its
+/// readers have the others too, so a field that was written at just one cell leaves that only for a majority.
+Offset FieldGraph::centre_of(int field) {
+  const Value value = draft.frame.as_usual(graph_, written_out(field, {}));
   Offset centre{};
   for (const int axis : draft.frame.axes()) {
     std::map<int, int> votes{{0, 0}};
+    int voters = 0;
     for (const Value load : graph_.loads({&value, 1})) {
-      if (const std::optional<Offset> anchor = anchor_of(load)) ++votes[(*anchor)[axis]];
+      const std::optional<Offset> anchor = anchor_of(load);
+      voters += anchor ? 1 : 0;
+      if (anchor) ++votes[(*anchor)[axis]];
     }
-    centre[axis] = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+    const auto most = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; });
+    centre[axis] = homes_.contains(field) && 2 * most->second <= voters ? homes_.at(field)[axis] : most->first;
   }
   return centre;
 }
@@ -177,7 +183,7 @@ void FieldGraph::choose_shared_nodes(bool shares_stages) {
   std::vector<Value> values(draft.fields.size(), ir::no_value);
   for (const int field : draft.stages()) {
     if (!is_stage_[field]) continue;
-    if (may_move_[field]) centres_[field] = centre_of(written_out(field, {}));
+    if (may_move_[field]) centres_[field] = centre_of(field);
     values[field] = written_out(field, -centres_[field]);
   }
   for (const int field : draft.stages()) draft.fields[field].value = values[field];

@@ -45,12 +45,13 @@ class FieldGraph {
   std::vector<int> costs();
   void mark_stages(bool shares_stages);
   ir::Value written_out(int field, const Offset& offset);
-  Offset centre_of(ir::Value value);
+  Offset centre_of(int field);
 
   ir::Program& program_;
   ir::Graph& graph_;
   std::map<ir::Value, int> numbers_;
   std::map<ir::Value, std::optional<Offset>> anchors_;
+  std::map<int, Offset> homes_;  // From a field to the cell at which it was written, if there is just one.
   std::vector<int> kept_;
   std::vector<bool> may_move_;
   std::vector<bool> is_stage_;
