@@ -23,6 +23,8 @@ using schedule::Trial;
 constexpr double least_share = 0.03, least_seconds = 2e-5;
 /// Runs of this many steps or more share what was found.
 constexpr std::int64_t longest_distinct_run = 256;
+/// A number that is not known is tried small and large: the wrong one may give NaNs, which make division slow.
+constexpr double small_guess = 1e-3, large_guess = 1e3;
 constexpr std::string_view tuned_mark = "tuned";
 
 /// SHOAL_TUNING, or 0.
@@ -35,6 +37,19 @@ double seconds_of(const schedule::Choice& /*choice*/, const std::function<void()
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// The numbers that a trial takes from earlier kernels, such as the length of a step.
+ir::FieldSet unknown_numbers(const ir::Program& program, const schedule::Actions& actions) {
+  const schedule::Kernel& kernel = *std::get<schedule::Launch>(actions[0].what).kernel;
+  ir::FieldSet numbers = schedule::fields_read(program.graph, kernel);
+  const ir::FieldSet written = schedule::fields_written(program.graph, kernel);
+  std::erase_if(numbers, [&](int id) {
+    const ir::Field& field = program.field(id);
+    return !field.temporary || field.table || field.is_anchored() || field.rank() > 0 ||
+           !ir::is_float(field.layout.type) || written.contains(id);
+  });
+  return numbers;
 }
 
 }  // namespace
@@ -95,7 +110,7 @@ void Tuner::remember(const Findings& findings) const {
   if (findings.is_tuned || request_.options.tune) runtime::remember(key_, text);
 }
 
-std::unique_ptr<Executable> Tuner::build(const ir::Program& program, schedule::Actions actions) const {
+std::unique_ptr<Executable> Tuner::build(const ir::Program& program, schedule::Actions actions, double guess) const {
   schedule::Plan plan{.program = program, .actions = std::move(actions)};
   // Points make little difference to the time, so a trial has none.
   const auto* tiled =
@@ -105,6 +120,10 @@ std::unique_ptr<Executable> Tuner::build(const ir::Program& program, schedule::A
     const std::vector<std::int64_t> nowhere(static_cast<std::size_t>(tiled->points->points()), -1);
     for (const std::int64_t word : tiled->points->build(nowhere).table) table->push_back(ir::Scalar::of(word));
     plan.program.field(tiled->point_field).table = std::move(table);
+  }
+  for (const int field : unknown_numbers(program, plan.actions)) {
+    const ir::Scalar number = ir::convert(ir::Scalar::of(guess), DType::float64, program.field(field).layout.type);
+    plan.program.field(field).table = std::make_shared<std::vector<ir::Scalar>>(1, number);
   }
   schedule::assign_trial_storage(plan);
   return std::make_unique<Executable>(std::move(plan), backend_, emit::Settings{request_.options});
@@ -140,24 +159,27 @@ schedule::Timings Tuner::measure(const Bindings& bindings) {
   ir::Program program = program_;
   const std::vector<Trial> trials =
       most_promising(schedule::list_trials(program, request_), asked_for_ > 0 ? asked_for_ : budget);
-  std::vector<std::unique_ptr<Executable>> executables;
+  std::vector<std::pair<const Trial*, std::unique_ptr<Executable>>> executables;
   std::vector<KernelSource> sources;
   for (const Trial& trial : trials) {
     schedule::Actions actions = trial.make();
-    executables.push_back(build(program, std::move(actions)));
-    for (const emit::Emitted& kernel : executables.back()->emitted()) sources.push_back(kernel.source);
+    if (!unknown_numbers(program, actions).empty()) executables.emplace_back(&trial, build(program, actions, large_guess));
+    executables.emplace_back(&trial, build(program, std::move(actions), small_guess));
+    for (const emit::Emitted& kernel : executables.back().second->emitted()) sources.push_back(kernel.source);
   }
   const std::vector<const runtime::Kernel*> kernels = backend_.load(sources);
-  for (const auto& executable : executables) executable->load();
+  for (const auto& [trial, executable] : executables) executable->load();
   backend_.unload(kernels);
 
   schedule::Timings timings = request_.timings;
-  for (std::size_t at = 0; at < trials.size(); ++at) {
-    const std::unique_ptr<Executable> executable = std::move(executables[at]);
-    const Trial& trial = trials[at];
+  for (auto& [tried, built] : executables) {
+    const std::unique_ptr<Executable> executable = std::move(built);
+    const Trial& trial = *tried;
     const runtime::Kernel& kernel = *executable->kernels()[0];
-    const double seconds = timings[trial.choice.subject][trial.choice.option] =
+    const double seconds =
         kernel.blocks_per_unit > 0 ? time(*executable, trial, bindings) : std::numeric_limits<double>::infinity();
+    double& least = timings[trial.choice.subject].try_emplace(trial.choice.option, seconds).first->second;
+    least = std::min(least, seconds);
     if (asked_for_ == 0) continue;
     const double each = 1e6 * trial.share / static_cast<double>(trial.depth);
     fmt::print(stderr,

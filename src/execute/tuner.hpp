@@ -31,7 +31,7 @@ class Tuner {
   schedule::Timings measure(const Bindings& bindings);
 
  private:
-  std::unique_ptr<Executable> build(const ir::Program& program, schedule::Actions actions) const;
+  std::unique_ptr<Executable> build(const ir::Program& program, schedule::Actions actions, double guess) const;
   double time(Executable& executable, const schedule::Trial& trial, const Bindings& bindings);
 
   const ir::Program& program_;
