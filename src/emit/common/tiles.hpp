@@ -8,6 +8,7 @@ namespace shoal::emit {
 
 Emitted emit_cpu_stream(Unit& unit, const schedule::TiledKernel& kernel, const std::string& name);
 Emitted emit_gpu_march(Unit& unit, const schedule::TiledKernel& kernel, const std::string& name);
+Emitted emit_gpu_rings(Unit& unit, const schedule::TiledKernel& kernel, const std::string& name);
 Emitted emit_gpu_resident(Unit& unit, const schedule::TiledKernel& kernel, const std::string& name);
 
 /// Source text for each coordinate of a cell.

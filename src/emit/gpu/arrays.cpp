@@ -23,10 +23,22 @@ std::string owns(Tiles& tiles, const ir::Box& cells, const std::string& z, const
   return all_of(tests);
 }
 
+int cells_stored_together(const Tiles& tiles, const OwnStores& stores, const Placement& array) {
+  const schedule::Tiling& tiling = tiles.tiling;
+  const ir::Interval across = stores.cells[tiling.lane_axis];
+  const int count = cells_moved_together(tiles, array, true, tiling.cells);
+  // An offset moves along the array's other axes, and a vector must not reach cells that are left as they are.
+  const ir::Layout& layout = tiles.unit.program.field(array.buffer).layout;
+  const auto is_uneven = [&](std::int64_t stride) { return stride != 1 && stride % count != 0; };
+  const bool splits = across.first % count != 0 || (across != array.cells[tiling.lane_axis] && across.end() % count != 0) ||
+      (!stores.offset.empty() && std::ranges::any_of(layout.strides, is_uneven));
+  return splits ? 1 : count;
+}
+
 }  // namespace
 
-int cells_moved_together(const Tiles& tiles, const Placement& array, bool stores) {
-  const int count = schedule::vector_cells(array.type, tiles.tiling.cells);
+int cells_moved_together(const Tiles& tiles, const Placement& array, bool stores, int cells) {
+  const int count = schedule::vector_cells(array.type, cells);
   const int lane_axis = tiles.tiling.lane_axis;
   const ir::Field& buffer = tiles.unit.program.field(array.buffer);
   bool is_aligned = array.stride[lane_axis] == 1 && array.origin % count == 0 &&
@@ -37,32 +49,36 @@ int cells_moved_together(const Tiles& tiles, const Placement& array, bool stores
   return is_aligned && !(stores && buffer.is_anchored() && array.cells[lane_axis].end() % count != 0) ? count : 1;
 }
 
+int cells_loaded_together(const Tiles& tiles, const Placement& array, int cells) {
+  const int count = cells_moved_together(tiles, array, false, cells), axis = tiles.tiling.lane_axis;
+  return tiles.chain.frame.wraps[axis] && tiles.chain.frame.extent[axis] % count != 0 ? 1 : count;
+}
+
 std::string array_vector(Unit& unit, const Placement& array, const Cell& cell, int count, bool stores) {
   return fmt::format("*({})({} + ({}))", unit.pointer_type(vector_type(unit, array.type, count), stores),
                      unit.pointer(array.buffer, stores), array.offset(cell));
 }
 
-void print_own_stores(Tiles& tiles, const OwnStores& stores, const GpuCells::Names& names, const std::string& z) {
-  const schedule::Tiling& tiling = tiles.tiling;
-  const Placement array(tiles.unit.program, stores.element, stores.cells);
-  const ir::Interval across = stores.cells[tiling.lane_axis];
-  int count = cells_moved_together(tiles, array, true);
-  // An offset moves along the array's other axes, and a vector must not reach cells that are left as they are.
-  const ir::Layout& layout = tiles.unit.program.field(array.buffer).layout;
-  const auto is_uneven = [&](std::int64_t stride) { return stride != 1 && stride % count != 0; };
-  if (across.first % count != 0 || (across != array.cells[tiling.lane_axis] && across.end() % count != 0) ||
-      (!stores.offset.empty() && std::ranges::any_of(layout.strides, is_uneven))) {
-    count = 1;
+void print_own_stores(Tiles& tiles, std::span<const OwnStores> all) {
+  Unit& unit = tiles.unit;
+  std::map<std::string, std::vector<std::string>> by_test;  // A compiler would give each store a branch of its own.
+  for (const OwnStores& stores : all) {
+    const Placement array(unit.program, stores.element, stores.cells);
+    const int count = cells_stored_together(tiles, stores, array), cells = tiles.tiling.cells;
+    for (int at = 0; at < std::ssize(stores.names); at += count) {
+      const std::string y = plus("y", at / cells), x = plus("x", at % cells);
+      const Cell cell = tiles.owned_cell(stores.row.empty() ? stores.z : stores.row, y, x);
+      const auto first = stores.names.begin() + at;
+      by_test[owns(tiles, stores.cells, stores.z, y, x)].push_back(fmt::format(
+          "*({})({} + ({}{})) = {};", unit.pointer_type(vector_type(unit, array.type, count), true),
+          unit.pointer(array.buffer, true), array.offset(cell), stores.offset.empty() ? "" : " + " + stores.offset,
+          make_vector(unit, array.type, {first, first + count})));
+    }
   }
-  for (int at = 0; at < std::ssize(names); at += count) {
-    const std::string y = plus("y", at / tiling.cells);
-    const std::string x = plus("x", at % tiling.cells);
-    const Cell cell = tiles.owned_cell(stores.row.empty() ? z : stores.row, y, x);
-    tiles.unit.code.line("if ({}) *({})({} + ({}{})) = {};", owns(tiles, stores.cells, z, y, x),
-                         tiles.unit.pointer_type(vector_type(tiles.unit, array.type, count), true),
-                         tiles.unit.pointer(array.buffer, true), array.offset(cell),
-                         stores.offset.empty() ? "" : " + " + stores.offset,
-                         make_vector(tiles.unit, array.type, {names.begin() + at, names.begin() + at + count}));
+  for (const auto& [test, lines] : by_test) {
+    unit.code.open("if ({})", test);
+    for (const std::string& line : lines) unit.code.line("{}", line);
+    unit.code.close();
   }
 }
 

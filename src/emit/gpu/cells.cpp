@@ -75,10 +75,6 @@ void GpuCells::print_shift() {
   }
 }
 
-std::string GpuCells::shared_vector(DType type, int count, const std::string& offset) {
-  return fmt::format("*({})(shared + {})", shared_pointer_type(unit_, vector_type(unit_, type, count)), offset);
-}
-
 GpuCells::Names GpuCells::unpack(DType type, int count, const std::string& vector) {
   const std::string name = fmt::format("t{}", names_++);
   code_.line("const {} {} = {};", vector_type(unit_, type, count), name, vector);
@@ -110,7 +106,7 @@ void GpuCells::show_halos(const std::set<std::pair<int, int>>& wanted) {
         const std::string offset = fmt::format(
             "{} + thread * {}", halo.start + (slot * tiling_.bands * tiling_.width() + cell) * ir::size_of(type),
             tiling_.cells * ir::size_of(type));
-        code_.line("{} = {};", shared_vector(type, count, offset), make_vector(unit_, type, {first, first + count}));
+        code_.line("{} = {};", shared_vector(unit_, type, count, offset), make_vector(unit_, type, {first, first + count}));
       }
     }
   }
@@ -134,7 +130,7 @@ std::string GpuCells::in_own_lane(const Spot& spot) {
     const std::string offset =
         fmt::format("{} + {} * {}", halo->start + (slot * tiling_.bands * tiling_.width() + first) * ir::size_of(type),
                     neighbour, tiling_.cells * ir::size_of(type));
-    const Names cells = unpack(type, count, shared_vector(type, count, offset));
+    const Names cells = unpack(type, count, shared_vector(unit_, type, count, offset));
     for (int at = 0; at < count; ++at) fetched_[{spot.field, spot.age, spot.row, first + at}] = cells[at];
   }
   return fetched_.at(spot);
@@ -162,10 +158,10 @@ void GpuCells::shuffle(const std::set<Spot>& spots) {
       continue;
     }
     const std::int64_t start = layout.bytes + 8 * std::ssize(reads) * tiling_.threads();
-    code_.line("{} = {};", shared_vector(type, 1, fmt::format("{} + 8 * thread", start)), mine);
+    code_.line("{} = {};", shared_vector(unit_, type, 1, fmt::format("{} + 8 * thread", start)), mine);
     reads.push_back(
         head +
-        shared_vector(type, 1,
+        shared_vector(unit_, type, 1,
                       fmt::format("{} + 8 * clamp(thread + ({}), 0, {})", start, away, tiling_.threads() - 1)) +
         ";");
     if (std::ssize(reads) == schedule::passed_at_once) finish_round();

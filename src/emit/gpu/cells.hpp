@@ -38,8 +38,6 @@ class GpuCells {
   /// Ends a run: each window takes in the newest row.
   void print_shift();
 
-  /// `count` cells at a byte offset in shared memory, as one value.
-  std::string shared_vector(DType type, int count, const std::string& offset);
   /// The cells of a vector, named anew.
   Names unpack(DType type, int count, const std::string& vector);
 

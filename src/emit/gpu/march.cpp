@@ -44,7 +44,7 @@ class GpuMarch {
     print_fetch();
     code_.close();
     print_march();
-    shared_.print_wait(0);
+    print_wait_for_copies(unit_, 0);
     cells_.sinks.print_totals(fmt::format("(group * {})", tiling_.levels));
     return unit_.finish(name, tiles_.tasks(), tiling_.threads(), cells_.shared_bytes(), tiling_.blocks_per_unit);
   }
@@ -163,7 +163,7 @@ class GpuMarch {
   }
 
   void print_turn(Region region) {
-    shared_.print_wait(tiling_.ahead - 1);
+    print_wait_for_copies(unit_, tiling_.ahead - 1);
     code_.line("{}", barrier(unit_));
     print_fetch();
     if (is_relay_) {
@@ -199,8 +199,10 @@ class GpuMarch {
   }
 
   void print_direct_stores() {
+    std::vector<OwnStores> stores;
     for (const schedule::Chain::Output& output : chain_.outputs)
-      print_own_stores(tiles_, {output.element, output.cells}, cells_.own(output.field), plus("z", -exit_lag(output)));
+      stores.push_back({output.element, output.cells, cells_.own(output.field), plus("z", -exit_lag(output))});
+    print_own_stores(tiles_, stores);
   }
 
   Unit& unit_;

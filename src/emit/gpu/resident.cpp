@@ -35,8 +35,10 @@ class GpuResident {
     } else {
       print_steps(Region::general);
     }
+    std::vector<OwnStores> stores;
     for (const schedule::Chain::Output& output : chain_.outputs)
-      print_own_stores(tiles_, {output.element, output.cells}, state_of(output), "0");
+      stores.push_back({output.element, output.cells, state_of(output), "0"});
+    print_own_stores(tiles_, stores);
     return unit_.finish(name, tiles_.tasks(!meets_), tiling_.threads(), cells_.shared_bytes(), tiling_.blocks_per_unit);
   }
 
@@ -55,8 +57,7 @@ class GpuResident {
 
   void print_load(int input) {
     const Placement array = tiles_.source(input);
-    int count = cells_moved_together(tiles_, array, false);
-    if (chain_.frame.wraps[tiling_.lane_axis] && chain_.frame.extent[tiling_.lane_axis] % count != 0) count = 1;
+    const int count = cells_loaded_together(tiles_, array, tiling_.cells);
     const std::string zeros = make_vector(unit_, array.type, GpuCells::Names(count, "0"));
     GpuCells::Names values;
     for (int at = 0; at < tiling_.rows * tiling_.cells; at += count) {
@@ -133,7 +134,7 @@ class GpuResident {
         for (const schedule::Chain::Output& output : chain_.outputs) {
           const DType type = chain_[output.input].type;
           const std::string place =
-              cells_.shared_vector(type, 1,
+              shared_vector(unit_, type, 1,
                                    fmt::format("side * {} + {} + {} * {}", cells_.layout.tile_bytes,
                                                cells_.layout.start_in_tile[output.input], at, ir::size_of(type)));
           const std::string& state = state_of(output)[cell];

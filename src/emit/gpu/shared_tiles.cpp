@@ -10,15 +10,7 @@ SharedTiles::SharedTiles(Tiles& tiles, GpuCells& cells)
       cells_(cells),
       unit_(tiles.unit),
       code_(unit_.code),
-      tiling_(tiles.tiling),
-      copies_async_(unit_.is_cuda() && unit_.target.architecture >= 80) {
-  if (!copies_async_) return;
-  unit_.define(R"(template <int bytes> static __device__ __forceinline__ void copy_async(void* to, const void* from) {
-  const u32 place = (u32)__cvta_generic_to_shared(to);
-  if (bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"(place), "l"(from));
-  else asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" :: "r"(place), "l"(from), "n"(bytes));
-})");
-}
+      tiling_(tiles.tiling) {}
 
 /// In bytes. `cell` counts through the tile, row by row.
 std::string SharedTiles::place_in_field(DType type, const std::string& cell) const {
@@ -35,7 +27,7 @@ std::vector<SharedTiles::Copy> SharedTiles::assign_copies(const std::vector<Rout
   // Routes with one kind of vector are laid end to end over the threads. Each time round the block is an copy.
   std::map<std::pair<DType, int>, std::vector<std::vector<Share>>> by_vector;
   for (const Route& route : routes) {
-    const int count = cells_moved_together(tiles_, route.array, stores);
+    const int count = cells_moved_together(tiles_, route.array, stores, tiling_.cells);
     std::vector<std::vector<Share>>& rounds = by_vector[{route.array.type, count}];
     for (int done = 0, vectors = tiling_.width() * tiling_.height() / count; done < vectors;) {
       const int busy = rounds.empty() ? 0 : rounds.back().back().first_thread + rounds.back().back().threads;
@@ -127,13 +119,6 @@ void SharedTiles::open_row(const Copy& copy, bool stores) {
              name, row);
 }
 
-void SharedTiles::print_copy(DType type, int count, const std::string& place, const std::string& address) {
-  const int bytes = count * ir::size_of(type);
-  if (copies_async_ && bytes >= 4) return code_.line("copy_async<{}>(shared + {}, {});", bytes, place, address);
-  code_.line("{} = *({})({});", cells_.shared_vector(type, count, place),
-             unit_.pointer_type(vector_type(unit_, type, count), false), address);
-}
-
 void SharedTiles::print_fetch(const std::string& tile) {
   for (const Copy& copy : fetches_) {
     const std::string place = fmt::format("({} + {}_place)", tile, copy.name);
@@ -141,32 +126,28 @@ void SharedTiles::print_fetch(const std::string& tile) {
     if (splits_vectors(copy, false)) {
       const std::int64_t whole = ir::round_down(tiles_.chain.frame.extent[tiling_.lane_axis], copy.count);
       code_.open("if ((u32){0}_x < (u32)lesser({0}_width, {1}))", copy.name, whole);
-      print_copy(copy.type, copy.count, place, fmt::format("row + {}_x", copy.name));
+      print_copy_to_shared(unit_, copy.type, copy.count, place, fmt::format("row + {}_x", copy.name));
       code_.otherwise();
       for (int one = 0; one < copy.count; ++one) {
         const std::string x = tiles_.wrapped(tiling_.lane_axis, plus(copy.name + "_x", one));
         code_.open("if ({} < {}_width)", x, copy.name);
-        print_copy(copy.type, 1, plus(place, one * ir::size_of(copy.type)), "row + " + x);
+        print_copy_to_shared(unit_, copy.type, 1, plus(place, one * ir::size_of(copy.type)), "row + " + x);
         code_.close();
       }
       code_.close();
     } else {
-      print_copy(copy.type, copy.count, place, "row");
+      print_copy_to_shared(unit_, copy.type, copy.count, place, "row");
     }
     code_.close();
   }
-  if (copies_async_) code_.line(R"(asm volatile("cp.async.commit_group;");)");
-}
-
-void SharedTiles::print_wait(int pending) {
-  if (copies_async_) code_.line(R"(asm volatile("cp.async.wait_group {};" ::: "memory");)", pending);
+  print_end_of_copies(unit_);
 }
 
 void SharedTiles::print_stores(const std::string& tile) {
   for (const Copy& copy : stores_) {
     open_row(copy, true);
     code_.line("*({})row = {};", unit_.pointer_type(vector_type(unit_, copy.type, copy.count), true),
-               cells_.shared_vector(copy.type, copy.count, fmt::format("({} + {}_place)", tile, copy.name)));
+               shared_vector(unit_, copy.type, copy.count, fmt::format("({} + {}_place)", tile, copy.name)));
     code_.close();
   }
 }
@@ -178,7 +159,7 @@ std::string SharedTiles::own_vector(int input, const std::string& tile, int at) 
       place_in_field(type, fmt::format("(band * {} + lane * {})", tiling_.rows * tiling_.width(), tiling_.cells));
   const int pitch = schedule::with_gaps(type, tiling_.cells, tiling_.width());
   const int cells = at / tiling_.cells * pitch + at % tiling_.cells;
-  return cells_.shared_vector(
+  return shared_vector(unit_, 
       type, schedule::vector_cells(type, tiling_.cells),
       fmt::format("(int)({} + {}) + {}", tile, first, cells_.layout.start_in_tile[input] + cells * ir::size_of(type)));
 }

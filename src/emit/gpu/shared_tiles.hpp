@@ -27,8 +27,6 @@ class SharedTiles {
   /// Given `front`. A shared-memory tile is named by its offset in shared memory.
   void print_fetch(const std::string& tile);
   void print_stores(const std::string& tile);
-  /// Waits until all but the last `pending` fetches have arrived.
-  void print_wait(int pending);
 
   /// The thread's own cells of an input.
   GpuCells::Names take(int input, const std::string& tile);
@@ -53,7 +51,6 @@ class SharedTiles {
   void print_share(const Copy& copy, const Share& share, bool stores);
   /// Opens the block in which `row` points to what an copy moves at this turn.
   void open_row(const Copy& copy, bool stores);
-  void print_copy(DType type, int count, const std::string& place, const std::string& address);
   /// Whether rows come round a periodic axis out of step with the vectors.
   [[nodiscard]] bool splits_vectors(const Copy& copy, bool stores) const;
   [[nodiscard]] std::string place_in_field(DType type, const std::string& cell) const;
@@ -64,7 +61,6 @@ class SharedTiles {
   Unit& unit_;
   Code& code_;
   const schedule::Tiling& tiling_;
-  bool copies_async_;
   std::vector<Copy> fetches_;
   std::vector<Copy> stores_;
 };

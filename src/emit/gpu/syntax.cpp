@@ -3,6 +3,14 @@
 #include "support/fail.hpp"
 
 namespace shoal::emit {
+namespace {
+
+bool copies_in_background(const Unit& unit) {
+  constexpr int ampere = 80;
+  return unit.is_cuda() && unit.target.architecture >= ampere;
+}
+
+}  // namespace
 
 void print_thread_numbers(Unit& unit) {
   unit.code.line("const int thread = {};",
@@ -40,6 +48,34 @@ std::string make_vector(Unit& unit, DType element, const std::vector<std::string
   const std::string cast = "(" + unit.stored_type(element) + ")";
   return fmt::format("{}({}{})", unit.is_cuda() ? "make_" + type : "(" + type + ")", cast,
                      fmt::join(lanes, ", " + cast));
+}
+
+std::string shared_vector(Unit& unit, DType type, int count, const std::string& offset) {
+  return fmt::format("*({})(shared + {})", shared_pointer_type(unit, vector_type(unit, type, count)), offset);
+}
+
+void print_copy_to_shared(Unit& unit, DType type, int count, const std::string& offset, const std::string& address) {
+  const int bytes = count * ir::size_of(type);
+  if (!copies_in_background(unit) || bytes < 4) {
+    return unit.code.line("{} = *({})({});", shared_vector(unit, type, count, offset),
+                          unit.pointer_type(vector_type(unit, type, count), false), address);
+  }
+  if (unit.lacks("copy_async")) {
+    unit.define(R"(template <int bytes> static __device__ __forceinline__ void copy_async(void* to, const void* from) {
+  const u32 place = (u32)__cvta_generic_to_shared(to);
+  if (bytes == 16) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"(place), "l"(from));
+  else asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" :: "r"(place), "l"(from), "n"(bytes));
+})");
+  }
+  unit.code.line("copy_async<{}>(shared + {}, {});", bytes, offset, address);
+}
+
+void print_end_of_copies(Unit& unit) {
+  if (copies_in_background(unit)) unit.code.line(R"(asm volatile("cp.async.commit_group;");)");
+}
+
+void print_wait_for_copies(Unit& unit, int pending) {
+  if (copies_in_background(unit)) unit.code.line(R"(asm volatile("cp.async.wait_group {};" ::: "memory");)", pending);
 }
 
 std::string atomic_update(Unit& unit, ir::Op combine, DType type, const std::string& address,

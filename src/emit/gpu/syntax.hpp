@@ -17,6 +17,14 @@ std::string vector_type(Unit& unit, DType element, int count);
 std::string vector_lane(const std::string& vector, int count, int lane);
 std::string make_vector(Unit& unit, DType element, const std::vector<std::string>& lanes);
 
+/// `count` cells at a byte offset in shared memory, as one value.
+std::string shared_vector(Unit& unit, DType type, int count, const std::string& offset);
+/// Copies from an address to such an offset go on in the background where the device can do that. They are waited for
+/// in groups, all but the last `pending`.
+void print_copy_to_shared(Unit& unit, DType type, int count, const std::string& offset, const std::string& address);
+void print_end_of_copies(Unit& unit);
+void print_wait_for_copies(Unit& unit, int pending);
+
 /// A statement that adds to an element, or raises it, however many threads do so at once.
 std::string atomic_update(Unit& unit, ir::Op combine, DType type, const std::string& address, const std::string& value);
 

@@ -168,23 +168,26 @@ Chain unrolled(ir::Graph& graph, const Chain& chain, int steps) {
   return longer;
 }
 
+double operations_of(ir::Graph& graph, const Chain& chain, int field, double double_cost, double load_cost) {
+  if (chain[field].is_input()) return 0;
+  const Value value = chain.frame.as_usual(graph, chain[field].value);
+  const auto is_free = [&](Value v) {
+    return loads_field(graph[v]) || !graph[v].varies_with(chain.frame.axes().back());
+  };
+  double total = 0;
+  for (const Value part : graph.walk({&value, 1}, [&](Value v) { return is_free(v) || graph[v].op == ir::Op::load; })) {
+    const ir::Node& node = graph[part];
+    if (is_free(part)) continue;
+    total += node.op == ir::Op::load ? load_cost : operation_cost(node) * (node.type == DType::float64 ? double_cost : 1);
+  }
+  return total;
+}
+
 double operations_per_cell(ir::Graph& graph, const Chain& chain, double double_cost, double load_cost) {
   /// A GPU converts to float64 at an eighth of the rate at which it adds.
   constexpr double conversion_cost = 4;
   double total = 0;
-  for (const int stage : chain.stages()) {
-    const Value value = chain.frame.as_usual(graph, chain[stage].value);
-    const auto is_free = [&](Value v) {
-      return loads_field(graph[v]) || !graph[v].varies_with(chain.frame.axes().back());
-    };
-    for (const Value part :
-         graph.walk({&value, 1}, [&](Value v) { return is_free(v) || graph[v].op == ir::Op::load; })) {
-      const ir::Node& node = graph[part];
-      if (is_free(part)) continue;
-      total +=
-          node.op == ir::Op::load ? load_cost : operation_cost(node) * (node.type == DType::float64 ? double_cost : 1);
-    }
-  }
+  for (const int stage : chain.stages()) total += operations_of(graph, chain, stage, double_cost, load_cost);
   for (const Chain::Sink& sink : chain.sinks) {
     const bool converts = sink.kind == Chain::Sink::Kind::column_sums && chain[sink.field].type == DType::float32;
     total += sink.kind == Chain::Sink::Kind::samples ? 0 : converts ? conversion_cost * double_cost : 1;

@@ -97,6 +97,7 @@ Chain unrolled(ir::Graph& graph, const Chain& chain, int steps);
 /// The operations for one cell far from the boundaries, in additions. `double_cost` is that of one in float64, and
 /// `load_cost` that of a load which is no tap.
 double operations_per_cell(ir::Graph& graph, const Chain& chain, double double_cost = 1, double load_cost = 1);
+double operations_of(ir::Graph& graph, const Chain& chain, int field, double double_cost, double load_cost);
 
 /// Why some stages can't go in tiles. It is thrown only while one group is tried, and ends as that group's reason.
 struct NoTile {

@@ -40,6 +40,7 @@ struct Tiling {
   int ahead = 1;   ///< Rows that are on their way from memory.
   int unroll = 1;
   int blocks_per_unit = 1;
+  bool has_rings = false;  ///< See GpuRings. Its threads then take turns at a tile of any size, halos apart.
 
   double seconds = 0;  ///< The cost model's time for a launch of the full depth.
 
@@ -49,8 +50,8 @@ struct Tiling {
   /// A launch takes a multiple of this many steps.
   [[nodiscard]] int granule() const { return marches() ? levels : 1; }
   [[nodiscard]] int threads() const { return groups * bands * lanes; }
-  [[nodiscard]] int width() const { return lanes * cells; }
-  [[nodiscard]] int height() const { return bands * rows; }
+  [[nodiscard]] int width() const { return has_rings ? static_cast<int>(cuts[lane_axis].stride) : lanes * cells; }
+  [[nodiscard]] int height() const { return has_rings ? static_cast<int>(cuts[row_axis].stride) : bands * rows; }
   [[nodiscard]] std::int64_t tiles() const;
 };
 

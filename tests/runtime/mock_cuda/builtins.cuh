@@ -96,6 +96,7 @@ inline void cp_async_ca_shared_global(unsigned to, const void* from, int bytes) 
 inline void cp_async_cg_shared_global(unsigned to, const void* from, int bytes) {
   mock_thread->start_copy(to, from, bytes);
 }
+inline void prefetch_global_L2(const void*) {}
 inline void cp_async_commit_group() { mock_thread->commit_copies(); }
 inline void cp_async_wait_group(int pending) { mock_thread->wait_for_copies(pending); }
 

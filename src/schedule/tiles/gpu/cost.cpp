@@ -21,6 +21,10 @@ constexpr double march_overhead = 20, copy_instructions = 12, resident_overhead 
 constexpr double direct_load_instructions = 12;
 /// The work of a tile that tests for the sides, over that of one that need not.
 constexpr double side_factor = 1.15;
+/// The same for the slowest tile of a chain that divides: zeros and NaNs, on dry land or past a side, take a detour.
+constexpr double detour_factor = 1.3;
+/// With more inputs than this, a plane's copies and windows crowd the registers, and it slows in proportion.
+constexpr double few_inputs = 6;
 /// Cycles to fill a resident tile: once, and for each word of each warp.
 constexpr double filling_cycles = 900, filling_cycles_per_word = 16;
 /// Tiles that run side by side load each other's halos, so the second finds some of them in the cache.
@@ -104,6 +108,7 @@ GpuProfile profile_of(const TilingRequest& request, const Tiling& tiling) {
   const Chain& chain = profile.chain;
   profile.lags = choose_lags(graph, chain, tiling.march_axis, tiling.groups > 1, true);
   profile.taps = taps_by_field(graph, chain);
+  profile.reaches = chain.reaches(graph);
   profile.reach = chain.reach(graph);
   profile.bytes = cell_bytes(request.program, request.chain);
   profile.operations = operations_per_cell(graph, chain, double_cost(request.target), direct_load_instructions);
@@ -111,6 +116,13 @@ GpuProfile profile_of(const TilingRequest& request, const Tiling& tiling) {
   profile.words_across_rows = words_crossing(graph, chain, tiling.row_axis);
   for (int field = 0; field < chain.size(); ++field) {
     const int words = words_of(chain[field].type);
+    profile.operations_of.push_back(
+        operations_of(graph, chain, field, double_cost(request.target), direct_load_instructions));
+    for (const ir::Value part : graph.walk_to_loads({&chain[field].value, 1})) {
+      const bool divides = graph[part].op == ir::Op::div || graph[part].op == ir::Op::sqrt;
+      profile.divides = profile.divides || (divides && graph[part].varies_with(tiling.lane_axis));
+    }
+    profile.inputs += chain[field].is_input() ? 1 : 0;
     profile.input_words += chain[field].is_input() ? words : 0;
     profile.window_words += words * profile.lags.window[field];
     profile.widest_words = std::max(profile.widest_words, words);
@@ -140,7 +152,8 @@ double estimated_seconds(const Tiling& tiling, const GpuProfile& profile, const 
   const Turn turn = cycles_of_turn(tiling, profile, layout);
   const double cycles =
       static_cast<double>(full_waves) * cycles_of_wave(tiling, profile, turn, tiling.blocks_per_unit) +
-      cycles_of_wave(tiling, profile, turn, per_unit % tiling.blocks_per_unit);
+      cycles_of_wave(tiling, profile, turn, per_unit % tiling.blocks_per_unit) +
+      (profile.divides && tiling.threads() == warp_lanes ? detour_factor - 1 : 0) * cycles_of_wave(tiling, profile, turn, std::min<std::int64_t>(per_unit, tiling.blocks_per_unit));
 
   const double footprint = profile.bytes.over(profile.chain.frame);
   double moving = memory_seconds(target, bytes_moved(tiling, profile), footprint, static_cast<double>(blocks));
@@ -148,7 +161,8 @@ double estimated_seconds(const Tiling& tiling, const GpuProfile& profile, const 
     const auto resident = static_cast<double>(std::min<std::int64_t>(per_unit, tiling.blocks_per_unit));
     moving *= 1 + half_speed_bytes / std::max(resident * tiling.ahead * layout.tile_bytes, half_speed_bytes / 4);
   }
-  return launch_seconds(target, blocks) + overlapped(cycles / clock_hertz(target), moving);
+  const double crowding = tiling.marches() && tiling.bands > 1 ? std::max(profile.inputs / few_inputs, 1.0) : 1;
+  return launch_seconds(target, blocks) + crowding * overlapped(cycles / clock_hertz(target), moving);
 }
 
 }  // namespace shoal::schedule

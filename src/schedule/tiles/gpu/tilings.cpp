@@ -1,5 +1,6 @@
 // Tries the shapes of blocks that suit each kind of kernel, and keeps those that fit a multiprocessor.
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -18,8 +19,10 @@ constexpr int most_blocks = 24;
 constexpr int reserved_shared_bytes = 1024;
 /// Of all the steps that a thread takes at each turn; it bounds the time to compile.
 constexpr int most_unrolled_fields = 200;
+/// Rings for more steps leave room for no tile that is much larger than its halo.
+constexpr int deepest_with_rings = 3;
 /// Instructions of a loop's body that still fit the instruction cache.
-constexpr double longest_loop = 2400;
+constexpr double longest_loop = 2400, longest_lone_loop = 700;
 
 class GpuTilings {
  public:
@@ -84,6 +87,54 @@ class GpuTilings {
         tiling.ahead = ahead;
         add_planes(tiling, profile, {16, 32}, {1, 2, 4});
       }
+      if (levels <= deepest_with_rings && request_.chain.sinks.empty() && request_.chain.points == 0)
+        add_rings(tiling, profile);
+    }
+  }
+
+  void add_rings(Tiling tiling, const GpuProfile& profile) {
+    // Rows start on a burst of the memory, so that no two blocks write parts of one.
+    constexpr int burst_cells = 16;
+    const auto cuts_of = [&](int axis, int asked_for, std::initializer_list<int> lengths, int multiple) {
+      std::map<std::int64_t, Cut> cuts;
+      for (const int length : lengths) {
+        const std::int64_t extent = frame_.extent[axis];
+        const Cut cut = asked_for == length ? Cut{.stride = length, .count = ir::ceil_div(extent, length)}
+                                            : Cut::even(extent, ir::ceil_div(extent, length), multiple);
+        cuts[cut.stride] = cut;
+      }
+      return cuts;
+    };
+    const auto columns = cuts_of(tiling.lane_axis, request_.options.tile_width, {32, 48, 64, 96, 128, 256}, burst_cells);
+    const auto rows = cuts_of(tiling.row_axis, request_.options.tile_height, {4, 6, 8, 10, 12, 16, 20, 24, 32}, 1);
+    tiling.has_rings = true;
+    tiling.cuts[tiling.march_axis] = Cut::even(frame_.extent[tiling.march_axis], 1);
+    GpuRings rings(profile.chain, tiling, profile.lags, profile.taps);
+    for (tiling.cells = 1; tiling.cells * profile.widest_words <= vector_words; tiling.cells *= 2) {
+      const RingCost cost(tiling, profile, rings);
+      for (const Cut& across : columns | std::views::values) {
+        for (const Cut& down : rows | std::views::values) {
+          tiling.cuts[tiling.lane_axis] = across;
+          tiling.cuts[tiling.row_axis] = down;
+          rings.lay_out(profile.chain, tiling, profile.reaches);
+          add_blocks(tiling, cost, rings);
+        }
+      }
+    }
+  }
+
+  /// The threads take the largest phase in a few full rounds.
+  void add_blocks(Tiling tiling, const RingCost& cost, const GpuRings& rings) {
+    constexpr int fewest_threads = 128;
+    const auto registers = static_cast<int>(ir::round_up(cost.registers(), register_multiple));
+    const std::int64_t items = std::ranges::max(rings.phases, {}, [](const auto& phase) { return phase.patch.cells(); }).patch.cells() / tiling.cells;
+    for (const int rounds : {1, 2, 3}) {
+      tiling.bands = static_cast<int>(ir::ceil_div(items, rounds * tiling.lanes));
+      if (tiling.threads() > target_.max_block_threads || (rounds > 1 && tiling.threads() < fewest_threads)) continue;
+      tiling.blocks_per_unit = blocks_per_unit(tiling.threads(), registers, rings.bytes);
+      if (tiling.blocks_per_unit == 0) continue;
+      tiling.ahead = cost.has_room_to_prefetch(tiling, target_) ? 1 : 0;
+      tilings_.push_back(with_march_cut(tiling, [&](const Tiling& cut) { return cost.seconds(cut, target_); }));
     }
   }
 
@@ -175,8 +226,8 @@ class GpuTilings {
   }
 
   /// How many blocks a multiprocessor holds at once; 0 if one does not fit.
-  [[nodiscard]] int blocks_per_unit(int threads, int registers, const GpuLayout& layout) const {
-    const int shared = layout.bytes + reserved_shared_bytes + shuffle_bytes(target_, threads);
+  [[nodiscard]] int blocks_per_unit(int threads, int registers, int shared_bytes) const {
+    const int shared = shared_bytes + reserved_shared_bytes;
     if (shared > target_.block_shared_bytes) return 0;
     const int warps = target_.unit_registers / warp_schedulers / (warp_lanes * registers) * warp_schedulers;
     return std::min({warps * warp_lanes / threads, target_.max_unit_threads / threads, most_blocks,
@@ -188,7 +239,9 @@ class GpuTilings {
     if (target_.dialect == Dialect::opencl) return 1;
     const double instructions = profile.operations * tiling.cells * tiling.rows;
     int unroll = tiling.marches() ? std::ranges::max(profile.lags.window) + 1 : tiling.meets() ? tiling.levels : 4;
-    while (unroll > 1 && unroll * instructions > longest_loop) unroll /= 2;
+    // Warps that never meet are all at different places in it.
+    const double longest = tiling.marches() && tiling.threads() == warp_lanes ? longest_lone_loop : longest_loop;
+    while (unroll > 1 && unroll * instructions > longest) unroll /= 2;
     return unroll;
   }
 
@@ -209,28 +262,28 @@ class GpuTilings {
     tiling.cuts[tiling.march_axis] = Cut::even(frame_.extent[tiling.march_axis], 1);
 
     const GpuLayout layout(profile.chain, tiling, profile.lags, profile.taps);
-    tiling.blocks_per_unit = blocks_per_unit(tiling.threads(), std::min(registers, most_registers), layout);
+    tiling.blocks_per_unit = blocks_per_unit(tiling.threads(), std::min(registers, most_registers), layout.bytes + shuffle_bytes(target_, tiling.threads()));
     if (tiling.blocks_per_unit == 0) return;
     tiling.unroll = unroll_for(tiling, profile);
-    cut_march(tiling, profile, layout);
-    tilings_.push_back(tiling);
+    tilings_.push_back(with_march_cut(tiling, [&](const Tiling& cut) { return estimated_seconds(cut, profile, layout, target_); }));
   }
 
   /// Tiles are as long as they can be while they fill the chip, in whole waves.
-  void cut_march(Tiling& tiling, const GpuProfile& profile, const GpuLayout& layout) const {
+  [[nodiscard]] Tiling with_march_cut(Tiling tiling, const std::function<double(const Tiling&)>& seconds) const {
     const std::int64_t length = frame_.extent[tiling.march_axis];
     const std::int64_t columns = tiling.tiles();
     std::vector<std::int64_t> counts{1};
-    for (const int blocks : {1, 2, 4, tiling.blocks_per_unit, 2 * tiling.blocks_per_unit, 3 * tiling.blocks_per_unit})
+    for (const int blocks : {1, 2, 4, tiling.blocks_per_unit, 2 * tiling.blocks_per_unit, 3 * tiling.blocks_per_unit, 5 * tiling.blocks_per_unit})
       counts.push_back(std::max<std::int64_t>(blocks * target_.units / columns, 1));
     if (request_.options.tile_height > 0 && tiling.row_axis == no_row_axis)
       counts = {ir::ceil_div(length, request_.options.tile_height)};
     Tiling trial = tiling;
     for (const std::int64_t count : counts) {
       trial.cuts[tiling.march_axis] = Cut::even(length, count, std::max<std::int64_t>(request_.chain.segment(), 1));
-      trial.seconds = estimated_seconds(trial, profile, layout, target_);
+      trial.seconds = seconds(trial);
       if (count == counts[0] || trial.seconds < tiling.seconds) tiling = trial;
     }
+    return tiling;
   }
 
   const TilingRequest& request_;
