@@ -20,7 +20,10 @@ target_include_directories(program_generators PRIVATE ${CMAKE_CURRENT_SOURCE_DIR
 target_link_libraries(program_generators PUBLIC shoal PRIVATE fmt::fmt)
 target_compile_options(program_generators PRIVATE -O0)
 shoal_test_program(random program_generators)
+shoal_test_program(transform shoal)
+shoal_test_program(schedule shoal)
 shoal_test_program(emit program_generators)
+shoal_test_program(execute shoal)
 add_subdirectory(runtime/mock_cuda)
 add_subdirectory(mpi)
 

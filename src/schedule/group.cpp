@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <numeric>
 #include <ranges>
 
 #include "schedule/cost.hpp"
@@ -47,7 +48,8 @@ class Grouping {
     }
   }
 
-  Planned run(double times) && {
+  /// Nothing if some stages between two cuts have no schedule together.
+  std::optional<Planned> run(double times) && {
     const std::vector<Span> spans = worth_a_look();
     const Timings& timings = context_.request.timings;
     for (const Span& span : spans) {
@@ -58,7 +60,7 @@ class Grouping {
       for (const Span& span : spans) add_menu(span);
       best = cheapest([](const Option&) { return true; });
     }
-    if (best.groups.empty()) internal_error("a stage has no schedule");
+    if (best.groups.empty()) return {};
     if (context_.trials != nullptr) list_trials(best, times);
 
     Planned planned;
@@ -239,7 +241,12 @@ class Grouping {
 
 Planned plan_groups(const Context& context, const Cluster& cluster, const ir::FieldSet& live, const ir::FieldSet& owned,
                     double times) {
-  return Grouping(context, cluster, live, owned).run(times);
+  if (std::optional<Planned> planned = Grouping(context, cluster, live, owned).run(times)) return std::move(*planned);
+  Cluster finer = cluster;
+  finer.cuts.resize(cluster.stages.size() + 1);
+  std::iota(finer.cuts.begin(), finer.cuts.end(), 0);
+  if (finer.cuts == cluster.cuts) internal_error("a stage has no schedule");
+  return plan_groups(context, finer, live, owned, times);
 }
 
 }  // namespace shoal::schedule

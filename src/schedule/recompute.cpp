@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "schedule/cost.hpp"
+#include "schedule/loops/reduce.hpp"
 #include "transform/inliner.hpp"
 
 namespace shoal::schedule {
@@ -18,12 +19,16 @@ class Recomputation {
       : builder_(builder), program_(builder.program), graph_(program_.graph), clusters_(clusters), stored_(live) {
     for (Cluster& cluster : clusters) {
       ir::FieldSet& read = inputs_.emplace_back();
+      ir::FieldSet made;
       for (const Stage& stage : cluster.stages) {
         if (transform::can_inline(program_, stage) && (program_.uses(stage) & ir::uses_check) == 0)
           makers_[program_.target_of(stage)] = &stage;
         const ir::FieldSet inputs = program_.inputs(stage);
         read.insert(inputs.begin(), inputs.end());
         if (!stage.stores()) stored_.insert(inputs.begin(), inputs.end());
+        if (must_keep_loads(builder, stage))
+          std::ranges::set_difference(inputs, made, std::inserter(stored_, stored_.end()));
+        if (stage.stores()) made.insert(program_.target_of(stage));
         stored_.insert(stage.base);
         overwritten_.insert(stage.base);
         for (const ir::Carry& carry : stage.carried) overwritten_.insert(carry.initial);

@@ -232,6 +232,8 @@ class Finder {
       return;
     }
     if (const std::optional<ChainRequest::Tape> tape = as_tape(stage)) return request_.tapes.push_back(*tape);
+    if (must_keep_loads(builder_, stage))
+      throw NoTile{describe(program_, stage) + " would add in another order from samples of the grid"};
 
     const auto sampled = [&](Value old, Value rebuilt) {
       const ir::Node& load = graph_[old];

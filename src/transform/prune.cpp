@@ -5,6 +5,7 @@
 // no turn reads the `change` of the one before, so only the last must compute it.
 #include <ranges>
 
+#include "ir/live_cells.hpp"
 #include "transform/passes.hpp"
 
 namespace shoal::transform {
@@ -61,7 +62,16 @@ bool is_read(const ir::Program& program, std::span<const Stage> body, const Carr
   return false;
 }
 
-void prune_loop(const ir::Program& program, Stage& loop) {
+/// Whether a turn writes most of a carry at once and the rest by parts, as ghost cells are, so that no old cell
+/// matters.
+bool is_rebuilt(const ir::Program& program, std::span<const Stage> body, const Carry& carry, ir::LiveCells& live) {
+  const auto would_copy = [&](const Stage& stage) {
+    return stage.base == carry.argument && 2 * stage.box.points() < program.field(stage.base).cells();
+  };
+  return live[carry.argument].empty() && std::ranges::none_of(body, would_copy);
+}
+
+void prune_loop(ir::Program& program, Stage& loop) {
   std::vector<Carry> carried = loop.carried;
   int last_turns = 0;
   bool saves_work = false;
@@ -75,10 +85,12 @@ void prune_loop(const ir::Program& program, Stage& loop) {
     const std::vector<Stage> body = program.slice(loop.body, needed);
     const auto works = [](const Stage& stage) { return !stage.stores() || stage.box.points() > 1; };
     saves_work = saves_work || std::ranges::count_if(body, works) < std::ranges::count_if(loop.body, works);
+    ir::LiveCells live = ir::live_cells(program, body, nexts);
     pruned = false;
     for (Carry& carry : carried) {
       if (carry.is_pruned || carry.argument == loop.limit || program.field(carry.argument).alias_group >= 0 ||
-          (needed.contains(carry.argument) && is_read(program, body, carry, nexts))) {
+          (needed.contains(carry.argument) && is_read(program, body, carry, nexts) &&
+           !is_rebuilt(program, body, carry, live))) {
         continue;
       }
       pruned = carry.is_pruned = true;

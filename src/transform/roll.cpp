@@ -17,8 +17,8 @@ namespace {
 using ir::Stage;
 using ir::Value;
 
-/// Stages of one turn.
-constexpr std::size_t longest_period = 96;
+/// Stages of one turn. A longer turn may hold a repeat of its own, which is rolled first.
+constexpr std::array<std::size_t, 2> longest_periods{most_unrolled_turns, 96};
 /// Up to this many, turns that only meet cell by cell are better fused than looped over.
 constexpr std::size_t most_fused_turns = 32;
 /// A stage is thin if it writes less than one in so many cells of its field.
@@ -61,7 +61,7 @@ class Roller {
     }
   }
 
-  std::vector<Stage> run() && {
+  std::vector<Stage> run(std::size_t longest_period) && {
     std::vector<Stage> result;
     for (std::size_t at = 0; at < stages_.size();) {
       std::optional<std::vector<Stage>> rolled;
@@ -321,9 +321,11 @@ void roll_block(ir::Program& program, std::vector<Stage>& stages, const ir::Fiel
                counters | (region.kind == Stage::Kind::repeat ? ir::bit(region.counter) : 0));
   }
   // Once the inner repeats are loops, those around them show.
-  for (std::size_t before = stages.size() + 1; std::ssize(stages) > most_unrolled_turns && stages.size() < before;) {
-    before = stages.size();
-    stages = Roller(program, std::move(stages), outside, counters).run();
+  for (const std::size_t longest_period : longest_periods) {
+    for (std::size_t before = stages.size() + 1; std::ssize(stages) > most_unrolled_turns && stages.size() < before;) {
+      before = stages.size();
+      stages = Roller(program, std::move(stages), outside, counters).run(longest_period);
+    }
   }
 }
 

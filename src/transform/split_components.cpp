@@ -47,6 +47,16 @@ std::optional<int> coordinate_along(const ir::Program& program, const Stage& sta
   return {};
 }
 
+/// Whether a coordinate also runs along a long axis, as it does across an absorbing strip.
+bool moves_in_space(const ir::Program& program, const Stage& stage, int coordinate) {
+  return std::ranges::any_of(program.graph.loads({{stage.target, stage.value}}), [&](Value load) {
+    const auto is_short_or_still = [&](Value index, std::int64_t length) {
+      return length <= most_components || !program.graph[index].varies_with(coordinate);
+    };
+    return !std::ranges::equal(program.graph[load].operands(), program.field_of(load).layout.shape, is_short_or_still);
+  });
+}
+
 bool counts_components(const ir::Program& program, Axis along) {
   const ir::Graph& graph = program.graph;
   const ir::Field& field = program.field(along.field);
@@ -69,7 +79,7 @@ bool counts_components(const ir::Program& program, Axis along) {
     // Two offsets along it would make it an axis of space.
     const std::optional<int> coordinate = ir::sole_axis(graph[*moving.begin()]);
     can_split = can_split && moving.size() == 1 && coordinate && stage.kind != Stage::Kind::scatter &&
-                stage.box[*coordinate].count() <= most_components;
+                stage.box[*coordinate].count() <= most_components && !moves_in_space(program, stage, *coordinate);
     values += length * std::ssize(graph.walk({&stage.value, 1}));
   });
   const bool is_last = along.axis + 1 == field.layout.shape.size();

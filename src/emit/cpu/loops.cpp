@@ -14,7 +14,7 @@ using schedule::Part;
 using schedule::Store;
 
 int widest_lane(const ir::Graph& graph, const schedule::LoopKernel& kernel) {
-  int widest = 1;
+  int widest = kernel.fold && kernel.fold->term_bytes > 0 ? ir::size_of(kernel.fold->type) : 1;
   for (const Part& part : kernel.parts) {
     if (!part.vectorizes) continue;
     const int total = kernel.fold ? ir::size_of(kernel.fold->type) : 1;
@@ -78,6 +78,11 @@ class CpuLoops {
   }
 
  private:
+  /// Whether the term at x must go to the total of lane x % lanes, however the row is cut into parts.
+  [[nodiscard]] bool has_fixed_lanes() const {
+    return kernel_.fold && kernel_.fold->across_lanes && kernel_.fold->term_bytes > 0;
+  }
+
   void print_chunk_bounds() {
     const bool is_split = !kernel_.domain[ir::chunk_variable].is_point();
     print_tile_bounds(unit_, kernel_, kernel_.fold->axes, is_split ? ir::variable_name(ir::chunk_variable) : "0");
@@ -111,7 +116,7 @@ class CpuLoops {
     open_tile_loops(unit_, values, kernel_.axes);
     print_chunk_bounds();
     code_.line("{} total = {};", unit_.type(type), identity_of(unit_, *kernel_.fold));
-    const bool has_vectors = std::ranges::any_of(kernel_.parts, &Part::vectorizes);
+    const bool has_vectors = has_fixed_lanes() || std::ranges::any_of(kernel_.parts, &Part::vectorizes);
     if (has_vectors)
       code_.line("{} totals = {};", vectors_.type(type), vectors_.splat(type, identity_of(unit_, *kernel_.fold)));
 
@@ -155,7 +160,10 @@ class CpuLoops {
       code_.open("for (i64 {0} = first; {0} < end; ++{0})", name);
       values.bind_variable(axis_, name);
       if (folds_here) code_.line("auto& total = totals[{}];", name);
+      const std::string lane = fmt::format("totals[{} % {}]", name, vectors_.lanes());
+      if (has_fixed_lanes()) code_.line("auto total = {};", lane);
       print_point(unit_, values, kernel_, part);
+      if (has_fixed_lanes()) code_.line("{} = total;", lane);
       return code_.close();
     }
 
@@ -223,6 +231,7 @@ class CpuLoops {
 
   std::string cells_before_alignment(const Values& values, const Part& part) {
     // A reduction's lanes must not depend on addresses, or its rounding would.
+    if (has_fixed_lanes()) return fmt::format("-first & {}", vectors_.lanes() - 1);
     if (kernel_.fold || part.stores.empty()) return "0";
     const ir::Value element = part.stores[0].element;
     const std::string address = VectorValues(values, vectors_, axis_, "first").address(element, true);
@@ -256,6 +265,10 @@ class CpuLoops {
       const std::string sum =
           vectors_.operation(kernel_.fold->combine, type, {vectors_.load(type, "totals + x"), term});
       return code_.line("{}", vectors_.store(type, "totals + x", sum, count));
+    }
+    if (!count.empty() && has_fixed_lanes()) {
+      return code_.line("for (int l = 0; l < {}; ++l) totals[(x + l) % {}] += {}[l];", count, vectors_.lanes(),
+                        values.declare(vectors_.type(type), term));
     }
     if (!count.empty()) {
       const DType mask = vectors_.mask_type();

@@ -21,6 +21,7 @@ using Lanes = unsigned;
 
 /// Threads of a block: usually, and where there are so few that they should spread over more multiprocessors.
 constexpr int large_block = 256, small_block = 64;
+constexpr int vector_bytes = 16;
 /// For one multiprocessor.
 constexpr std::int64_t few_threads = 512;
 
@@ -80,12 +81,14 @@ class GpuLoops {
   /// The cells of a thread: a vector of the widest type, if the largest part stores whole ones and loads some.
   [[nodiscard]] int choose_width() const {
     const Part& largest = kernel_.largest_part();
-    if (!largest.vectorizes || kernel_.sweeps() || (kernel_.fold && !kernel_.fold->across_lanes)) return 1;
+    if (kernel_.fold && !kernel_.fold->across_lanes) return 1;
+    if (kernel_.fold && kernel_.fold->term_bytes > 0) return vector_bytes / kernel_.fold->term_bytes;
+    if (!largest.vectorizes || kernel_.sweeps()) return 1;
     int widest = 4;
     for (const Value load : graph_.loads(kernel_.roots())) {
       if (graph_.stride(graph_[load].in[0], axis_) == 1) widest = std::max(widest, ir::size_of(graph_[load].type));
     }
-    const int width = 16 / widest;
+    const int width = vector_bytes / widest;
     const std::vector<Value> loads = graph_.loads(largest.roots());
     const auto is_aligned = [&](Value load) { return moves_in_vectors(load, width); };
     const auto stores_whole = [&](const Store& store) {
@@ -103,7 +106,7 @@ class GpuLoops {
       return term.value == graph_.variable(axis_) || term.factor % width == 0;
     };
     return (graph_.stride(node.in[0], axis_) == 1 || schedule::seam_of(graph_, node.in[0], axis_)) &&
-           unit_.program.field(node.id()).layout.alignment >= width * ir::size_of(node.type) &&
+           std::min(unit_.program.field(node.id()).layout.alignment, vector_bytes) >= width * ir::size_of(node.type) &&
            std::ranges::all_of(graph_.linear(node.in[0]).terms, keeps_alignment);
   }
 

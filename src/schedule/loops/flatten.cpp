@@ -127,14 +127,15 @@ void flatten(ir::Program& program, LoopKernel& kernel) {
   change_roots(kernel, [&](std::span<Value> roots) { graph.rewrite(roots, at_address); });
 
   std::vector<int> moving = set_domain(graph, kernel);
-  if (!kernel.in_order) sort_by_stride(graph, leading_address(graph, kernel), moving);
+  const bool ignores_layout = kernel.fold && kernel.fold->ignores_layout;
+  if (!kernel.in_order && !ignores_layout) sort_by_stride(graph, leading_address(graph, kernel), moving);
 
   const std::vector<int> folded = kernel.fold ? std::exchange(kernel.fold->axes, {}) : std::vector<int>();
   for (const int axis : moving)
     (std::ranges::count(folded, axis) > 0 ? kernel.fold->axes : kernel.axes).push_back(axis);
   merge_axes(graph, kernel, kernel.axes);
   if (kernel.fold) {
-    merge_axes(graph, kernel, kernel.fold->axes);
+    if (!ignores_layout) merge_axes(graph, kernel, kernel.fold->axes);
     constexpr std::int64_t shortest_row = 16;
     kernel.fold->across_lanes = !kernel.fold->axes.empty() && kernel.fold->axes.back() == moving.back() &&
                                 (kernel.domain[moving.back()].count() >= shortest_row || kernel.axes.empty());

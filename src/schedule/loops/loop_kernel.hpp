@@ -52,6 +52,10 @@ struct Fold {
   /// Lanes run along the last folded axis and add up at the end; otherwise each lane has a result of its own.
   bool across_lanes = false;
   Store result;  ///< In terms of Op::total.
+  /// Of a floating-point sum, the bytes of a term before it is widened. Which lane takes a term must depend only on
+  /// these and its position. 0 where the order is free.
+  int term_bytes = 0;
+  bool ignores_layout = false;  ///< The folded axes are taken one by one, as they are numbered.
 };
 
 /// A CPU's task keeps the totals of at most so many columns.

@@ -196,7 +196,7 @@ class MapBuilder {
       const bool is_fed = in_order.size() > 1;
       if (is_fed && graph_.walk_to_loads(kernel.roots()).size() > most_values_with_fold) return {};
       if (is_ordered_sum(program_, *reduction) && kernel.parts.size() > 1) return {};
-      actions = plan_reduction(builder_, *reduction, std::move(kernel.parts), stages_);
+      actions = plan_reduction(builder_, *makers_.at(program_.target_of(*reduction)), std::move(kernel.parts), stages_);
     }
     for (const auto& [field, taker] : taken_by_) {
       if (!makers_.contains(field)) actions[0].handovers.push_back({field, memory_of(taker)});

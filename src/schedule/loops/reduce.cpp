@@ -13,6 +13,8 @@ using ir::Stage;
 using ir::Value;
 
 constexpr std::int64_t most_terms_in_chunk = 32768;
+/// So few are quick to add in any order.
+constexpr std::int64_t few_terms = 4096;
 /// Rows of partial results start on multiples of this, so that every turn's lie alike.
 constexpr std::int64_t row_multiple = 16;
 
@@ -25,8 +27,9 @@ std::int64_t terms_per_chunk(const LoopKernel& kernel, const Target& target, std
                                      : std::clamp<std::int64_t>(points / enough_blocks, 4096, most_terms_in_chunk);
   }
   if (kernel.fold->across_lanes) return most_terms_in_chunk;
-  const std::int64_t row = kernel.axes.empty() ? 1 : kernel.domain[kernel.axes.back()].count();
-  return std::clamp<std::int64_t>(most_terms_in_chunk / row, 64, 4096);
+  std::int64_t columns = 1;
+  for (const int axis : kernel.axes) columns *= kernel.domain[axis].count();
+  return std::clamp<std::int64_t>(most_terms_in_chunk / columns, 64, 4096);
 }
 
 /// Sets the tiles of the folded axes, and returns how many chunks that makes.
@@ -74,6 +77,12 @@ LoopKernel fold_into(ir::Program& program, const Stage& reduction, std::vector<P
   }
   LoopKernel kernel{.parts = std::move(parts),
                     .fold = Fold{reduction.combine.value(), type, ir::variables_in(reduction.folded), false, result}};
+  if (is_ordered_sum(program, reduction)) {
+    const ir::Node& term = program.graph[reduction.value];
+    const bool is_widened = term.op == Op::cast && program.graph[term.in[0]].type == DType::float32;
+    kernel.fold->term_bytes = ir::size_of(is_widened ? DType::float32 : type);
+    kernel.fold->ignores_layout = !across_lanes && reduction.box.points() <= few_terms;
+  }
   flatten(program, kernel);
   if (across_lanes) kernel.fold->across_lanes = *across_lanes && !kernel.fold->axes.empty();
   if (kernel.axes.empty()) kernel.axes = {ir::chunk_variable};
@@ -145,6 +154,12 @@ std::int64_t segment_of(const Builder& builder, const Stage& reduction) {
   const std::int64_t most = std::min(rows / enough_segments, builder.target.is_gpu() ? points / enough_columns : rows);
   return static_cast<std::int64_t>(
       std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(most, 1, longest_segment))));
+}
+
+bool must_keep_loads(const Builder& builder, const Stage& stage) {
+  const auto moves = [&](int axis) { return !stage.box[axis].is_point(); };
+  return stage.kind == Stage::Kind::reduce && is_ordered_sum(builder.program, stage) &&
+         stage.box.points() > few_terms && std::ranges::count_if(ir::variables_in(stage.folded), moves) > 1;
 }
 
 bool can_be_fed(const Builder& builder, const Stage& reduction) {

@@ -13,6 +13,8 @@ namespace shoal::schedule {
 bool is_ordered_sum(const ir::Program& program, const ir::Stage& reduction);
 /// The rows of each of its column sums; 0 if it has none.
 std::int64_t segment_of(const Builder& builder, const ir::Stage& reduction);
+/// Whether a stage is a sum whose order may follow its loads through memory, so that no plan may change those.
+bool must_keep_loads(const Builder& builder, const ir::Stage& stage);
 /// Whether it takes a whole grid, and may share a kernel with the stages that make its terms.
 bool can_be_fed(const Builder& builder, const ir::Stage& reduction);
 
@@ -28,6 +30,7 @@ Shape columns_of(const ir::Stage& reduction, std::int64_t segment);
 Actions plan_rest(const Builder& builder, const ir::Stage& rest);
 
 /// One or more kernels, the later ones over partial results. The first runs `parts`, of which one has the terms.
+/// `reduction` is as it was before any stage was written out in it.
 Actions plan_reduction(const Builder& builder, const ir::Stage& reduction, std::vector<Part> parts, Stages sources);
 
 }  // namespace shoal::schedule

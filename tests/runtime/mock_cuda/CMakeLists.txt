@@ -30,4 +30,6 @@ endfunction()
 
 test_on_mock_cuda(runtime */cuda)
 # The sanitizers can't follow a change of stacks.
-test_on_mock_cuda(random */cuda LABELS unsanitized)
+foreach(folder schedule execute random)
+  test_on_mock_cuda(${folder} */cuda LABELS unsanitized)
+endforeach()
