@@ -21,6 +21,7 @@ shoal_mpi_program(test_mpi_library SOURCES library_test.cpp LIBRARIES shoal GTes
 shoal_mpi_test(mpi_library test_mpi_library)
 
 shoal_mpi_program(test_mpi SOURCES arrays_test.cpp random_programs_test.cpp regions_test.cpp main.cpp
+                  ${PROJECT_SOURCE_DIR}/src/grid/slabs.cpp
                   LIBRARIES program_generators GTest::gmock)
 shoal_mpi_program(mpi_mistakes SOURCES mistakes.cpp LIBRARIES shoal)
 set(tests $<TARGET_FILE:test_mpi>)
