@@ -27,6 +27,8 @@ shoal_test_program(execute shoal)
 add_subdirectory(runtime/mock_cuda)
 add_subdirectory(mpi)
 
+add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers.py)
+
 # A test labelled "unsanitized" is left out of scripts/sanitize.
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
 set_tests_properties(install PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CMAKE_GENERATOR=${CMAKE_GENERATOR}"
