@@ -163,7 +163,8 @@ schedule::Timings Tuner::measure(const Bindings& bindings) {
   std::vector<KernelSource> sources;
   for (const Trial& trial : trials) {
     schedule::Actions actions = trial.make();
-    if (!unknown_numbers(program, actions).empty()) executables.emplace_back(&trial, build(program, actions, large_guess));
+    if (!unknown_numbers(program, actions).empty())
+      executables.emplace_back(&trial, build(program, actions, large_guess));
     executables.emplace_back(&trial, build(program, std::move(actions), small_guess));
     for (const emit::Emitted& kernel : executables.back().second->emitted()) sources.push_back(kernel.source);
   }

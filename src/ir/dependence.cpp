@@ -112,7 +112,7 @@ Value unchecked(Graph& graph, Value index) {
   return index;
 }
 
-/// Whether `holds` for the two indices along some axis of the one buffer.
+/// Whether `holds` for the two indices along some axis of the one field.
 template <class Test>
 bool along_some_axis(Graph& graph, const Access& a, const Access& b, Test holds) {
   for (std::size_t axis = 0; axis < graph[a.element].arity; ++axis) {

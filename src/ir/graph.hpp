@@ -130,7 +130,7 @@ class Graph {
   std::optional<Value> as_within(const Node& comparison);
   bool gather_terms(Value index, std::int64_t factor, Linear& linear, int& budget) const;
 
-  std::deque<Node> nodes_;  // References to nodes stay valid as the graph grows.
+  std::deque<Node> nodes_;      // References to nodes stay valid as the graph grows.
   std::vector<Value> numbers_;  // A hash table with open addressing, which copies fast.
 };
 

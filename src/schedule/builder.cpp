@@ -38,7 +38,7 @@ Action Builder::launch(std::string_view schedule, decltype(Kernel::body) body, S
 }
 
 Action Builder::launch_loops(std::string_view schedule, LoopKernel kernel, Stages stages) const {
-  peel_edges(program.graph, kernel);
+  peel_edges(program.graph, kernel, target);
   if (target.is_gpu()) {
     tile_for_gpu(program.graph, kernel);
   } else {

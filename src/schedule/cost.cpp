@@ -24,7 +24,7 @@ double additions_per_cycle(const Target& target, const Part& part, DType type) {
 
 double loop_seconds(const ir::Program& program, const LoopKernel& kernel, const Target& target) {
   const ir::Graph& graph = program.graph;
-  std::map<std::pair<int, bool>, double> cells;  // Of each buffer, loaded or stored.
+  std::map<std::pair<int, bool>, double> cells;  // Of each field, loaded or stored.
   double cycles = 0;
   ir::Uses own_counters = 0;
   for (const Part& part : kernel.parts) {
@@ -44,7 +44,7 @@ double loop_seconds(const ir::Program& program, const LoopKernel& kernel, const 
       if (node.op == ir::Op::load) loaded[node.id()] = points;
       cycles += points * operation_cost(node) / additions_per_cycle(target, part, node.type);
     }
-    for (const auto& [buffer, count] : loaded) cells[{buffer, false}] += count;
+    for (const auto& [field, count] : loaded) cells[{field, false}] += count;
   }
   double bytes = 0;
   for (const auto& [access, count] : cells) {
@@ -66,6 +66,12 @@ double operation_cost(const ir::Node& node) {
   if (node.op == ir::Op::mod || node.op == ir::Op::floor_div) return 20;
   if (node.op == ir::Op::div || node.op == ir::Op::sqrt) return division_cost;
   return node.arity == 0 || node.op == ir::Op::neg ? 0 : 1;
+}
+
+bool divides_without_branches(const Target& target, const Options& options) {
+  constexpr int hopper = 90;
+  return target.dialect == Dialect::cuda && target.architecture == hopper && !options.fast_math &&
+         !options.flush_subnormals;
 }
 
 double clock_hertz(const Target& target) { return target.is_gpu() ? 1.85e9 : 3.5e9; }

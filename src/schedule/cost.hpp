@@ -15,6 +15,9 @@ double launch_seconds(const Target& target, std::int64_t tasks);
 double memory_seconds(const Target& target, double bytes, double footprint, double units);
 /// The price of an operation in float64, where one in float32 costs 1.
 double double_cost(const Target& target);
+/// Whether tiles take float32 quotients and roots by emit/gpu/division, which needs quick float64, and roots that have
+/// been checked on the chip for every argument.
+bool divides_without_branches(const Target& target, const Options& options);
 /// Of two things that go on at once, but never quite without hindering each other.
 double overlapped(double a, double b);
 

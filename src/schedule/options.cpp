@@ -11,7 +11,13 @@ using Kind = std::array<std::int64_t, 7>;
 
 Kind kind_of(const Option& option) {
   const Tiling tiling = option.tiling.value_or(Tiling{.depth = 0});
-  return {tiling.depth, tiling.cells, tiling.rows, tiling.has_rings ? tiling.blocks_per_unit : tiling.threads(), tiling.lanes, tiling.shares_stages, tiling.has_rings ? tiling.width() : 0};
+  return {tiling.depth,
+          tiling.cells,
+          tiling.rows,
+          tiling.has_rings ? tiling.blocks_per_unit : tiling.threads(),
+          tiling.lanes,
+          tiling.shares_stages,
+          tiling.has_rings ? tiling.width() : 0};
 }
 
 }  // namespace

@@ -116,7 +116,7 @@ std::vector<Stage> SideLoops::take_nodes(const Nodes& wanted, const ir::FieldSet
   return result;
 }
 
-Stage SideLoops::row_of_table(int field, int buffer) {
+Stage SideLoops::row_of_table(int field, int holder) {
   const ir::Field value = program_.field(field);
   if (value.rank() == max_rank || rows_ * value.cells() > largest_table)
     throw NoTile{value.name + " changes in every turn, and is not on the grid"};
@@ -129,7 +129,7 @@ Stage SideLoops::row_of_table(int field, int buffer) {
   tables_[field] = program_.add_temporary(ir::Layout::dense(value.layout.type, shape), "each_" + value.name);
   return {.box = value.extent(),
           .target = program_.graph.load(tables_[field], value.layout.type, indices),
-          .value = program_.own_cell(buffer)};
+          .value = program_.own_cell(holder)};
 }
 
 void SideLoops::read_tables(Stage& stage, Value row) {
@@ -163,33 +163,33 @@ Stage SideLoops::make_loop(const Nodes& nodes, const ir::FieldSet& shown) {
   }
 
   Stage loop{.kind = Stage::Kind::repeat, .counter = ir::turn_in_pass};
-  std::map<int, int> buffers;
-  const auto buffer_of = [&](int field) { return buffers.contains(field) ? buffers.at(field) : field; };
+  std::map<int, int> holders;
+  const auto holder_of = [&](int field) { return holders.contains(field) ? holders.at(field) : field; };
   const auto show = [&](int field) {
-    if (shown.contains(field)) loop.body.push_back(row_of_table(field, buffer_of(field)));
+    if (shown.contains(field)) loop.body.push_back(row_of_table(field, holder_of(field)));
   };
   for (const ir::Carry& carry : carries) {
-    versions_.set_current(buffers[carry.argument] = states_[carry.argument] = program_.add_version(carry.argument),
+    versions_.set_current(holders[carry.argument] = states_[carry.argument] = program_.add_version(carry.argument),
                           carry.argument);
     show(carry.argument);
   }
   for (auto stage = stages.begin(); stage != stages.end(); ++stage) {
     const int field = program_.target_of(*stage), base = std::exchange(stage->base, ir::no_field);
     const auto needs_base = [&](const Stage& later) { return program_.inputs(later).contains(base); };
-    const bool is_in_place = buffers.contains(base) && std::none_of(stage + 1, stages.end(), needs_base) &&
+    const bool is_in_place = holders.contains(base) && std::none_of(stage + 1, stages.end(), needs_base) &&
                              std::ranges::none_of(ends, needs_base);
-    buffers[field] = is_in_place ? buffers.at(base) : program_.add_version(field);
-    if (base != ir::no_field && !is_in_place) loop.body.push_back(program_.copy(buffers[field], buffer_of(base)));
-    program_.rename(loop.body.emplace_back(*stage), buffer_of);
+    holders[field] = is_in_place ? holders.at(base) : program_.add_version(field);
+    if (base != ir::no_field && !is_in_place) loop.body.push_back(program_.copy(holders[field], holder_of(base)));
+    program_.rename(loop.body.emplace_back(*stage), holder_of);
     show(field);
   }
   // All carries change at once.
   std::vector<Stage> moves;
   for (std::size_t at = 0; at < carries.size(); ++at) {
     const int state = states_.at(carries[at].argument);
-    if (buffer_of(carries[at].next) == state) continue;
+    if (holder_of(carries[at].next) == state) continue;
     moves.push_back(program_.copy(state, program_.target_of(ends[at])));
-    program_.rename(loop.body.emplace_back(ends[at]), buffer_of);
+    program_.rename(loop.body.emplace_back(ends[at]), holder_of);
   }
   std::ranges::move(moves, std::back_inserter(loop.body));
 

@@ -30,7 +30,7 @@ class SideLoops {
   [[nodiscard]] ir::FieldSet needs_of(std::size_t node) const;
   std::vector<ir::Stage> take_nodes(const Nodes& wanted, const ir::FieldSet& shown);
   ir::Stage make_loop(const Nodes& nodes, const ir::FieldSet& shown);
-  ir::Stage row_of_table(int field, int buffer);
+  ir::Stage row_of_table(int field, int holder);
 
   ir::Program& program_;
   std::vector<ir::Stage> stages_;

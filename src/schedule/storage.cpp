@@ -316,8 +316,9 @@ void assign_trial_storage(Plan& plan) {
   });
   const auto memory_for = [&](int field) {
     const int array = array_of(program, field);
-    const bool lies_alike = array != ir::no_field && !program.field(field).table && (program.field(field).is_anchored() ||
-                                                      program.field(array).layout == program.field(field).layout);
+    const bool lies_alike =
+        array != ir::no_field && !program.field(field).table &&
+        (program.field(field).is_anchored() || program.field(array).layout == program.field(field).layout);
     if (lies_alike && !written.contains(field)) return array;
     if (lies_alike && spares.contains(array)) return spares.at(array);
     const auto like = std::ranges::find(program.fields.begin(), program.fields.begin() + plan.arrays,

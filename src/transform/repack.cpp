@@ -1,4 +1,4 @@
-// Components along the last axis lie interleaved, which no vector or packet can load. A long run copies them to
+// Components along the last axis lie interleaved, which no vector can load. A long run copies them to
 // fields of their own first, and back at its end.
 #include <utility>
 

@@ -9,8 +9,8 @@ std::string plus(const std::string& text, std::int64_t number) {
 }
 
 Placement::Placement(const ir::Program& program, ir::Value element, const ir::Box& used)
-    : buffer(program.graph[element].id()), type(program.graph[element].type) {
-  const ir::Layout& layout = program.field(buffer).layout;
+    : field(program.graph[element].id()), type(program.graph[element].type) {
+  const ir::Layout& layout = program.field(field).layout;
   origin = layout.origin;
   cells.fill({-schedule::beyond_any_axis, schedule::beyond_any_axis});
   for (std::size_t at = 0; at < layout.shape.size(); ++at) {
@@ -62,7 +62,7 @@ std::int64_t Tiles::tasks(bool counts_lane_tiles) const {
 void Tiles::print_place(const std::string& task, const std::string& lane_tile) {
   unit.define_function("int", "lesser", "(int a, int b) { return a < b ? a : b; }");
   unit.define_function("int", "greater", "(int a, int b) { return a > b ? a : b; }");
-  unit.has_short_axes = true;
+  unit.is_tiled = true;
   unit.code.line("const int depth = {};", tiling.depth == 1 ? "1" : "(int)" + unit.host_variable(ir::depth_variable));
   std::string rest = task;
   for (const int axis : std::views::iota(0, schedule::frame_axes) | std::views::reverse) {
@@ -267,7 +267,8 @@ void Tiles::print_points(const Values& outer, int stage, const std::array<std::s
 std::pair<std::string, std::string> Tiles::sink_offset(Values values, const schedule::Chain::Sink& sink,
                                                        const std::string& turn) {
   const std::string is_taken = turn + " < depth";
-  return {values(sink.offset), sink.condition == ir::no_value ? is_taken : is_taken + " && " + values(sink.condition)};
+  return {sink.offset == ir::no_value ? "0" : values(sink.offset),
+          sink.condition == ir::no_value ? is_taken : is_taken + " && " + values(sink.condition)};
 }
 
 }  // namespace shoal::emit

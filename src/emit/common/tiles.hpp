@@ -19,7 +19,7 @@ std::string plus(const std::string& text, std::int64_t number);
 
 /// Where an array's elements lie in a frame.
 struct Placement {
-  int buffer = 0;
+  int field = 0;
   DType type = DType::float32;
   std::int64_t origin = 0;
   schedule::PerAxis<std::int64_t> stride{};

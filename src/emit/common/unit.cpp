@@ -24,9 +24,9 @@ std::size_t Unit::word(std::vector<Word>& words, Word wanted) {
   return words.size() - 1;
 }
 
-std::string Unit::pointer(int buffer, bool writes) {
-  if (writes) written_.insert(buffer);
-  return fmt::format("p{}", word(handles_, {Word::Kind::field, buffer}));
+std::string Unit::pointer(int field, bool writes) {
+  if (writes) written_.insert(field);
+  return fmt::format("p{}", word(handles_, {Word::Kind::field, field}));
 }
 
 std::string Unit::argument(int number) {
@@ -114,9 +114,9 @@ std::vector<std::string> Unit::parameters() {
   for (const Word& handle : handles_) {
     std::string pointer = pointer_type("i64", true);
     if (handle.kind == Word::Kind::field) {
-      const ir::Field& buffer = program.field(static_cast<int>(handle.value));
-      pointer = pointer_type(stored_type(buffer.layout.type), written_.contains(static_cast<int>(handle.value)));
-      if (target.is_gpu() && buffer.alias_group < 0) pointer += is_cuda() ? " __restrict__" : " restrict";
+      const ir::Field& field = program.field(static_cast<int>(handle.value));
+      pointer = pointer_type(stored_type(field.layout.type), written_.contains(static_cast<int>(handle.value)));
+      if (target.is_gpu() && field.alias_group < 0) pointer += is_cuda() ? " __restrict__" : " restrict";
     }
     declared.push_back(fmt::format("{} p{}", pointer, declared.size()));
   }

@@ -17,16 +17,17 @@ class Unit {
   ir::Graph& graph;
   const Target& target;
   Code code;
-  bool has_short_axes = false;  ///< Coordinates fit in 32 bits, and `lesser` and `greater` are defined.
+  bool is_tiled = false;  ///< If so, coordinates fit in 32 bits, and `lesser` and `greater` are defined.
 
+  [[nodiscard]] const Options& options() const { return settings_.options; }
   [[nodiscard]] bool is_generic() const { return settings_.generic; }
   [[nodiscard]] bool is_cuda() const { return target.dialect == Dialect::cuda; }
   [[nodiscard]] bool is_opencl() const { return target.dialect == Dialect::opencl; }
 
   /// For a constant.
   std::string new_name() { return fmt::format("v{}", names_++); }
-  /// The name of a pointer to a buffer's elements.
-  std::string pointer(int buffer, bool writes = false);
+  /// The name of a pointer to a field's elements.
+  std::string pointer(int field, bool writes = false);
   std::string argument(int number);
   std::string host_variable(int variable);
   /// A length, stride or offset: a literal, or in a generic kernel an argument.

@@ -1,6 +1,7 @@
 #include "emit/common/values.hpp"
 
 #include "emit/common/scalar.hpp"
+#include "emit/gpu/division.hpp"
 
 namespace shoal::emit {
 namespace {
@@ -81,7 +82,7 @@ std::string Values::scalar_expression(ir::Value value) {
     case Op::cast: return scalar_cast(unit_, type, node.type, in[0]);
     case Op::checked: return checked(unit_, node, in[0]);
     case Op::guard:
-      if (unit_.has_short_axes && node.a < schedule::beyond_any_axis && (node.uses & ~ir::uses_coordinates) == 0)
+      if (unit_.is_tiled && node.a < schedule::beyond_any_axis && (node.uses & ~ir::uses_coordinates) == 0)
         return fmt::format("lesser(greater((int){}, 0), {})", in[0], node.a - 1);
       return scalar_operation(unit_, Op::min, type,
                               {scalar_operation(unit_, Op::max, type, {in[0], "0"}), unit_.number(node.a - 1)});
@@ -89,7 +90,9 @@ std::string Values::scalar_expression(ir::Value value) {
       const std::string first = unit_.number(node.a);
       return fmt::format("({0} >= {1}) & ({0} < {2})", in[0], first, unit_.number(node.b));
     }
-    default: return scalar_operation(unit_, node.op, type, in);
+    default:
+      if (std::optional<std::string> branchless = branchless_operation(unit_, node, in)) return *branchless;
+      return scalar_operation(unit_, node.op, type, in);
   }
 }
 

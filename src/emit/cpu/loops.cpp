@@ -65,7 +65,7 @@ class CpuLoops {
     } else {
       const std::span outer = std::span(kernel_.axes).first(kernel_.axes.size() - 1);
       if (!kernel_.fold) values.bind_variable(ir::chunk_variable, "(i64)worker");
-      open_tile_loops(unit_, values, outer);
+      open_tile_loops(unit_, values, outer.first(outer.size() - (kernel_.band_axis() ? 1 : 0)));
       if (kernel_.fold) {
         print_columns(values, outer);
       } else {
@@ -88,7 +88,7 @@ class CpuLoops {
     print_tile_bounds(unit_, kernel_, kernel_.fold->axes, is_split ? ir::variable_name(ir::chunk_variable) : "0");
   }
 
-  /// The rows of a chunk come one after another, as they lie in memory, and add to a row of totals.
+  /// The rows of a chunk come one after another, as they lie in memory, and add to a band of rows of totals.
   void print_columns(Values& values, std::span<const int> outer) {
     const schedule::Fold& fold = *kernel_.fold;
     const std::string x = ir::variable_name(axis_);
@@ -96,16 +96,27 @@ class CpuLoops {
     if (are_chunks) code_.open("for (i64 {0} = first_{0}, end = end_{0}; {0} < end; ++{0})", x);
     if (are_chunks) code_.line("const i64 first_{0} = {0}, end_{0} = {0} + 1;", x);
     print_chunk_bounds();
-    code_.line("{0} row_of_totals[{1}], * const totals = row_of_totals - first_{2};", unit_.type(fold.type),
-               schedule::most_folded_columns + vectors_.lanes(), x);
-    code_.line("for (i64 x = first_{0}; x < end_{0}; ++x) totals[x] = {1};", x, identity_of(unit_, fold));
+    code_.line("{} all_totals[{}];", unit_.type(fold.type), schedule::most_folded_columns + vectors_.lanes());
+    const std::span band = outer.last(kernel_.band_axis() ? 1 : 0);
+    const auto open_row = [&](Values& scope) {
+      open_tile_loops(unit_, scope, band);
+      const std::string row = band.empty() ? "0" : fmt::format("({0} - first_{0})", ir::variable_name(band[0]));
+      code_.line("auto* const totals = all_totals + {0} * (end_{1} - first_{1}) - first_{1};", row, x);
+    };
     Values inner = values;
+    code_.open("");
+    open_row(inner);
+    code_.line("for (i64 x = first_{0}; x < end_{0}; ++x) totals[x] = {1};", x, identity_of(unit_, fold));
+    code_.close(band.size() + 1);
+
     std::vector<int> tested(outer.begin(), outer.end());
     tested.insert(tested.end(), fold.axes.begin(), fold.axes.end());
     code_.open("");
     open_tile_loops(unit_, inner, fold.axes);
+    open_row(inner);
     print_parts(inner, tested);
-    code_.close(fold.axes.size() + 1);
+    code_.close(fold.axes.size() + band.size() + 1);
+    open_row(values);
     open_tile_loops(unit_, values, {&axis_, 1});
     print_result(unit_, values, fold, fmt::format("totals[{}]", x));
   }

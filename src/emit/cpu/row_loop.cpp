@@ -3,6 +3,8 @@
 #include <ranges>
 #include <set>
 
+#include "schedule/loops/row_access.hpp"
+
 namespace shoal::emit {
 namespace {
 
@@ -185,17 +187,43 @@ std::string RowLoop::lanes_passing(const ir::Node& test) {
   return fmt::format("({})({})", type, fmt::join(sides, " & "));
 }
 
+Values RowLoop::at_lane(Values scalars, const std::string& lane) {
+  const int axis = tiles_.tiling.lane_axis;
+  scalars.bind_variable(axis, fmt::format("((i64){})", tiles_.wrapped(axis, "(x + " + lane + ")")));
+  return scalars;
+}
+
+/// Opens the branch for the vectors that can't be loaded at once.
+bool RowLoop::print_whole_load(Values scalars, Value value, const std::string& name) {
+  const ir::Node& load = unit_.graph[value];
+  const auto access =
+      load.op == ir::Op::load ? schedule::row_access(unit_.graph, load.in[0], tiles_.tiling.lane_axis) : std::nullopt;
+  if (!access) return false;
+  const std::string first = at_lane(scalars, "0")(access->position);
+  const std::string last = at_lane(scalars, std::to_string(vectors_.lanes() - 1))(access->position);
+  const std::string row = fmt::format("{} + ({})", unit_.pointer(load.id()), scalars.sum(access->row));
+  code_.open("if (__builtin_expect({} - {} == {}{}, 1))", last, first, vectors_.lanes() - 1,
+             access->end ? fmt::format(" && {} >= 0 && {} < {}", first, last, *access->end) : "");
+  code_.line("{} = {};", name,
+             access->is_halved ? vectors_.load_halved(load.type, row, first, "")
+                               : vectors_.load(load.type, row + " + " + first));
+  code_.otherwise();
+  return true;
+}
+
 std::string RowLoop::lane_by_lane(const Values& scalars, Value value) {
   const DType type = unit_.graph[value].type;
-  const int axis = tiles_.tiling.lane_axis;
   std::string name = fmt::format("t{}", names_++);
   code_.line("{} {};", vectors_.type(type), name);
+  const bool is_branch = print_whole_load(scalars, value, name);
+  // A vector that is filled by lanes lives in memory, which the other branch must not pay for.
+  code_.line("{} {}_lanes;", vectors_.type(type), name);
   code_.open("for (int l = 0; l < {}; ++l)", vectors_.lanes());
-  Values lane = scalars;
-  lane.bind_variable(axis, fmt::format("((i64){})", tiles_.wrapped(axis, "(x + l)")));
-  const std::string result = lane(value);
-  code_.line("{}[l] = {}{};", name, result, type == DType::boolean ? " ? -1 : 0" : "");
+  const std::string result = at_lane(scalars, "l")(value);
+  code_.line("{}_lanes[l] = {}{};", name, result, type == DType::boolean ? " ? -1 : 0" : "");
   code_.close();
+  code_.line("{0} = {0}_lanes;", name);
+  if (is_branch) code_.close();
   return name;
 }
 

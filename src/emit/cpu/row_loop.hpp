@@ -63,6 +63,8 @@ class RowLoop {
   std::string tap(const Line& line, int dx);
   std::string positions(DType type);
   std::string lanes_passing(const ir::Node& test);
+  Values at_lane(Values scalars, const std::string& lane);
+  bool print_whole_load(Values scalars, ir::Value value, const std::string& name);
   std::string lane_by_lane(const Values& scalars, ir::Value value);
   void print_loop(const Values& outer, schedule::Region region, const std::string& head,
                   const std::vector<std::string>& each_vector);

@@ -4,6 +4,23 @@
 
 namespace shoal::emit {
 
+CpuSinks::CpuSinks(Tiles& tiles, Vectors& vectors)
+    : tiles_(tiles), unit_(tiles.unit), code_(unit_.code), vectors_(vectors), sinks_(tiles.chain.sinks) {
+  if (tiles.tiling.depth > 1) return;
+  for (const schedule::Chain::Output& output : tiles.chain.outputs)
+    sinks_.push_back(
+        {.kind = Sink::Kind::tape, .field = output.field, .element = output.element, .cells = output.cells});
+}
+
+/// What was just loaded from the same place is in the cache already.
+bool CpuSinks::bypasses_cache(const Sink& sink) const {
+  const schedule::Chain& chain = tiles_.chain;
+  const double bytes = std::max(schedule::cell_bytes(unit_.program, chain).over(chain.frame),
+                                static_cast<double>(unit_.program.field_of(sink.element).layout.bytes()));
+  return bytes > static_cast<double>(unit_.target.last_cache_bytes()) &&
+         std::ranges::count(chain.fields, sink.element, &schedule::Chain::Field::element) == 0;
+}
+
 std::string CpuSinks::totals_of(const Sink& sink, const std::string& turn) {
   const int partials = unit_.graph[sink.element].id();
   return fmt::format("({} + (i64){} * {} + task * {})", unit_.pointer(partials, true), turn,
@@ -11,7 +28,7 @@ std::string CpuSinks::totals_of(const Sink& sink, const std::string& turn) {
 }
 
 void CpuSinks::print_start() {
-  for (const Sink& sink : tiles_.chain.sinks) {
+  for (const Sink& sink : sinks_) {
     if (sink.kind != Sink::Kind::totals) continue;
     const DType type = tiles_.chain[sink.field].type;
     code_.line("for (int step = 0; step < depth; ++step) for (int l = 0; l < {}; ++l) {}[l] = {};",
@@ -23,7 +40,7 @@ void CpuSinks::print_start() {
 /// Each row gets the run of cells that it gives, from `_first` to `_end`, which is empty unless the tile owns it.
 void CpuSinks::open_rows(const Values& values, std::span<const int> stages) {
   const schedule::Tiling& tiling = tiles_.tiling;
-  for (const Sink& sink : tiles_.chain.sinks) {
+  for (const Sink& sink : sinks_) {
     if (sink.kind == Sink::Kind::samples || std::ranges::count(stages, sink.field) == 0) continue;
     const std::string name = name_of(sink);
     const ir::Interval across = sink.cells[tiling.lane_axis];
@@ -50,14 +67,14 @@ void CpuSinks::open_rows(const Values& values, std::span<const int> stages) {
         code_.line("const bool {}_{}_starts = (u32){} % {} == 0;", name, row, z, sink.segment);
       }
       const Placement array(unit_.program, sink.element, sink.cells);
-      code_.line("auto* const {}_{} = {} + ({} + {});", name, row, unit_.pointer(array.buffer, true),
-                 array.offset(cell), offset);
+      code_.line("auto* const {}_{} = {} + ({} + {});", name, row, unit_.pointer(array.field, true), array.offset(cell),
+                 offset);
     }
   }
 }
 
 void CpuSinks::close_rows(std::span<const int> stages) {
-  for (const Sink& sink : tiles_.chain.sinks) {
+  for (const Sink& sink : sinks_) {
     if (sink.kind == Sink::Kind::totals && std::ranges::count(stages, sink.field) > 0)
       code_.line("{}", vectors_.store(tiles_.chain[sink.field].type, totals_of(sink, "step"), name_of(sink)));
   }
@@ -81,7 +98,7 @@ std::string CpuSinks::gathered(const Sink& sink, const std::string& vector) {
 
 void CpuSinks::print_vector(int stage, int row, const std::string& vector) {
   const int lanes = vectors_.lanes();
-  for (const Sink& sink : tiles_.chain.sinks) {
+  for (const Sink& sink : sinks_) {
     if (sink.kind == Sink::Kind::samples || sink.field != stage) continue;
     const DType type = tiles_.chain[stage].type;
     const std::string name = name_of(sink), line = fmt::format("{}_{}", name, row);
@@ -98,14 +115,12 @@ void CpuSinks::print_vector(int stage, int row, const std::string& vector) {
     const std::int64_t stride = sink.kind == Sink::Kind::tape
                                     ? Placement(unit_.program, sink.element, sink.cells).stride[tiles_.tiling.lane_axis]
                                     : 1;
-    const bool is_large =
-        unit_.program.field_of(sink.element).layout.bytes() > static_cast<std::size_t>(unit_.target.last_cache_bytes());
     code_.open("if ({} && x >= {}_first && x + {} <= {}_end)", stride == 1, name, lanes, line);
     if (sink.kind == Sink::Kind::totals) {
       code_.line("{} = {};", name, gathered(sink, vector));
     } else {
-      code_.line("{}", is_large ? vectors_.store_past_cache(type, line + " + x", vector)
-                                : vectors_.store(type, line + " + x", vector));
+      code_.line("{}", bypasses_cache(sink) ? vectors_.store_past_cache(type, line + " + x", vector)
+                                            : vectors_.store(type, line + " + x", vector));
     }
     code_.otherwise(fmt::format("__builtin_expect(x + {} > {}_first && x < {}_end, 0)", lanes, name, line));
     if (sink.kind == Sink::Kind::totals) {

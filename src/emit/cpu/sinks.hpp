@@ -5,10 +5,11 @@
 
 namespace shoal::emit {
 
-/// What a CPU's tile gives to tapes and reductions, as its row loops make each vector.
+/// What a CPU's tile gives to tapes and reductions, as its row loops make each vector. The outputs of a single turn
+/// leave in the same way, so that storing them overlaps with computing.
 class CpuSinks {
  public:
-  CpuSinks(Tiles& tiles, Vectors& vectors) : tiles_(tiles), unit_(tiles.unit), code_(unit_.code), vectors_(vectors) {}
+  CpuSinks(Tiles& tiles, Vectors& vectors);
 
   /// At the start of a task.
   void print_start();
@@ -21,9 +22,8 @@ class CpuSinks {
  private:
   using Sink = schedule::Chain::Sink;
 
-  [[nodiscard]] std::string name_of(const Sink& sink) const {
-    return fmt::format("sink{}", &sink - tiles_.chain.sinks.data());
-  }
+  [[nodiscard]] std::string name_of(const Sink& sink) const { return fmt::format("sink{}", &sink - sinks_.data()); }
+  [[nodiscard]] bool bypasses_cache(const Sink& sink) const;
   std::string totals_of(const Sink& sink, const std::string& turn);
   std::string gathered(const Sink& sink, const std::string& vector);
 
@@ -31,6 +31,7 @@ class CpuSinks {
   Unit& unit_;
   Code& code_;
   Vectors& vectors_;
+  std::vector<Sink> sinks_;
 };
 
 }  // namespace shoal::emit

@@ -57,7 +57,7 @@ class CpuStream {
     code_.line("const int at = front - step * {}, later = depth - 1 - step;", lags_.skew);
     for (std::size_t loop = 0; loop < rings_.layout.loops.size(); ++loop) print_row_loop(loop);
     code_.close();
-    for (std::size_t output = 0; output < chain_.outputs.size(); ++output) print_copy_out(output);
+    for (std::size_t output = 0; tiling_.depth > 1 && output < chain_.outputs.size(); ++output) print_copy_out(output);
     code_.close(2);
     if (bypasses_cache_ || !chain_.sinks.empty()) code_.line("{}", vectors_.fence());
     return unit_.finish(name, tiles_.tasks());
@@ -90,7 +90,7 @@ class CpuStream {
     Cell row = tiles_.cell("z", "y", "0");
     row[axis] = "0";
     code_.line("if (!({})) continue;", all_of(tiles_.exists(array, row, ~ir::bit(axis)), "true"));
-    code_.line("const auto* const from = {} + ({});", unit_.pointer(array.buffer), array.offset(row));
+    code_.line("const auto* const from = {} + ({});", unit_.pointer(array.field), array.offset(row));
     code_.line("auto* const to = {} + {};", rings_.slot_pointer(input, "z", "0"), rings_.row_offset("y"));
     code_.open("for (int x = {} & -{}, end = {}; x < end; x += {})", from(axis), lanes, to(axis), lanes);
     if (array.stride[axis] == 1) {
@@ -99,6 +99,14 @@ class CpuStream {
       code_.line("{}", vectors_.store(array.type, "to + x", vectors_.load(array.type, "from + x")));
       code_.close();
       code_.line("if (x >= end) break;");
+    }
+    if (array.stride[axis] == 1 && chain_.frame.wraps[axis]) {
+      const Interval row_cells = array.cells[axis] & chain_.frame.whole()[axis];
+      code_.open("if (const int at = {}; at >= {} && at + {} <= {})", tiles_.wrapped(axis, "x"), row_cells.first, lanes,
+                 row_cells.end());
+      code_.line("{}", vectors_.store(array.type, "to + x", vectors_.load(array.type, "from + at")));
+      code_.line("continue;");
+      code_.close();
     }
     code_.open("for (int l = x; l < x + {}; ++l)", lanes);
     const Cell cell = tiles_.cell("z", "y", "l");
@@ -122,19 +130,16 @@ class CpuStream {
     code_.line("if (!({})) continue;", all_of(tiles_.exists(array, row, ~ir::bit(axis)), "true"));
     code_.line("const auto* const from = {} + {};", rings_.slot_pointer(field, "z", "(depth - 1)"),
                rings_.row_offset("y"));
-    code_.line("auto* const to = {} + ({});", unit_.pointer(array.buffer, true), array.offset(row));
+    code_.line("auto* const to = {} + ({});", unit_.pointer(array.field, true), array.offset(row));
     code_.line("int x = greater(first_x, {});", array.cells[axis].first);
     code_.line("const int end = lesser(end_x, {});", array.cells[axis].end());
     if (array.stride[axis] == 1) {
       const std::string value = vectors_.load(array.type, "from + x");
-      // What was just loaded from the same place is in the cache already.
-      const int input = chain_.outputs[output].input;
-      const bool bypasses = bypasses_cache_ && (input < 0 || tiles_.source(input).buffer != array.buffer);
-      if (bypasses)
+      if (bypasses_cache_)
         code_.line("for (; x < end && (u64)(to + x) % {} != 0; ++x) to[x] = from[x];", lanes * ir::size_of(array.type));
       code_.line("for (; x + {0} <= end; x += {0}) {1}", lanes,
-                 bypasses ? vectors_.store_past_cache(array.type, "to + x", value)
-                          : vectors_.store(array.type, "to + x", value));
+                 bypasses_cache_ ? vectors_.store_past_cache(array.type, "to + x", value)
+                                 : vectors_.store(array.type, "to + x", value));
     }
     code_.line("for (; x < end; ++x) to[(i64)x * {}] = from[x];", array.stride[axis]);
     code_.close(2);
@@ -150,7 +155,7 @@ class CpuStream {
         Cell start = tiles_.cell(plus("front", tiling_.rows + row - lags_.lag[input]), "0", "0");
         start[tiling_.row_axis] = start[tiling_.lane_axis] = "0";
         const int size = ir::size_of(array.type);
-        entries.push_back(fmt::format("{{(i64){} + ({}) * {}, {}, {}}}", unit_.pointer(array.buffer),
+        entries.push_back(fmt::format("{{(i64){} + ({}) * {}, {}, {}}}", unit_.pointer(array.field),
                                       array.offset(start), size, array.stride[tiling_.row_axis] * size, size));
       }
     }

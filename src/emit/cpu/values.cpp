@@ -1,5 +1,6 @@
 #include "emit/cpu/values.hpp"
 
+#include "schedule/loops/row_access.hpp"
 #include "schedule/loops/seams.hpp"
 
 namespace shoal::emit {
@@ -41,6 +42,11 @@ std::string VectorValues::load(Value value) {
     const std::string jump = unit_.number(seam->jump);
     const std::string split = fmt::format("{} - {}", unit_.number(seam->at), first_);
     return declare(vectors_.type(node.type), vectors_.load_split(node.type, before, jump, split, count_));
+  }
+  if (const std::optional<schedule::RowAccess> access = schedule::halved_access(graph_, node.in[0], axis_)) {
+    const std::string row = fmt::format("{} + ({})", unit_.pointer(node.id()), sum(access->row));
+    const std::string at_zero = (*this)(graph_.substitute(access->position, axis_, ir::Graph::zero));
+    return declare(vectors_.type(node.type), vectors_.load_halved(node.type, row, at_zero + " + " + first_, count_));
   }
   const std::int64_t stride = graph_.stride(node.in[0], axis_).value_or(0);
   const std::string first = address(value, false);

@@ -208,17 +208,24 @@ std::string Vectors::cast(DType from, DType to, const std::string& value) {
   return fmt::format("{}({})", name, value);
 }
 
+std::string Vectors::shuffle(DType element, const std::string& name, const std::vector<int>& picks) {
+  if (unit_.lacks(name)) {
+    const std::string body = either("__has_builtin(__builtin_shufflevector)",
+                                    fmt::format("return __builtin_shufflevector(a, b, {});", fmt::join(picks, ", ")),
+                                    fmt::format("return __builtin_shuffle(a, b, {}{{{}}});",
+                                                type(integer_like(lane_type(element))), fmt::join(picks, ", ")));
+    unit_.define_function(type(element), name, fmt::format("({0} a, {0} b) {{ {1} }}", type(element), body));
+  }
+  return name;
+}
+
 std::string Vectors::slide(DType element, const std::string& low, const std::string& high, int by) {
   const std::string vector = type(element);
   const std::string name = fmt::format("slide{}_{}", by, vector);
   if (unit_.lacks(name)) {
     std::vector<int> picks(static_cast<std::size_t>(lanes_));
     std::iota(picks.begin(), picks.end(), by);
-    const std::string portable =
-        either("__has_builtin(__builtin_shufflevector)",
-               fmt::format("return __builtin_shufflevector(a, b, {});", fmt::join(picks, ", ")),
-               fmt::format("return __builtin_shuffle(a, b, {}{{{}}});", type(integer_like(lane_type(element))),
-                           fmt::join(picks, ", ")));
+    const std::string portable = fmt::format("return {}(a, b);", shuffle(element, "portable_" + name, picks));
     // Left to itself, g++ picks a permute that needs a register of indices and a copy.
     const std::string align =
         fmt::format(R"({} r; asm("valignd ${}, %1, %2, %0" : "=v"(r) : "v"(a), "v"(b)); return r;)", vector,
@@ -286,6 +293,13 @@ std::string Vectors::load_split(DType element, const std::string& address, const
 
 std::string Vectors::load_strided(DType element, const std::string& address, const std::string& stride,
                                   const std::string& count) {
+  if (stride == "2" && count.empty()) {
+    // The two loads overlap by a cell, so that none goes past the last that is wanted.
+    std::vector<int> picks;
+    for (int lane = 0; lane < lanes_; ++lane) picks.push_back(2 * lane + (2 * lane < lanes_ ? 0 : 1));
+    return fmt::format("{}({}, {})", shuffle(element, "every_other_" + type(element), picks), load(element, address),
+                       load(element, fmt::format("{} + {}", address, lanes_ - 1)));
+  }
   const std::string stored = stored_vector(element);
   const std::string name = "load_strided_" + stored;
   if (unit_.lacks(name)) {
@@ -296,6 +310,25 @@ std::string Vectors::load_strided(DType element, const std::string& address, con
                                       unit_.stored_type(element), stored, lanes_, from_stored(element, "v")));
   }
   return fmt::format("{}({}, {}, {})", name, address, stride, count.empty() ? std::to_string(lanes_) : count);
+}
+
+std::string Vectors::load_halved(DType element, const std::string& row, const std::string& position,
+                                 const std::string& count) {
+  const std::string vector = type(element), name = "load_halved_" + stored_vector(element);
+  if (unit_.lacks(name)) {
+    std::array<std::string, 2> spread;
+    for (const int parity : {0, 1}) {
+      std::vector<int> picks;
+      for (int lane = 0; lane < lanes_; ++lane) picks.push_back((lane + parity) / 2);
+      spread[parity] = shuffle(element, fmt::format("twice{}_{}", parity, vector), picks);
+    }
+    const std::string cells = load(element, "p + (at >> 1)", "((int)(at & 1) + count + 1) / 2");
+    unit_.define_function(
+        vector, name,
+        fmt::format("(const {}* p, i64 at, int count) {{ const {} v = {}; return at & 1 ? {}(v, v) : {}(v, v); }}",
+                    unit_.stored_type(element), vector, cells, spread[1], spread[0]));
+  }
+  return fmt::format("{}({}, {}, {})", name, row, position, count.empty() ? std::to_string(lanes_) : count);
 }
 
 std::string Vectors::store(DType element, const std::string& address, const std::string& value,

@@ -34,6 +34,8 @@ class Vectors {
                          const std::string& count);
   std::string load_strided(DType element, const std::string& address, const std::string& stride,
                            const std::string& count);
+  /// Lane l is element (`position` + l) / 2 of the row, as when a coarser grid is read.
+  std::string load_halved(DType element, const std::string& row, const std::string& position, const std::string& count);
   std::string store(DType element, const std::string& address, const std::string& value, const std::string& count = {});
   /// Bypasses the cache where the address is aligned. The kernel must end with fence().
   std::string store_past_cache(DType element, const std::string& address, const std::string& value);
@@ -46,6 +48,8 @@ class Vectors {
   std::string from_stored(DType element, const std::string& value);
   std::string to_stored(DType element, const std::string& value);
   std::string convert(const std::string& value, DType from, DType to);
+  /// Defines, and returns, the function `name` that picks lanes of two vectors side by side.
+  std::string shuffle(DType element, const std::string& name, const std::vector<int>& picks);
   /// Moves the lanes from `first` up to `count`.
   std::string masked_move(DType element, bool loads, const std::string& first = "0");
   std::string helper_body(ir::Op op, DType type);

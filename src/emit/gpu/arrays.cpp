@@ -28,10 +28,11 @@ int cells_stored_together(const Tiles& tiles, const OwnStores& stores, const Pla
   const ir::Interval across = stores.cells[tiling.lane_axis];
   const int count = cells_moved_together(tiles, array, true, tiling.cells);
   // An offset moves along the array's other axes, and a vector must not reach cells that are left as they are.
-  const ir::Layout& layout = tiles.unit.program.field(array.buffer).layout;
+  const ir::Layout& layout = tiles.unit.program.field(array.field).layout;
   const auto is_uneven = [&](std::int64_t stride) { return stride != 1 && stride % count != 0; };
-  const bool splits = across.first % count != 0 || (across != array.cells[tiling.lane_axis] && across.end() % count != 0) ||
-      (!stores.offset.empty() && std::ranges::any_of(layout.strides, is_uneven));
+  const bool splits = across.first % count != 0 ||
+                      (across != array.cells[tiling.lane_axis] && across.end() % count != 0) ||
+                      (!stores.offset.empty() && std::ranges::any_of(layout.strides, is_uneven));
   return splits ? 1 : count;
 }
 
@@ -40,13 +41,13 @@ int cells_stored_together(const Tiles& tiles, const OwnStores& stores, const Pla
 int cells_moved_together(const Tiles& tiles, const Placement& array, bool stores, int cells) {
   const int count = schedule::vector_cells(array.type, cells);
   const int lane_axis = tiles.tiling.lane_axis;
-  const ir::Field& buffer = tiles.unit.program.field(array.buffer);
+  const ir::Field& field = tiles.unit.program.field(array.field);
   bool is_aligned = array.stride[lane_axis] == 1 && array.origin % count == 0 &&
-                    buffer.layout.alignment >= count * ir::size_of(array.type);
+                    field.layout.alignment >= count * ir::size_of(array.type);
   for (int axis = 0; axis < max_rank; ++axis)
     is_aligned = is_aligned && (axis == lane_axis || array.stride[axis] % count == 0);
   // A row's last vector may run over into padding, but not into memory that is somebody else's.
-  return is_aligned && !(stores && buffer.is_anchored() && array.cells[lane_axis].end() % count != 0) ? count : 1;
+  return is_aligned && !(stores && field.is_anchored() && array.cells[lane_axis].end() % count != 0) ? count : 1;
 }
 
 int cells_loaded_together(const Tiles& tiles, const Placement& array, int cells) {
@@ -56,7 +57,7 @@ int cells_loaded_together(const Tiles& tiles, const Placement& array, int cells)
 
 std::string array_vector(Unit& unit, const Placement& array, const Cell& cell, int count, bool stores) {
   return fmt::format("*({})({} + ({}))", unit.pointer_type(vector_type(unit, array.type, count), stores),
-                     unit.pointer(array.buffer, stores), array.offset(cell));
+                     unit.pointer(array.field, stores), array.offset(cell));
 }
 
 void print_own_stores(Tiles& tiles, std::span<const OwnStores> all) {
@@ -71,7 +72,7 @@ void print_own_stores(Tiles& tiles, std::span<const OwnStores> all) {
       const auto first = stores.names.begin() + at;
       by_test[owns(tiles, stores.cells, stores.z, y, x)].push_back(fmt::format(
           "*({})({} + ({}{})) = {};", unit.pointer_type(vector_type(unit, array.type, count), true),
-          unit.pointer(array.buffer, true), array.offset(cell), stores.offset.empty() ? "" : " + " + stores.offset,
+          unit.pointer(array.field, true), array.offset(cell), stores.offset.empty() ? "" : " + " + stores.offset,
           make_vector(unit, array.type, {first, first + count})));
     }
   }

@@ -106,7 +106,8 @@ void GpuCells::show_halos(const std::set<std::pair<int, int>>& wanted) {
         const std::string offset = fmt::format(
             "{} + thread * {}", halo.start + (slot * tiling_.bands * tiling_.width() + cell) * ir::size_of(type),
             tiling_.cells * ir::size_of(type));
-        code_.line("{} = {};", shared_vector(unit_, type, count, offset), make_vector(unit_, type, {first, first + count}));
+        code_.line("{} = {};", shared_vector(unit_, type, count, offset),
+                   make_vector(unit_, type, {first, first + count}));
       }
     }
   }

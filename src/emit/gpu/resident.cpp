@@ -135,8 +135,8 @@ class GpuResident {
           const DType type = chain_[output.input].type;
           const std::string place =
               shared_vector(unit_, type, 1,
-                                   fmt::format("side * {} + {} + {} * {}", cells_.layout.tile_bytes,
-                                               cells_.layout.start_in_tile[output.input], at, ir::size_of(type)));
+                            fmt::format("side * {} + {} + {} * {}", cells_.layout.tile_bytes,
+                                        cells_.layout.start_in_tile[output.input], at, ir::size_of(type)));
           const std::string& state = state_of(output)[cell];
           code_.line("{} = {};", shows ? place : state, shows ? state : place);
         }

@@ -99,8 +99,8 @@ class RingMarch {
     const auto [field, age, row, column] = spot;
     const GpuRings::Ring& ring = layout_.rings.at(field);
     const int size = ir::size_of(chain_[field].type);
-    return fmt::format("(int)((u32)(front - start + {}) % {} * {}) + (row * {} + column) * {} + ({})", ring.planes - age,
-                       ring.planes, ring.plane_bytes, ring.patch.columns.count(), size,
+    return fmt::format("(int)((u32)(front - start + {}) % {} * {}) + (row * {} + column) * {} + ({})",
+                       ring.planes - age, ring.planes, ring.plane_bytes, ring.patch.columns.count(), size,
                        ring.start + ring.patch.place(row, column) * size);
   }
 
@@ -112,7 +112,7 @@ class RingMarch {
     const Cell cell = tiles_.cell(plus("front", 1 - lags_.lag[input]), "y", "x");
     code_.open("if ({})", all_of(tiles_.exists(array, cell), "true"));
     print_copy_to_shared(unit_, array.type, count, place_in_ring({input, -1, 0, 0}),
-                         fmt::format("{} + ({})", unit_.pointer(array.buffer), array.offset(cell)));
+                         fmt::format("{} + ({})", unit_.pointer(array.field), array.offset(cell)));
     code_.close(3);
   }
 
@@ -149,9 +149,10 @@ class RingMarch {
     const bool is_in_ring = layout_.rings.contains(field);
     const int count = is_in_ring ? tiling_.cells : cells_loaded_together(tiles_, tiles_.source(field), tiling_.cells);
     const auto first = static_cast<int>(ir::round_down(column, count));
-    const std::string vector = values_.declare(
-        vector_type(unit_, type, count), is_in_ring ? shared_vector(unit_, type, count, place_in_ring({field, age, row, first}))
-                                                    : direct_load({field, age, row, first}, count));
+    const std::string vector =
+        values_.declare(vector_type(unit_, type, count),
+                        is_in_ring ? shared_vector(unit_, type, count, place_in_ring({field, age, row, first}))
+                                   : direct_load({field, age, row, first}, count));
     for (int at = 0; at < count; ++at) {
       const std::string cell = vector_lane(vector, count, at);
       names_[{field, age, row, first + at}] = type == DType::boolean ? "(" + cell + " != 0)" : cell;
@@ -168,9 +169,10 @@ class RingMarch {
     };
     if (unit_.is_cuda() && tiling_.ahead > 0 && array.stride[tiling_.march_axis] != 0) {
       if (unit_.lacks("prefetch"))
-        unit_.define_function("void", "prefetch", R"((const void* a) { asm volatile("prefetch.global.L2 [%0];" :: "l"(a)); })");
+        unit_.define_function("void", "prefetch",
+                              R"((const void* a) { asm volatile("prefetch.global.L2 [%0];" :: "l"(a)); })");
       code_.line("if ({}) prefetch({} + ({}));", all_of(tiles_.exists(array, cell_at(1)), "true"),
-                 unit_.pointer(array.buffer), array.offset(cell_at(1)));
+                 unit_.pointer(array.field), array.offset(cell_at(1)));
     }
     return fmt::format("{} ? {} : {}", all_of(tiles_.exists(array, cell_at(0)), "true"),
                        array_vector(unit_, array, cell_at(0), count, false),

@@ -6,11 +6,7 @@
 namespace shoal::emit {
 
 SharedTiles::SharedTiles(Tiles& tiles, GpuCells& cells)
-    : tiles_(tiles),
-      cells_(cells),
-      unit_(tiles.unit),
-      code_(unit_.code),
-      tiling_(tiles.tiling) {}
+    : tiles_(tiles), cells_(cells), unit_(tiles.unit), code_(unit_.code), tiling_(tiles.tiling) {}
 
 /// In bytes. `cell` counts through the tile, row by row.
 std::string SharedTiles::place_in_field(DType type, const std::string& cell) const {
@@ -24,7 +20,7 @@ bool SharedTiles::splits_vectors(const Copy& copy, bool stores) const {
 }
 
 std::vector<SharedTiles::Copy> SharedTiles::assign_copies(const std::vector<Route>& routes, bool stores) {
-  // Routes with one kind of vector are laid end to end over the threads. Each time round the block is an copy.
+  // Routes with one kind of vector are laid end to end over the threads. Each time round the block is a copy.
   std::map<std::pair<DType, int>, std::vector<std::vector<Share>>> by_vector;
   for (const Route& route : routes) {
     const int count = cells_moved_together(tiles_, route.array, stores, tiling_.cells);
@@ -64,7 +60,7 @@ std::vector<SharedTiles::Copy> SharedTiles::assign_copies(const std::vector<Rout
   return copies;
 }
 
-/// Sets a thread's variables for an copy: it moves `_rows` rows from row `_z` on, the first at front `_front`,
+/// Sets a thread's variables for a copy: it moves `_rows` rows from row `_z` on, the first at front `_front`,
 /// between the pointer, whose rows are `_pitch` apart, and `_place` in a shared-memory tile.
 void SharedTiles::print_share(const Copy& copy, const Share& share, bool stores) {
   const Route& route = *share.route;
@@ -100,7 +96,7 @@ void SharedTiles::print_share(const Copy& copy, const Share& share, bool stores)
   const std::string& name = copy.name;
   code_.line("{0}_z = {1}, {0}_front = {0}_z + {2};", name, first, route.first_front);
   code_.line("{0}_rows = {1} ? greater({2} - {0}_z, 0) : 0;", name, all_of(tests), end);
-  code_.line("{} = {} + ({});", name, unit_.pointer(array.buffer, stores), array.offset(at));
+  code_.line("{} = {} + ({});", name, unit_.pointer(array.field, stores), array.offset(at));
   code_.line("{0}_pitch = {1}, {0}_height = {2}, {0}_x = at_x, {0}_width = {3};", name, array.stride[march],
              array.cells[march].end(), array.cells[lanes].end());
   code_.line("{}_place = {} + {};", name, cells_.layout.start_in_tile[route.input], place_in_field(copy.type, "cell"));
@@ -159,8 +155,8 @@ std::string SharedTiles::own_vector(int input, const std::string& tile, int at) 
       place_in_field(type, fmt::format("(band * {} + lane * {})", tiling_.rows * tiling_.width(), tiling_.cells));
   const int pitch = schedule::with_gaps(type, tiling_.cells, tiling_.width());
   const int cells = at / tiling_.cells * pitch + at % tiling_.cells;
-  return shared_vector(unit_, 
-      type, schedule::vector_cells(type, tiling_.cells),
+  return shared_vector(
+      unit_, type, schedule::vector_cells(type, tiling_.cells),
       fmt::format("(int)({} + {}) + {}", tile, first, cells_.layout.start_in_tile[input] + cells * ir::size_of(type)));
 }
 

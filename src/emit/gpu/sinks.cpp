@@ -65,7 +65,8 @@ void GpuSinks::print_stage(const Values& values, int stage, const std::vector<st
       for (std::size_t at = 0; at < sums.size(); ++at) code_.line("{0} = {0} + (f64){1};", sums[at], cells[at]);
       code_.open("if ({0} && ((u32){1} % {2} == {2} - 1 || {1} == {3}))", is_wanted, z, sink.segment,
                  sink.cells[0].last);
-      print_own_stores(tiles_, {{{sink.element, sink.cells, sums, z, offset, fmt::format("((u32){} / {})", z, sink.segment)}}});
+      print_own_stores(tiles_,
+                       {{{sink.element, sink.cells, sums, z, offset, fmt::format("((u32){} / {})", z, sink.segment)}}});
       code_.line("{} = 0;", fmt::join(sums, " = "));
     }
     code_.close(2);

@@ -82,16 +82,13 @@ class Ocean::Stepper {
     std::int64_t steps = 0;
   };
 
-  Stepper(const Grid& on, Setup setup, Options options)
+  Stepper(const Grid& on, Setup setup, const Options& options)
       : grid(checked(on, setup)),
         equations(grid, std::move(setup)),
         state(equations.make_state("")),
         poisson_(grid),
         fastest_(zeros<double>({}, grid.device()).named("fastest")),
         diagnosed_(zeros<double>({leading_diagnostics + state.size()}, grid.device()).named("diagnostics")) {
-    // The transforms end every chain of stencils after one stage, so tiles would save little, and they need a spare
-    // copy of each field that the projection updates in place.
-    if (options.schedule == Schedule::automatic) options.schedule = Schedule::map;
     Options untuned = options;
     untuned.tune = false;
     equations.allocate_mixing(flow());

@@ -115,11 +115,11 @@ Value keeping_place(ir::Program& program, const Target& target, const LoopKernel
   const int lanes = kernel.lane_axis();
   const int rows = kernel.axes.end()[-2];
   const std::int64_t count = axis == rows || axis == lanes ? 1 : kernel.tile(rows);
-  const int buffer =
+  const int scratch =
       program.add_temporary(ir::Layout::owned(type, {target.units, count, kernel.domain[lanes].end()}), "kept");
   const Value row = count == 1 ? Graph::zero : graph.apply(Op::mod, {graph.variable(rows), graph.integer(count)});
-  const Value element = graph.load(buffer, type, {{graph.variable(ir::chunk_variable), row, graph.variable(lanes)}});
-  return graph.load(buffer, type, {{program.address(element)}});
+  const Value element = graph.load(scratch, type, {{graph.variable(ir::chunk_variable), row, graph.variable(lanes)}});
+  return graph.load(scratch, type, {{program.address(element)}});
 }
 
 /// Adds the parts that start the carrying, and then the part itself.

@@ -59,7 +59,7 @@ struct Fold {
 };
 
 /// A CPU's task keeps the totals of at most so many columns.
-inline constexpr std::int64_t most_folded_columns = 1024;
+inline constexpr std::int64_t most_folded_columns = 4096;
 
 /// For each point along `axes`, the parts that hold it, in order. No point depends on another.
 struct LoopKernel {
@@ -74,6 +74,11 @@ struct LoopKernel {
   [[nodiscard]] int lane_axis() const { return fold && fold->across_lanes ? fold->axes.back() : axes.back(); }
   [[nodiscard]] std::int64_t tile(int axis) const { return tiles[static_cast<std::size_t>(axis)]; }
   [[nodiscard]] std::int64_t& tile(int axis) { return tiles[static_cast<std::size_t>(axis)]; }
+  /// Of a fold into columns: the axis along which a CPU's task takes several rows of them together.
+  [[nodiscard]] std::optional<int> band_axis() const {
+    const bool has_rows = fold && !fold->across_lanes && axes.size() > 1 && lane_axis() != ir::chunk_variable;
+    return has_rows && axes.end()[-2] != ir::chunk_variable ? std::optional(axes.end()[-2]) : std::nullopt;
+  }
   /// Tiles start on multiples of their extent, so that they share no vector.
   [[nodiscard]] ir::Interval tiles_along(int axis) const {
     return {domain[axis].first / tile(axis), domain[axis].last / tile(axis)};

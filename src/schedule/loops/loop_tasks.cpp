@@ -15,14 +15,14 @@ using ir::Value;
 /// Into how many tasks a thread's share is cut, so that the others can steal some.
 constexpr double tasks_per_thread = 4;
 
-/// One of the loads from a buffer, and how many positions along an axis they span for a cell far from any edge.
+/// One of the loads from a field, and how many positions along an axis they span for a cell far from any edge.
 struct Layers {
   Value load;
   std::int64_t count;
 };
 
 std::vector<Layers> layers_read(Graph& graph, const LoopKernel& kernel, int axis) {
-  std::map<std::pair<int, std::int64_t>, std::pair<Value, Interval>> reach;  // By buffer and stride.
+  std::map<std::pair<int, std::int64_t>, std::pair<Value, Interval>> reach;  // By field and stride.
   for (const Part& part : kernel.parts) {
     // Edges are too small to matter.
     if (8 * part.box.points() < kernel.largest_part().box.points()) continue;
@@ -84,8 +84,8 @@ void bypass_cache_for_large_outputs(const ir::Program& program, const Target& ta
     }
   }
   std::int64_t bytes = 0;
-  for (const int buffer : is_read | std::views::keys) {
-    const ir::Layout& layout = program.field(buffer).layout;
+  for (const int field : is_read | std::views::keys) {
+    const ir::Layout& layout = program.field(field).layout;
     bytes += std::min(layout.elements, kernel.domain.points()) * ir::size_of(layout.type);
   }
   constexpr std::int64_t shortest_row = 128;
@@ -132,9 +132,13 @@ void tile_for_cpu(ir::Program& program, const Target& target, LoopKernel& kernel
   double points = 1;
   for (const int axis : kernel.axes) points *= static_cast<double>(kernel.domain[axis].count());
   const bool alone = kernel.in_order || points * per_point < 2 * shortest_task;
-  const double task = std::clamp(points * per_point / (tasks_per_thread * target.units), shortest_task, longest_task);
+  const double share = points * per_point / (tasks_per_thread * target.units);
+  // Columns come from memory in runs only as long as a task is wide.
+  const bool has_columns = kernel.fold && !kernel.fold->across_lanes;
+  const double task = std::max(has_columns ? share : std::min(share, longest_task), shortest_task);
 
   auto room = static_cast<std::int64_t>(task / per_point) + 1;
+  if (has_columns) room = std::min(room, most_folded_columns);
   for (const int axis : kernel.axes | std::views::reverse) {
     const Interval range = kernel.domain[axis];
     if (alone) {
@@ -145,6 +149,8 @@ void tile_for_cpu(ir::Program& program, const Target& target, LoopKernel& kernel
       kernel.tile(axis) = room >= range.count() ? range.end() : room;
     }
     if (kernel.fold && axis == kernel.lane_axis()) kernel.tile(axis) = std::min(kernel.tile(axis), most_folded_columns);
+    if (axis == kernel.band_axis())
+      kernel.tile(axis) = std::min(kernel.tile(axis), most_folded_columns / kernel.tile(kernel.lane_axis()));
     room = std::max<std::int64_t>(room / std::min(kernel.tile(axis), range.count()), 1);
   }
 
@@ -162,7 +168,7 @@ void tile_for_gpu(Graph& graph, LoopKernel& kernel) {
   // several planes were slower on an H100.
   const std::vector<Layers> layers = layers_read(graph, kernel, planes);
   std::int64_t loaded = 0;
-  for (const Layers& buffer : layers) loaded += buffer.count;
+  for (const Layers& some : layers) loaded += some.count;
   const bool reads_many_planes = 2 * loaded > 3 * std::ssize(layers);
   if (reads_many_planes && kernel.domain[rows].count() >= 4 * rows_in_block) kernel.tile(rows) = rows_in_block;
 }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "schedule/loops/row_access.hpp"
 #include "schedule/loops/seams.hpp"
 
 namespace shoal::schedule {
@@ -18,7 +19,13 @@ std::vector<Value> kinks(const Graph& graph, const Part& part, int axis, bool wi
   for (const Value value : graph.walk(part.roots())) {
     const ir::Node& node = graph[value];
     if (node.op == Op::within && with_tests && (node.uses & ir::uses_memory) == 0) found.push_back(value);
-    if (node.op == Op::load && !graph.stride(node.in[0], axis)) found.push_back(node.in[0]);
+    if (node.op != Op::load || graph.stride(node.in[0], axis)) continue;
+    const std::optional<RowAccess> access = row_access(graph, node.in[0], axis);
+    if (!access || !access->is_halved || access->end) {
+      found.push_back(node.in[0]);
+    } else if (!graph.stride(access->position, axis)) {
+      found.push_back(access->position);
+    }
   }
   std::erase_if(found, [&](Value value) { return !graph[value].varies_with(axis); });
   return found;
@@ -51,7 +58,7 @@ std::vector<Interval> pieces_of_row(Graph& graph, const Part& part, int axis) {
   return pieces;
 }
 
-bool can_vectorize(Graph& graph, const Part& part, int axis) {
+bool can_vectorize(Graph& graph, const Part& part, int axis, bool loads_halves) {
   const auto is_plain = [&](const Store& store) {
     return store.mode == Store::Mode::write && store.condition == ir::no_value &&
            graph.stride(graph[store.element].in[0], axis) == 1;
@@ -60,18 +67,20 @@ bool can_vectorize(Graph& graph, const Part& part, int axis) {
          std::ranges::all_of(graph.walk(part.roots()), [&](Value value) {
            const ir::Node& node = graph[value];
            if (node.op == Op::checked) return !node.varies_with(axis);
-           return node.op != Op::load || graph.stride(node.in[0], axis) || seam_of(graph, node.in[0], axis);
+           return node.op != Op::load || graph.stride(node.in[0], axis) || seam_of(graph, node.in[0], axis) ||
+                  (loads_halves && halved_access(graph, node.in[0], axis));
          });
 }
 
 /// The part with its seams exposed, if they are all that its edges have to be peeled for.
-std::optional<Part> with_only_seams(Graph& graph, Part part, int axis) {
+std::optional<Part> with_only_seams(Graph& graph, Part part, int axis, bool loads_halves) {
   part.specialize(graph);
   expose_seams(graph, part, axis);
   const auto tests_position = [&](Value value) {
     return graph[value].op == Op::within && graph[value].varies_with(axis);
   };
-  part.vectorizes = run_between_seams(graph, part, axis) != part.box[axis] && can_vectorize(graph, part, axis) &&
+  part.vectorizes = run_between_seams(graph, part, axis) != part.box[axis] &&
+                    can_vectorize(graph, part, axis, loads_halves) &&
                     std::ranges::none_of(graph.walk_to_loads(part.roots()), tests_position);
   return part.vectorizes ? std::optional(part) : std::nullopt;
 }
@@ -82,10 +91,12 @@ Interval interior_run(Graph& graph, const Part& part, int axis) {
   return ir::linear_run(graph, part.box, kinks(graph, part, axis, true), axis, part.box[axis].middle());
 }
 
-void peel_edges(Graph& graph, LoopKernel& kernel) {
+void peel_edges(Graph& graph, LoopKernel& kernel, const Target& target) {
+  const bool loads_halves = !target.is_gpu();
   const int axis = kernel.lane_axis();
   for (const Part& whole : std::exchange(kernel.parts, {})) {
-    if (const std::optional<Part> periodic = kernel.in_order ? std::nullopt : with_only_seams(graph, whole, axis)) {
+    if (const std::optional<Part> periodic =
+            kernel.in_order ? std::nullopt : with_only_seams(graph, whole, axis, loads_halves)) {
       kernel.parts.push_back(*periodic);
       continue;
     }
@@ -97,7 +108,7 @@ void peel_edges(Graph& graph, LoopKernel& kernel) {
       if (piece != pieces.front()) part.opens.clear();
       if (piece != pieces.back()) part.closes = 0;
       part.specialize(graph);
-      part.vectorizes = !kernel.in_order && can_vectorize(graph, part, axis);
+      part.vectorizes = !kernel.in_order && can_vectorize(graph, part, axis, loads_halves);
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "schedule/loops/loop_kernel.hpp"
+#include "support/target.hpp"
 
 namespace shoal::schedule {
 
@@ -11,7 +12,7 @@ namespace shoal::schedule {
 ///                                                             a[i] = b[i - 1]  for i in [1, 99)
 ///
 /// A part that only wraps around stays whole: see seams.hpp.
-void peel_edges(ir::Graph& graph, LoopKernel& kernel);
+void peel_edges(ir::Graph& graph, LoopKernel& kernel, const Target& target);
 
 /// The run of a part's middle along an axis, in which no index bends and no test of position changes.
 ir::Interval interior_run(ir::Graph& graph, const Part& part, int axis);

@@ -6,7 +6,7 @@
 ///
 ///     f[(i + 1) mod 256]    becomes    f[i + 1 - 256 * (i >= 255)]
 ///
-/// so a vector that straddles the seam is two partial loads, and a packet of a GPU lies on one side of it.
+/// so a vector that straddles the seam is two partial loads, and a GPU's vector lies on one side of it.
 namespace shoal::schedule {
 
 struct Seam {

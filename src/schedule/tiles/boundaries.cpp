@@ -65,7 +65,7 @@ class Resolver {
     for (Chain::Field& field : chain_.fields) {
       graph_.rewrite({&field.value, 1}, [&](Value old, Value rebuilt) {
         if (!loads_field(graph_[old])) return rebuilt;
-        return graph_.load(as_buffer(number(field_of(graph_[old]))), graph_[old].type, graph_[old].operands());
+        return graph_.load(as_load_id(number(field_of(graph_[old]))), graph_[old].type, graph_[old].operands());
       });
     }
     for (Chain::Output& output : chain_.outputs) {

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "schedule/cost.hpp"
+#include "schedule/loops/row_access.hpp"
 
 namespace shoal::schedule {
 namespace {
@@ -168,7 +169,7 @@ Chain unrolled(ir::Graph& graph, const Chain& chain, int steps) {
   return longer;
 }
 
-double operations_of(ir::Graph& graph, const Chain& chain, int field, double double_cost, double load_cost) {
+double operations_of(ir::Graph& graph, const Chain& chain, int field, const OperationCosts& costs) {
   if (chain[field].is_input()) return 0;
   const Value value = chain.frame.as_usual(graph, chain[field].value);
   const auto is_free = [&](Value v) {
@@ -178,19 +179,23 @@ double operations_of(ir::Graph& graph, const Chain& chain, int field, double dou
   for (const Value part : graph.walk({&value, 1}, [&](Value v) { return is_free(v) || graph[v].op == ir::Op::load; })) {
     const ir::Node& node = graph[part];
     if (is_free(part)) continue;
-    total += node.op == ir::Op::load ? load_cost : operation_cost(node) * (node.type == DType::float64 ? double_cost : 1);
+    if (node.op == ir::Op::load) {
+      total += row_access(graph, node.in[0], chain.frame.axes().back()) ? costs.row_load : costs.gather;
+    } else {
+      total += operation_cost(node) * (node.type == DType::float64 ? costs.in_double : 1);
+    }
   }
   return total;
 }
 
-double operations_per_cell(ir::Graph& graph, const Chain& chain, double double_cost, double load_cost) {
+double operations_per_cell(ir::Graph& graph, const Chain& chain, const OperationCosts& costs) {
   /// A GPU converts to float64 at an eighth of the rate at which it adds.
   constexpr double conversion_cost = 4;
   double total = 0;
-  for (const int stage : chain.stages()) total += operations_of(graph, chain, stage, double_cost, load_cost);
+  for (const int stage : chain.stages()) total += operations_of(graph, chain, stage, costs);
   for (const Chain::Sink& sink : chain.sinks) {
     const bool converts = sink.kind == Chain::Sink::Kind::column_sums && chain[sink.field].type == DType::float32;
-    total += sink.kind == Chain::Sink::Kind::samples ? 0 : converts ? conversion_cost * double_cost : 1;
+    total += sink.kind == Chain::Sink::Kind::samples ? 0 : converts ? conversion_cost * costs.in_double : 1;
   }
   return total;
 }

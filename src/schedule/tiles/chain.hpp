@@ -94,10 +94,15 @@ constexpr int words_of(DType type) { return (ir::size_of(type) + 3) / 4; }
 /// So many turns as one chain. Every output must have an input.
 Chain unrolled(ir::Graph& graph, const Chain& chain, int steps);
 
-/// The operations for one cell far from the boundaries, in additions. `double_cost` is that of one in float64, and
-/// `load_cost` that of a load which is no tap.
-double operations_per_cell(ir::Graph& graph, const Chain& chain, double double_cost = 1, double load_cost = 1);
-double operations_of(ir::Graph& graph, const Chain& chain, int field, double double_cost, double load_cost);
+/// In additions.
+struct OperationCosts {
+  double in_double = 1;
+  double row_load = 1;  ///< Of a load that is no tap, but moves along a row;
+  double gather = 1;    ///< and of any other.
+};
+/// The operations for one cell far from the boundaries.
+double operations_per_cell(ir::Graph& graph, const Chain& chain, const OperationCosts& costs = {});
+double operations_of(ir::Graph& graph, const Chain& chain, int field, const OperationCosts& costs);
 
 /// Why some stages can't go in tiles. It is thrown only while one group is tried, and ends as that group's reason.
 struct NoTile {

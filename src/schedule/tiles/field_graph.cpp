@@ -56,18 +56,18 @@ Value FieldGraph::absorb(Value value, const std::map<int, int>& contents) {
 }
 
 Value FieldGraph::absorb_load(ir::Node load, const std::map<int, int>& contents) {
-  const ir::Field& buffer = program_.field(load.id());
+  const ir::Field& array = program_.field(load.id());
   for (const Value inner : graph_.loads(load.operands())) {
-    if (loads_field(graph_[inner])) throw NoTile{"an index into " + buffer.name + " comes from data"};
+    if (loads_field(graph_[inner])) throw NoTile{"an index into " + array.name + " comes from data"};
   }
   for (std::size_t axis = 0; axis < load.arity; ++axis) {
     const std::int64_t length =
-        contents.contains(load.id()) ? draft.frame.extent[static_cast<int>(axis)] : buffer.layout.shape[axis];
+        contents.contains(load.id()) ? draft.frame.extent[static_cast<int>(axis)] : array.layout.shape[axis];
     if (length == 1 && (graph_[load.in[axis]].uses & ir::uses_check) == 0) load.in[axis] = ir::Graph::zero;
   }
   if (const auto field = contents.find(load.id()); field != contents.end()) {
-    if ((load.uses & ir::uses_check) != 0) throw NoTile{"an index into " + buffer.name + " must be checked as it runs"};
-    load.a = as_buffer(field->second);
+    if ((load.uses & ir::uses_check) != 0) throw NoTile{"an index into " + array.name + " must be checked as it runs"};
+    load.a = as_load_id(field->second);
   }
   return draft.frame.tidied(graph_, graph_.make(load));
 }

@@ -69,7 +69,7 @@ Value Frame::tap(ir::Graph& graph, int field, DType type, const Offset& offset) 
   std::vector<Value> indices(static_cast<std::size_t>(rank), ir::Graph::zero);
   for (const int axis : axes())
     indices[static_cast<std::size_t>(axis)] = index(graph, axis, graph.affine(graph.variable(axis), 1, offset[axis]));
-  return graph.load(as_buffer(field), type, indices);
+  return graph.load(as_load_id(field), type, indices);
 }
 
 std::optional<Offset> Frame::offset_of(const ir::Graph& graph, Value load) const {

@@ -58,8 +58,8 @@ struct Frame {
   ir::Value as_usual(ir::Graph& graph, ir::Value value) const;
 };
 
-// Fields are loaded as buffers with negative numbers.
-constexpr int as_buffer(int field) { return -1 - field; }
+// A load names a chain's field by a negative number, and one of the program's by its own.
+constexpr int as_load_id(int field) { return -1 - field; }
 inline bool loads_field(const ir::Node& node) { return node.op == ir::Op::load && node.a < 0; }
 inline int field_of(const ir::Node& load) { return -1 - load.id(); }
 

@@ -94,8 +94,8 @@ int words_crossing(ir::Graph& graph, const Chain& chain, int axis) {
 }
 
 CellBytes cell_bytes(const ir::Program& program, const Chain& chain) {
-  const auto share = [&](int buffer) {
-    const ir::Layout& layout = program.field(buffer).layout;
+  const auto share = [&](int field) {
+    const ir::Layout& layout = program.field(field).layout;
     const auto cells = static_cast<double>(chain.frame.cells());
     return ir::size_of(layout.type) * std::min(static_cast<double>(layout.shape.count()) / cells, 1.0);
   };

@@ -89,6 +89,7 @@ inline void rcp_approx_ftz_f64(double& r, double a) {
   const auto upper = [](double x) { return __longlong_as_double(__double_as_longlong(x) & ~0xffffffffLL); };
   r = upper(1 / upper(a));
 }
+inline void rsqrt_approx_ftz_f32(float& r, float a) { r = (float)(1 / sqrt((double)a)); }
 
 inline void cp_async_ca_shared_global(unsigned to, const void* from, int bytes) {
   mock_thread->start_copy(to, from, bytes);

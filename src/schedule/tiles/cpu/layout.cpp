@@ -88,7 +88,7 @@ void CpuLayout::add_input_rings(const Chain& chain, const Tiling& tiling, const 
 void CpuLayout::add_stage_rings(const Chain& chain, const Tiling& tiling, const Lags& lags,
                                 std::span<const Read> reads) {
   std::vector<bool> leaves_loop(chain.fields.size());
-  for (const Chain::Output& output : chain.outputs) leaves_loop[output.field] = true;
+  for (const Chain::Output& output : chain.outputs) leaves_loop[output.field] = tiling.depth > 1;
   for (const auto& [stage, tap, age] : reads) {
     if (tap.offset[tiling.row_axis] != 0 || loop_of[stage] != loop_of[tap.field]) leaves_loop[tap.field] = true;
   }

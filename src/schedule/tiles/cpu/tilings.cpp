@@ -19,8 +19,8 @@ constexpr double largest_resident = 2;
 // The cost model, fitted to what SHOAL_TUNING prints on server cores with AVX-512.
 constexpr double operations_per_cycle = 3;
 constexpr int working_registers = 8;
-/// To fill a vector lane by lane.
-constexpr double gather_operations = 40;
+/// To load a vector from outside the rings: at once, and lane by lane.
+constexpr double row_load_operations = 8, gather_operations = 40;
 constexpr double spill_cycles = 0.5;
 /// For each vector of a ring's row, in L1 and in L2. Rings past the usable share of L2 cost more, up to a limit.
 constexpr double l1_cycles = 0.4, l2_cycles = 0.7, cycles_per_l2_too_many = 5, most_miss_cycles = 8;
@@ -46,7 +46,7 @@ class CpuTilings {
         reach_(chain_.reach(graph_)),
         needed_(chain_.needed()),
         bytes_(cell_bytes(request.program, chain_)),
-        operations_(operations_per_cell(graph_, chain_, 1, gather_operations)),
+        operations_(operations_per_cell(graph_, chain_, {1, row_load_operations, gather_operations})),
         crossings_(words_crossing(graph_, chain_, roles_.lane_axis)) {
     int widest = 4;
     for (const Chain::Field& field : chain_.fields) widest = std::max(widest, ir::size_of(field.type));

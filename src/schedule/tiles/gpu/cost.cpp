@@ -111,13 +111,13 @@ GpuProfile profile_of(const TilingRequest& request, const Tiling& tiling) {
   profile.reaches = chain.reaches(graph);
   profile.reach = chain.reach(graph);
   profile.bytes = cell_bytes(request.program, request.chain);
-  profile.operations = operations_per_cell(graph, chain, double_cost(request.target), direct_load_instructions);
+  const OperationCosts costs{double_cost(request.target), direct_load_instructions, direct_load_instructions};
+  profile.operations = operations_per_cell(graph, chain, costs);
   profile.words_across_lanes = words_crossing(graph, chain, tiling.lane_axis);
   profile.words_across_rows = words_crossing(graph, chain, tiling.row_axis);
   for (int field = 0; field < chain.size(); ++field) {
     const int words = words_of(chain[field].type);
-    profile.operations_of.push_back(
-        operations_of(graph, chain, field, double_cost(request.target), direct_load_instructions));
+    profile.operations_of.push_back(operations_of(graph, chain, field, costs));
     for (const ir::Value part : graph.walk_to_loads({&chain[field].value, 1})) {
       const bool divides = graph[part].op == ir::Op::div || graph[part].op == ir::Op::sqrt;
       profile.divides = profile.divides || (divides && graph[part].varies_with(tiling.lane_axis));
@@ -153,7 +153,8 @@ double estimated_seconds(const Tiling& tiling, const GpuProfile& profile, const 
   const double cycles =
       static_cast<double>(full_waves) * cycles_of_wave(tiling, profile, turn, tiling.blocks_per_unit) +
       cycles_of_wave(tiling, profile, turn, per_unit % tiling.blocks_per_unit) +
-      (profile.divides && tiling.threads() == warp_lanes ? detour_factor - 1 : 0) * cycles_of_wave(tiling, profile, turn, std::min<std::int64_t>(per_unit, tiling.blocks_per_unit));
+      (profile.divides && tiling.threads() == warp_lanes ? detour_factor - 1 : 0) *
+          cycles_of_wave(tiling, profile, turn, std::min<std::int64_t>(per_unit, tiling.blocks_per_unit));
 
   const double footprint = profile.bytes.over(profile.chain.frame);
   double moving = memory_seconds(target, bytes_moved(tiling, profile), footprint, static_cast<double>(blocks));

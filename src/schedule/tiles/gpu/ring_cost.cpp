@@ -26,7 +26,8 @@ RingCost::Round RingCost::round_of(const Tiling& tiling, const GpuRings::Phase& 
   std::set<std::array<std::int64_t, 4>> vectors;
   for (const int stage : phase.stages) {
     round.instructions += profile_.operations_of[stage] * tiling.cells;
-    round.instructions += access_instructions * static_cast<double>(std::ranges::count(chain.outputs, stage, &Chain::Output::field));
+    round.instructions +=
+        access_instructions * static_cast<double>(std::ranges::count(chain.outputs, stage, &Chain::Output::field));
     round.kept_words += rings_.rings.contains(stage) ? words_of(chain[stage].type) : 0;
     for (const Chain::Tap& tap : profile_.taps[stage]) {
       const int age = profile_.lags.age(stage, tap, tiling.march_axis), words = words_of(chain[tap.field].type);
@@ -59,7 +60,8 @@ double RingCost::bytes_moved(const Tiling& tiling) const {
     std::int64_t bytes = tiling.width() * size;
     if (tiling.cuts[tiling.lane_axis].count > 1)
       bytes += ir::round_up(-across.first * size, sector_bytes) + ir::round_up(across.last * size, sector_bytes);
-    for (const int axis : {tiling.march_axis, tiling.row_axis}) bytes *= tiling.cuts[axis].stride + reach[axis].count() - 1;
+    for (const int axis : {tiling.march_axis, tiling.row_axis})
+      bytes *= tiling.cuts[axis].stride + reach[axis].count() - 1;
     own += size * cells;
     with_halos += static_cast<double>(bytes * tiling.tiles());
   }
@@ -75,13 +77,15 @@ RingCost::RingCost(const Tiling& tiling, const GpuProfile& profile, const GpuRin
     words = std::max({words, round.loaded_words, round.kept_words});
   }
   // Each ring has its addresses.
-  registers_ = for_bookkeeping + 2 * static_cast<int>(rings.rings.size()) + tiling.cells * (words + working * profile.widest_words);
+  registers_ = for_bookkeeping + 2 * static_cast<int>(rings.rings.size()) +
+               tiling.cells * (words + working * profile.widest_words);
 }
 
 bool RingCost::has_room_to_prefetch(const Tiling& tiling, const Target& target) const {
   constexpr int turns_in_cache = 6;
   std::int64_t bytes = 0;
-  for (std::size_t at = 0; at < rounds_.size(); ++at) bytes += 4 * rounds_[at].loaded_words * rings_.phases[at].patch.cells();
+  for (std::size_t at = 0; at < rounds_.size(); ++at)
+    bytes += 4 * rounds_[at].loaded_words * rings_.phases[at].patch.cells();
   return turns_in_cache * bytes * tiling.blocks_per_unit * target.units < target.l2_bytes;
 }
 
@@ -104,19 +108,23 @@ double RingCost::seconds(const Tiling& tiling, const Target& target) const {
     shared_words += words;
   }
   const auto cycles_of_turn = [&](std::int64_t blocks) {
-    return blocks == 0 ? 0
-                       : overlapped(latency, static_cast<double>(blocks) * overlapped(instructions / issue_rate, shared_words * shared_word_cycles));
+    return blocks == 0
+               ? 0
+               : overlapped(latency, static_cast<double>(blocks) *
+                                         overlapped(instructions / issue_rate, shared_words * shared_word_cycles));
   };
   const std::int64_t per_unit = ir::ceil_div(tiling.tiles(), target.units);
   const std::int64_t full_waves = per_unit / tiling.blocks_per_unit;
-  const auto turns = static_cast<double>(tiling.cuts[tiling.march_axis].stride + profile_.reach[tiling.march_axis].count());
+  const auto turns =
+      static_cast<double>(tiling.cuts[tiling.march_axis].stride + profile_.reach[tiling.march_axis].count());
   const double cycles = turns * (static_cast<double>(full_waves) * cycles_of_turn(tiling.blocks_per_unit) +
                                  cycles_of_turn(per_unit % tiling.blocks_per_unit));
   // A block can take little more than its share of the bandwidth, so a wave that is not full wastes some.
   const double crowding = static_cast<double>(per_unit * target.units) / static_cast<double>(tiling.tiles());
   const double moving = memory_seconds(target, bytes_moved(tiling), profile_.bytes.over(profile_.chain.frame),
                                        static_cast<double>(tiling.tiles()));
-  return launch_seconds(target, tiling.tiles()) + overlapped(cycles / clock_hertz(target), moving * std::sqrt(crowding));
+  return launch_seconds(target, tiling.tiles()) +
+         overlapped(cycles / clock_hertz(target), moving * std::sqrt(crowding));
 }
 
 }  // namespace shoal::schedule

@@ -21,8 +21,7 @@ std::vector<int> choose_phases(const Chain& chain, std::span<const std::vector<C
   }
   for (const int stage : stages | std::views::reverse) {
     const auto is_beside = [&](const Chain::Tap& tap) { return phase[tap.field] == phase[stage]; };
-    if (latest[stage] < chain.size() && std::ranges::none_of(taps[stage], is_beside))
-      phase[stage] = latest[stage];
+    if (latest[stage] < chain.size() && std::ranges::none_of(taps[stage], is_beside)) phase[stage] = latest[stage];
     for (const Chain::Tap& tap : taps[stage])
       latest[tap.field] = std::min(latest[tap.field], phase[stage] - distance(tap));
   }
@@ -55,12 +54,11 @@ GpuRings::GpuRings(const Chain& chain, const Tiling& tiling, const Lags& lags,
     // What is overwritten in place must be safe in its ring by then.
     const Chain::Output* output = chain.successor(input);
     const bool is_late = output != nullptr && tiling.depth == 1 && std::ranges::any_of(reads, [&](const auto& read) {
-      return std::get<0>(read) != phase_of[output->field] || std::get<1>(read) > 0;
-    });
+                           return std::get<0>(read) != phase_of[output->field] || std::get<1>(read) > 0;
+                         });
     if (!is_late && (reads.size() == 1 || chain[input].type == DType::boolean)) continue;
     for (const auto& read : reads) keep(input, std::get<1>(read) + 1);  // One more is on its way.
   }
-
 }
 
 void GpuRings::lay_out(const Chain& chain, const Tiling& tiling, std::span<const ir::Box> reaches) {
@@ -76,7 +74,8 @@ void GpuRings::lay_out(const Chain& chain, const Tiling& tiling, std::span<const
     for (const int stage : phase.stages) phase.patch.include(patch_of(stage, tiling.cells));
   }
   // For cells that nobody needs, a phase reads beyond a ring's patch. That must still be shared memory.
-  const std::int64_t halo_rows = all.rows.count() - tiling.height(), halo_columns = all.columns.count() - tiling.width();
+  const std::int64_t halo_rows = all.rows.count() - tiling.height(),
+                     halo_columns = all.columns.count() - tiling.width();
   std::int64_t margin = 0;
   for (auto& [field, ring] : rings) {
     const int size = ir::size_of(chain[field].type);
@@ -85,7 +84,8 @@ void GpuRings::lay_out(const Chain& chain, const Tiling& tiling, std::span<const
     margin = std::max(margin, 2 * (halo_rows * ring.patch.columns.count() + halo_columns + vector_words) * size);
   }
   bytes = static_cast<int>(ir::round_up(margin, 16));
-  for (Ring& ring : rings | std::views::values) ring.start = std::exchange(bytes, bytes + ring.planes * ring.plane_bytes);
+  for (Ring& ring : rings | std::views::values)
+    ring.start = std::exchange(bytes, bytes + ring.planes * ring.plane_bytes);
   bytes += static_cast<int>(margin);
 }
 

@@ -105,7 +105,8 @@ class GpuTilings {
       }
       return cuts;
     };
-    const auto columns = cuts_of(tiling.lane_axis, request_.options.tile_width, {32, 48, 64, 96, 128, 256}, burst_cells);
+    const auto columns =
+        cuts_of(tiling.lane_axis, request_.options.tile_width, {32, 48, 64, 96, 128, 256}, burst_cells);
     const auto rows = cuts_of(tiling.row_axis, request_.options.tile_height, {4, 6, 8, 10, 12, 16, 20, 24, 32}, 1);
     tiling.has_rings = true;
     tiling.cuts[tiling.march_axis] = Cut::even(frame_.extent[tiling.march_axis], 1);
@@ -127,7 +128,9 @@ class GpuTilings {
   void add_blocks(Tiling tiling, const RingCost& cost, const GpuRings& rings) {
     constexpr int fewest_threads = 128;
     const auto registers = static_cast<int>(ir::round_up(cost.registers(), register_multiple));
-    const std::int64_t items = std::ranges::max(rings.phases, {}, [](const auto& phase) { return phase.patch.cells(); }).patch.cells() / tiling.cells;
+    const std::int64_t items =
+        std::ranges::max(rings.phases, {}, [](const auto& phase) { return phase.patch.cells(); }).patch.cells() /
+        tiling.cells;
     for (const int rounds : {1, 2, 3}) {
       tiling.bands = static_cast<int>(ir::ceil_div(items, rounds * tiling.lanes));
       if (tiling.threads() > target_.max_block_threads || (rounds > 1 && tiling.threads() < fewest_threads)) continue;
@@ -262,10 +265,12 @@ class GpuTilings {
     tiling.cuts[tiling.march_axis] = Cut::even(frame_.extent[tiling.march_axis], 1);
 
     const GpuLayout layout(profile.chain, tiling, profile.lags, profile.taps);
-    tiling.blocks_per_unit = blocks_per_unit(tiling.threads(), std::min(registers, most_registers), layout.bytes + shuffle_bytes(target_, tiling.threads()));
+    tiling.blocks_per_unit = blocks_per_unit(tiling.threads(), std::min(registers, most_registers),
+                                             layout.bytes + shuffle_bytes(target_, tiling.threads()));
     if (tiling.blocks_per_unit == 0) return;
     tiling.unroll = unroll_for(tiling, profile);
-    tilings_.push_back(with_march_cut(tiling, [&](const Tiling& cut) { return estimated_seconds(cut, profile, layout, target_); }));
+    tilings_.push_back(
+        with_march_cut(tiling, [&](const Tiling& cut) { return estimated_seconds(cut, profile, layout, target_); }));
   }
 
   /// Tiles are as long as they can be while they fill the chip, in whole waves.
@@ -273,7 +278,8 @@ class GpuTilings {
     const std::int64_t length = frame_.extent[tiling.march_axis];
     const std::int64_t columns = tiling.tiles();
     std::vector<std::int64_t> counts{1};
-    for (const int blocks : {1, 2, 4, tiling.blocks_per_unit, 2 * tiling.blocks_per_unit, 3 * tiling.blocks_per_unit, 5 * tiling.blocks_per_unit})
+    for (const int blocks : {1, 2, 4, tiling.blocks_per_unit, 2 * tiling.blocks_per_unit, 3 * tiling.blocks_per_unit,
+                             5 * tiling.blocks_per_unit})
       counts.push_back(std::max<std::int64_t>(blocks * target_.units / columns, 1));
     if (request_.options.tile_height > 0 && tiling.row_axis == no_row_axis)
       counts = {ir::ceil_div(length, request_.options.tile_height)};
