@@ -9,28 +9,12 @@ namespace {
 /// More are replaced by their hull.
 constexpr std::size_t most_boxes = 16;
 
-Box common(Box a, const Box& b) {
-  for (int axis = 0; axis < max_coordinates; ++axis) a[axis] = a[axis] & b[axis];
-  return a;
-}
-
-void add(std::vector<Box>& boxes, const Box& box) {
+void add(Boxes& boxes, const Box& box) {
   const auto holds = [](const Box& outer, const Box& inner) { return common(inner, outer).has_points_of(inner); };
   if (box.points() == 0 || std::ranges::any_of(boxes, [&](const Box& known) { return holds(known, box); })) return;
   std::erase_if(boxes, [&](const Box& known) { return holds(box, known); });
   boxes.push_back(box);
   if (boxes.size() > most_boxes) boxes = {std::accumulate(boxes.begin(), boxes.end(), box, hull)};
-}
-
-void add_outside(std::vector<Box>& boxes, Box box, const Box& hole) {
-  for (int axis = 0; axis < max_rank; ++axis) {
-    const Interval run = box[axis];
-    for (const Interval side : {Interval{run.first, hole[axis].first - 1}, Interval{hole[axis].end(), run.last}}) {
-      box[axis] = run & side;
-      add(boxes, box);
-    }
-    box[axis] = run & hole[axis];
-  }
 }
 
 void add_reads(Program& program, LiveCells& live, const Stage& stage, const Box& points) {
@@ -55,7 +39,8 @@ LiveCells live_cells(Program& program, std::span<const Stage> stages, const Fiel
     }
     for (const Box& cells : live[program.target_of(stage)]) {
       add_reads(program, live, stage, common(stage.box, cells));
-      if (stage.base != no_field) add_outside(live[stage.base], cells, stage.box);
+      for (const Box& rest : stage.base != no_field ? outside({cells}, stage.box) : Boxes())
+        add(live[stage.base], rest);
     }
   }
   return live;

@@ -21,8 +21,12 @@ void run_passes(ir::Program& program, const Settings& settings, const Observer& 
   run("versions", [&](ir::Program& lowered) { make_versions(lowered, settings); });
   run("dead stages", remove_dead_stages);
   run("mask strides", mask_strides, repeats);
+  run(
+      "wrap ghost cells", [&](ir::Program& versions) { wrap_ghost_cells(versions, settings); }, repeats);
   run("hoist", hoist_invariants, repeats);
   run("rotate", rotate_reductions, repeats);
+  run(
+      "keep borders", [&](ir::Program& versions) { keep_borders(versions, settings); }, repeats);
   run("prune", prune_turns, repeats);  // After all that adds or removes a carry.
   run("repack", repack_components, settings.steps >= shortest_repacked_run);
   run("place", place_fields);

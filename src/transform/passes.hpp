@@ -30,8 +30,10 @@ void make_versions(ir::Program& program, const Settings& settings);
 // On versions.
 void remove_dead_stages(ir::Program& program);
 void mask_strides(ir::Program& program);
+void wrap_ghost_cells(ir::Program& program, const Settings& settings);
 void hoist_invariants(ir::Program& program);
 void rotate_reductions(ir::Program& program);
+void keep_borders(ir::Program& program, const Settings& settings);
 void prune_turns(ir::Program& program);
 void repack_components(ir::Program& program);
 void place_fields(ir::Program& program);

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "ir/live_cells.hpp"
+#include "transform/long_loops.hpp"
 #include "transform/passes.hpp"
 
 namespace shoal::transform {
@@ -108,6 +109,11 @@ void remove_dead_stages(ir::Program& program) {
   FieldSet needed;
   for (const ir::Program::Result& result : program.results) needed.insert(result.field);
   remove_dead(program, program.stages, needed);
+}
+
+Stage with_pruned_carries(ir::Program& program, Stage loop) {
+  prune_loop(program, loop);
+  return loop;
 }
 
 void prune_turns(ir::Program& program) {

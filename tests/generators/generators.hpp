@@ -19,6 +19,9 @@ enum class Cells : std::uint8_t {
 /// The schedule changes nothing else about it.
 void model_program(Script& script, Schedule schedule, Cells size = Cells::many);
 
+/// A long loop on arrays that trade places, with borders that it leaves alone, or ghost cells that it copies by hand.
+void bordered_program(Script& script, Schedule schedule);
+
 /// Random exact operations, `depth` deep at most, on what `operand` gives.
 Term arithmetic(Dice& dice, int depth, const std::function<Term()>& operand);
 /// A random operation that has the shape of `a` and `b` together.

@@ -85,6 +85,9 @@ TEST(AfterEachPass, General) { try_passes(general_program, 200); }
 TEST(AfterEachPass, Models) {
   try_passes([](Script& script) { model_program(script, Schedule::automatic, Cells::few); }, 100);
 }
+TEST(AfterEachPass, Borders) {
+  try_passes([](Script& script) { bordered_program(script, Schedule::automatic); }, 40);
+}
 
 }  // namespace
 }  // namespace shoal::test

@@ -40,6 +40,10 @@ TEST_P(RandomPrograms, ModelsAsMaps) { try_programs(models(Schedule::map), 15, "
 TEST_P(RandomPrograms, ModelsAsStreams) { try_programs(models(Schedule::stream), 30, R"(up to \d+ at a time)", 0.25); }
 TEST_P(RandomPrograms, ModelsInResidence) { try_programs(models(Schedule::resident), 12, "resident", 0.25); }
 
+TEST_P(RandomPrograms, Borders) {
+  try_programs([](Script& script) { bordered_program(script, Schedule::stream); }, 6, R"(up to \d+ at a time)", 0.25);
+}
+
 SHOAL_TEST_ON(RandomPrograms, "cpu", "opencl", "cuda");
 
 }  // namespace

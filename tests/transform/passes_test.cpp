@@ -165,8 +165,46 @@ TEST_F(Passes, PruneSeesThatGhostCellsCompleteAField) {
     if (sets_all) v(all, -1) = v(all, 1);
     u(in, in) += around(v);
   };
-  EXPECT_EQ(after("prune", [&] { step(true); }).loop().last_turns, 1);
-  EXPECT_EQ(after("prune", [&] { step(false); }).loop().last_turns, 0);
+  EXPECT_EQ(after(
+                "prune", [&] { step(true); }, 10)
+                .loop()
+                .last_turns,
+            1);
+  EXPECT_EQ(after(
+                "prune", [&] { step(false); }, 10)
+                .loop()
+                .last_turns,
+            0);
+}
+
+TEST_F(Passes, KeepBordersLetsAnArrayThatOnlyTradesPlacesBePruned) {
+  const auto pruned = [](const Step& step) {
+    return std::ranges::count(after("prune", step).loop().carried, true, &ir::Carry::is_pruned);
+  };
+  const auto w = array("w");
+  EXPECT_EQ(pruned([&] { v(in, in) = around(u), swap(u, v); }), 1);
+  EXPECT_EQ(pruned([&] { v(in, in) = around(u), u(in, in) = around(v); }), 1);
+  EXPECT_EQ(pruned([&] { w(in, in) = around(u) - v(in, in), swap(v, u), swap(u, w); }), 1);
+  EXPECT_EQ(pruned([&] { v(in, in) = around(u), v(0, all) += 1, swap(u, v); }), 0);
+}
+
+TEST_F(Passes, WrapGhostCellsCarriesAPeriodicCore) {
+  const auto fill = [&] {
+    u(0, all) = u(-2, all), u(-1, all) = u(1, all), u(all, 0) = u(all, -2), u(all, -1) = u(all, 1);
+  };
+  const auto carried = [](const Step& step) {
+    const Outcome outcome = after("prune", step);
+    std::vector<Shape> shapes;
+    for (const ir::Carry& carry : outcome.loop().carried) {
+      if (!carry.is_pruned) shapes.push_back(outcome.program.field(carry.argument).layout.shape);
+    }
+    return shapes;
+  };
+  const std::vector<Shape> core{{n - 2, n - 2}}, whole{{n, n}};
+  EXPECT_EQ(carried([&] { fill(), diffuse(u); }), core);
+  EXPECT_EQ(carried([&] { diffuse(u), fill(); }), core);
+  EXPECT_EQ(carried([&] { fill(), v(in, in) = around(u), swap(u, v); }), core);
+  EXPECT_EQ(carried([&] { fill(), u(0, all) *= 2, diffuse(u); }), whole);
 }
 
 TEST_F(Passes, RepackTakesInterleavedComponentsApartForALongRun) {

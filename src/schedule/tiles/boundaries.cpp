@@ -187,11 +187,15 @@ class Resolver {
       if (graph_.as_integer(load.in[at])) continue;
       const std::optional<int> axis = ir::sole_axis(graph_[load.in[at]]);
       if (!axis || (!courses.empty() && courses.back().axis >= *axis)) return {};
-      if (frame_.wraps[*axis] && shape[at] > frame_.extent[*axis]) return {};
-      auto course = course_of(load.in[at], *axis, box[*axis], 0, shape[at] == frame_.extent[*axis]);
+      const std::vector<ir::Piece>& runs = taps_.pieces(load.in[at], *axis, box[*axis]);
       std::int64_t base = 0;
-      if (const std::vector<ir::Piece>& runs = taps_.pieces(load.in[at], *axis, box[*axis]);
-          !course && is_usual && !runs.empty() && !frame_.wraps[*axis]) {
+      if (frame_.wraps[*axis] && shape[at] > frame_.extent[*axis]) {
+        // A tap would wrap where the array goes on, so each offset is an input of its own.
+        if (runs.size() != 1 || std::abs(runs[0].value) > ir::longest_offset) return {};
+        base = runs[0].value;
+      }
+      auto course = course_of(load.in[at], *axis, box[*axis], base, shape[at] == frame_.extent[*axis]);
+      if (!course && is_usual && !runs.empty() && !frame_.wraps[*axis]) {
         // A view far into a larger array.
         base = ir::round_down(runs[runs.size() / 2].value + ir::longest_offset / 2, ir::longest_offset);
         if (std::abs(base) < beyond_any_axis / 2) course = course_of(load.in[at], *axis, box[*axis], base, false);

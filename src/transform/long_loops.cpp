@@ -1,0 +1,39 @@
+#include "transform/long_loops.hpp"
+
+namespace shoal::transform {
+
+using ir::Stage;
+
+void for_each_long_loop(ir::Program& program, std::int64_t steps,
+                        const std::function<std::vector<Stage>(Stage& loop)>& change) {
+  // An inner loop pays at every step, and on a small grid it pays in launches.
+  constexpr std::int64_t fewest_steps = 16, fewest_inner_turns = 32, fewest_inner_cells = 1 << 18;
+  const auto is_long = [&](const Stage& loop) {
+    if (loop.counter == ir::step_variable) return steps >= fewest_steps;
+    return loop.box[loop.counter].count() >= fewest_inner_turns &&
+           std::ranges::any_of(loop.carried, [&](const ir::Carry& carry) {
+             return program.field(carry.argument).cells() >= fewest_inner_cells;
+           });
+  };
+  const auto visit = [&](const auto& self, std::vector<Stage>& stages) -> void {
+    std::vector<Stage> result;
+    for (Stage& stage : stages) {
+      if (stage.kind != Stage::Kind::in_place) self(self, stage.body);
+      if (stage.kind == Stage::Kind::repeat && is_long(stage))
+        std::ranges::move(change(stage), std::back_inserter(result));
+      result.push_back(std::move(stage));
+    }
+    stages = std::move(result);
+  };
+  visit(visit, program.stages);
+}
+
+ir::Value turns_taken(ir::Program& program, const Stage& loop, std::vector<Stage>& before) {
+  const ir::Value counter = program.graph.variable(loop.counter);
+  if (loop.counter != ir::step_variable) return counter;
+  const ir::Value first = program.own_cell(program.add_temporary(ir::Layout::dense(DType::int64, {}), "first_step"));
+  before.push_back({.target = first, .value = counter});
+  return program.graph.apply(ir::Op::sub, {counter, first});
+}
+
+}  // namespace shoal::transform
