@@ -30,6 +30,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(OPENCL_HEADERS CL/cl.h REQUIRED)
 find_package(Threads REQUIRED)
+include(cmake/pocketfft.cmake)
 
 add_subdirectory(src)
 include(cmake/mpi_plugin.cmake)

@@ -8,10 +8,9 @@ foreach(target shoal shoal_models shoal_workloads)
   endif()
 endforeach()
 
-# These have an optimisation level of their own.
+# This has an optimisation level of its own.
 if(SHOAL_MODELS)
-  set_source_files_properties(src/runtime/fft/fftw.cpp bench/report.cpp DIRECTORY src bench
-                              PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(bench/report.cpp DIRECTORY bench PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
 if(SHOAL_TESTS)

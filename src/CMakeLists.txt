@@ -1,9 +1,6 @@
 set(core_layers support ir transform schedule emit runtime execute lower array measure)
 list(TRANSFORM core_layers APPEND "/*.cpp")
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_layers})
-# The core stays free of the GPL, so the transforms, which need FFTW, go with the models.
-file(GLOB fft_sources CONFIGURE_DEPENDS runtime/fft/*.cpp array/fourier.cpp)
-list(REMOVE_ITEM core_sources ${fft_sources})
 
 add_library(shoal ${core_sources})
 add_library(shoal::shoal ALIAS shoal)
@@ -14,6 +11,9 @@ target_include_directories(shoal
 target_include_directories(shoal SYSTEM PRIVATE ${OPENCL_HEADERS})
 target_link_libraries(shoal PRIVATE fmt::fmt Threads::Threads ${CMAKE_DL_LIBS}
                                     $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# Only this level unrolls the transposes around each transform.
+set_source_files_properties(runtime/fft/lines.cpp runtime/fft/lines_avx2.cpp PROPERTIES
+                            COMPILE_OPTIONS "-O3;-idirafter${POCKETFFT_HEADERS}" SKIP_PRECOMPILE_HEADERS ON)
 
 if(SHOAL_MODELS)
   include(models.cmake)

@@ -3,7 +3,6 @@ option(SHOAL_GDAL "Read coordinate systems, GeoTIFF and other rasters through GD
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
-pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET fftw3 fftw3f)
 pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo-ft fontconfig)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -11,16 +10,14 @@ find_package(tomlplusplus REQUIRED)
 
 file(GLOB_RECURSE model_sources CONFIGURE_DEPENDS grid/*.cpp solvers/*.cpp io/*.cpp report/*.cpp models/*.cpp)
 list(FILTER model_sources EXCLUDE REGEX "/io/raster/gdal/[^/]*$")
-add_library(shoal_models ${model_sources} ${fft_sources})
+add_library(shoal_models ${model_sources})
 add_library(shoal::models ALIAS shoal_models)
 set_target_properties(shoal_models PROPERTIES EXPORT_NAME models)
 target_include_directories(shoal_models PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(shoal_models
   PUBLIC shoal::shoal
-  PRIVATE fmt::fmt Threads::Threads PkgConfig::NETCDF PkgConfig::FFTW PkgConfig::CAIRO PNG::PNG ZLIB::ZLIB
+  PRIVATE fmt::fmt Threads::Threads PkgConfig::NETCDF PkgConfig::CAIRO PNG::PNG ZLIB::ZLIB
           tomlplusplus::tomlplusplus $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
-# Only this level vectorizes the copies around each transform.
-set_source_files_properties(runtime/fft/fftw.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # The report's page is kept in files of its own languages, and compiled in.
 foreach(kind html css js)

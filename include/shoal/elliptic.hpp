@@ -15,7 +15,7 @@ class PoissonMethod;
 class PoissonSolver {
  public:
   /// For a plane grid of any size and any mix of axes, of which one may be stretched. It takes its memory now.
-  /// It needs FFTW on the CPU or cuFFT on CUDA, and refuses other devices.
+  /// It runs on the CPU, or with cuFFT on CUDA, and refuses other devices.
   explicit PoissonSolver(const Grid& grid);
   PoissonSolver(PoissonSolver&&) noexcept;
   PoissonSolver& operator=(PoissonSolver&&) noexcept;

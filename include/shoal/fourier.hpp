@@ -1,6 +1,6 @@
 #pragma once
 
-/// Fast Fourier transforms as statements. Link with shoal::models.
+/// Fast Fourier transforms as statements.
 
 #include <memory>
 #include <shoal/array.hpp>

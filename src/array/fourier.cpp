@@ -1,10 +1,10 @@
 #include <shoal/fourier.hpp>
 
+#include "array/fourier_plans.hpp"
 #include "array/opaque.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "execute/ranks/distributed_backend.hpp"
-#include "runtime/fft/plans.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -19,16 +19,6 @@ Shape spectrum_shape(Shape shape) {
   std::int64_t& row = shape[shape.size() - 1];
   row = 2 * (row / 2 + 1);
   return shape;
-}
-
-FourierPlans plan(const FourierShape& shape, runtime::Backend& backend) {
-  switch (backend.target().dialect) {
-    case Dialect::reference:
-    case Dialect::cpu: return plan_with_fftw(shape);
-    case Dialect::cuda: return plan_with_cufft(shape, backend);
-    case Dialect::opencl: break;
-  }
-  fail("{} has no FFT library, which the pressure solver needs; use the device cpu or cuda", backend.name());
 }
 
 /// Transforms the rows of a distributed batch that this rank owns, which lie after its margin.
@@ -58,7 +48,7 @@ FourierPlans plan_own_rows(FourierShape shape, const execute::DistributedBackend
     return (rows.first - stored.box[0].first) * stored.layout.strides[0] * ir::size_of(stored.layout.type);
   };
   shape.batch = shape.batch / values.shape()[0] * rows.count();
-  const FourierPlans local = rows.empty() ? FourierPlans() : plan(shape, backend.local);
+  const FourierPlans local = rows.empty() ? FourierPlans() : detail::plan_transforms(shape, backend.local);
   const std::array skipped_bytes{skipped(values), skipped(spectrum)};
   return {std::make_shared<OnOwnRows>(local.forward, skipped_bytes),
           std::make_shared<OnOwnRows>(local.backward, skipped_bytes)};
@@ -73,6 +63,16 @@ Array<T> zeros_as(const ir::Layout& layout, const Device& device, const std::str
 }
 
 }  // namespace
+
+FourierPlans detail::plan_transforms(const FourierShape& shape, runtime::Backend& backend) {
+  switch (backend.target().dialect) {
+    case Dialect::reference:
+    case Dialect::cpu: return plan_with_pocketfft(shape);
+    case Dialect::cuda: return plan_with_cufft(shape, backend);
+    case Dialect::opencl: break;
+  }
+  fail("{} has no FFT library, which the pressure solver needs; use the device cpu or cuda", backend.name());
+}
 
 template <std::floating_point T>
 Array<T> dense_zeros(const Shape& shape, const Device& device, const std::string& name) {
@@ -99,9 +99,9 @@ Fourier<T>::Fourier(const Shape& shape, int axes, const Device& device)
   }
   if (axes == 0) return;
   const execute::DistributedBackend* distributed = execute::DistributedBackend::of(Access::backend(device));
-  plans_ =
-      std::make_shared<FourierPlans>(distributed != nullptr ? plan_own_rows(transform, *distributed, values, spectrum)
-                                                            : plan(transform, Access::backend(device)));
+  plans_ = std::make_shared<FourierPlans>(distributed != nullptr
+                                              ? plan_own_rows(transform, *distributed, values, spectrum)
+                                              : detail::plan_transforms(transform, Access::backend(device)));
 }
 
 template <std::floating_point T>

@@ -13,9 +13,10 @@ namespace {
 struct Cufft {
   using Handle = int;
   using Count = long long;
-  enum Kind : int { r2c = 0x2a, c2r = 0x2c, d2z = 0x6a, z2d = 0x6c };
+  enum Kind : int { r2c = 0x2a, c2r = 0x2c, d2z = 0x6a, z2d = 0x6c, c2c = 0x29, z2z = 0x69 };
   static constexpr int success = 0, allocation_failed = 2;
   using Execute = int (*)(Handle, void* from, void* to);
+  using ExecuteComplex = int (*)(Handle, void* from, void* to, int sign);
 
   SharedLibrary library;
   int (*create)(Handle*) = library["cufftCreate"];
@@ -28,6 +29,7 @@ struct Cufft {
   int (*set_stream)(Handle, cuda::Stream) = library["cufftSetStream"];
   Execute execute_r2c = library["cufftExecR2C"], execute_c2r = library["cufftExecC2R"];
   Execute execute_d2z = library["cufftExecD2Z"], execute_z2d = library["cufftExecZ2D"];
+  ExecuteComplex execute_c2c = library["cufftExecC2C"], execute_z2z = library["cufftExecZ2Z"];
 };
 
 void check(int result, const char* action) {
@@ -50,7 +52,7 @@ const Cufft& cufft() {
         cause = error.what();
       }
     }
-    fail("the pressure solver needs the FFT library cuFFT on CUDA: {}", cause);
+    fail("Fourier transforms need the library cuFFT on CUDA: {}", cause);
   }();
   return opened;
 }
@@ -85,16 +87,19 @@ class CufftTransform final : public OpaqueWork {
   /// Returns the bytes of work area that it needs.
   std::size_t plan(const FourierShape& shape) {
     const Cufft& api = cufft();
-    const Cufft::Kind kind =
-        shape.is_double ? (forward_ ? Cufft::d2z : Cufft::z2d) : (forward_ ? Cufft::r2c : Cufft::c2r);
+    Cufft::Kind kind = shape.is_double ? (forward_ ? Cufft::d2z : Cufft::z2d) : (forward_ ? Cufft::r2c : Cufft::c2r);
     execute_ = shape.is_double ? (forward_ ? api.execute_d2z : api.execute_z2d)
                                : (forward_ ? api.execute_r2c : api.execute_c2r);
+    if (shape.is_complex) {
+      kind = shape.is_double ? Cufft::z2z : Cufft::c2c;
+      execute_complex_ = shape.is_double ? api.execute_z2z : api.execute_c2c;
+    }
     std::vector<Cufft::Count> lengths(shape.lengths.begin(), shape.lengths.end());
-    const Cufft::Count reals = shape.lengths.count(), modes = reals / lengths.back() * shape.half_row();
+    const Cufft::Count cells = shape.lengths.count(), modes = cells / shape.row() * shape.modes();
     std::size_t bytes = 0;
     check(api.set_auto_allocation(plan_, 0), "leave the work area to Shoal");
-    check(api.make_plan(plan_, shape.lengths.rank(), lengths.data(), nullptr, 1, forward_ ? reals : modes, nullptr, 1,
-                        forward_ ? modes : reals, kind, shape.batch, &bytes),
+    check(api.make_plan(plan_, shape.lengths.rank(), lengths.data(), nullptr, 1, forward_ ? cells : modes, nullptr, 1,
+                        forward_ ? modes : cells, kind, shape.batch, &bytes),
           "plan a transform of this size");
     check(api.set_stream(plan_, queue_.stream), "use Shoal's stream");
     return bytes;
@@ -106,7 +111,11 @@ class CufftTransform final : public OpaqueWork {
 
   void run(std::span<void* const> handles) override {
     const cuda::ContextScope scope(queue_);
-    check(execute_(plan_, handles[forward_ ? 0 : 1], handles[forward_ ? 1 : 0]), "queue a transform");
+    void* const from = handles[forward_ ? 0 : 1];
+    void* const to = handles[forward_ ? 1 : 0];
+    check(
+        execute_complex_ != nullptr ? execute_complex_(plan_, from, to, forward_ ? -1 : 1) : execute_(plan_, from, to),
+        "queue a transform");
     count_launches();
   }
 
@@ -116,6 +125,7 @@ class CufftTransform final : public OpaqueWork {
   const cuda::Queue& queue_;
   Cufft::Handle plan_ = 0;
   Cufft::Execute execute_ = nullptr;
+  Cufft::ExecuteComplex execute_complex_ = nullptr;
 };
 
 }  // namespace
