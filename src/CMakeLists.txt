@@ -3,6 +3,8 @@ list(TRANSFORM core_layers APPEND "/*.cpp")
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_layers})
 
 add_library(shoal ${core_sources})
+set_source_files_properties(array/queue/kernels.cpp PROPERTIES COMPILE_OPTIONS
+                            "-fopenmp-simd;-fno-math-errno;-fno-trapping-math")
 add_library(shoal::shoal ALIAS shoal)
 target_compile_features(shoal PUBLIC cxx_std_20)
 target_include_directories(shoal

@@ -11,6 +11,7 @@ NB_MODULE(_native, module) {
   bind_arrays(module);
   bind_programs(module);
   bind_dlpack(module);
+  bind_queue(module);
 #ifdef SHOAL_MODELS
   bind_models(module);
 #endif

@@ -4,7 +4,7 @@ Arrays index and assign as NumPy's do. `compile` records a step, and `Program.ru
 over memory.
 """
 
-from . import _native
+from . import _native, _numpy, _queue  # noqa: F401 (These two act as they are imported.)
 from ._array import Array, Expr
 from ._cases import open_results, run_case
 from ._control import every, repeat, repeat_while

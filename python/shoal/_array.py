@@ -9,7 +9,7 @@ import weakref
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -33,6 +33,8 @@ def _operator(operation: Callable[..., _native.Expr], reflected: bool = False) -
     def method(self: Expr, other: Operand) -> Expr:
         if not (isinstance(other, (Expr, int, float, np.generic, list, tuple, range)) or hasattr(other, "__dlpack__")):
             return NotImplemented
+        if _is_marked(other):  # The result inherits the mark.
+            return NotImplemented
         if type(other) is int and other.bit_length() > 63 and self.dtype.kind != "f" and operation in _WHOLE:
             np.int64(other)  # It must fit, or the result would lose digits as a float.
         return apply(operation, other, self) if reflected else apply(operation, self, other)
@@ -44,6 +46,7 @@ def _in_place(operation: Callable[[Any, Any], Expr]) -> Callable[[Updated, Opera
     def method(self: Updated, other: Operand) -> Updated:
         if type(other) is int and self.dtype.kind == "i":
             self.dtype.type(other)  # It must fit.
+        other = unmarked(other)
         result = operation(_at_once(self), _at_once(other)) if isinstance(self, Array) else operation(self, other)
         return NotImplemented if result is NotImplemented else self._update(result)
 
@@ -69,6 +72,9 @@ class Expr:
     __slots__ = ("__weakref__", "_aliases", "_handle")
     _handle: Any
     _aliases: weakref.WeakValueDictionary[int, Any] | None  # Those that would share memory in NumPy.
+    # NumPy's functions are written on this class, and set these.
+    _call_ufunc: ClassVar[Callable[..., Any]]
+    _call_function: ClassVar[Callable[..., Any]]
 
     def __init__(self) -> None:
         raise TypeError("make an array with shoal.zeros or shoal.asarray, and an expression by arithmetic on it")
@@ -208,14 +214,12 @@ class Expr:
         return self.copy().__array__(dtype, copy if isinstance(self, Stored) else True)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        from ._numpy import call_ufunc
-
-        return call_ufunc(ufunc, method, inputs, keywords)
+        if any(map(_is_marked, (*inputs, *keywords.get("out", ())))):
+            return NotImplemented
+        return self._call_ufunc(ufunc, method, inputs, keywords)
 
     def __array_function__(self, function: Callable[..., Any], types: Any, inputs: Any, keywords: Any) -> Any:
-        from ._numpy import call_function
-
-        return call_function(function, inputs, keywords)
+        return self._call_function(function, inputs, keywords)
 
     if not TYPE_CHECKING:
 
@@ -268,6 +272,7 @@ class Expr:
         return map(self.__getitem__, range(len(self)))
 
     def _parse(self, key: Any, open_axes: int = 0) -> _subscripts.Subscripts:
+        key = tuple(map(unmarked, key)) if type(key) is tuple else unmarked(key)
         return _subscripts.parse(key, self.shape, open_axes, lambda item: lower_beside(item, self))
 
     def __getitem__(self, key: Any) -> Expr:
@@ -427,7 +432,7 @@ class Array(Stored):
         return part if gives_view else Expr._of(part._now())
 
     def __setitem__(self, key: Any, value: Operand) -> None:
-        value = as_element(value, self.dtype)
+        value = as_element(unmarked(value), self.dtype)
         fill = _masks.as_fill(key, self.shape)
         if fill is not None and np.ndim(value) == 0:
             return self._fill(fill, value)
@@ -555,6 +560,15 @@ class _ReadOnlyView(Stored):
         )
 
 
+def _is_marked(x: object) -> bool:
+    return isinstance(x, _native.queue.Marked)
+
+
+def unmarked(x: Any) -> Any:
+    """An array of shoal.numpy's as an Array on the same memory, and anything else as it is."""
+    return Array._of(_native.queue.view_of(x), x._writable) if _is_marked(x) else x
+
+
 def _at_once(operand: Any) -> Any:
     """An operand of a statement that runs before anyone else can write its memory."""
     return Expr._of(operand._live()) if isinstance(operand, Stored) else operand
@@ -611,6 +625,8 @@ def lower_beside(operand: Operand, array: Expr) -> _native.Expr:
 
 
 def _lower_foreign(operand: Any, beside: Sequence[Operand]) -> _native.Expr:
+    if _is_marked(operand):
+        return unmarked(operand)._now()
     if isinstance(operand, (np.generic, np.ndarray)) and operand.ndim == 0 and operand.dtype.kind in "biuf":
         number = _lower_foreign(operand.item(), ())
         dtype = (

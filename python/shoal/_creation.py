@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _dlpack, _native
-from ._array import Array, Expr, Operand, agreed, dense_copy, lower, unmasked
+from ._array import Array, Expr, Operand, agreed, dense_copy, lower, unmarked, unmasked
 from ._device import DeviceLike, native_device, stream_order
 from ._dtypes import native_type
 from ._host_arrays import note_wrapping, wrapped_anew
@@ -73,7 +73,7 @@ def asarray(x: Any, device: DeviceLike = None, *, dtype: DTypeLike | None = None
     copied to the default device, and an Expr is computed.
     """
     wanted = None if device is None else native_device(device)
-    if isinstance(x, Expr):
+    if isinstance(x := unmarked(x), Expr):
         source = wrapped_anew(x, wanted)
     elif hasattr(x, "__dlpack__") and not isinstance(x, np.ndarray):
         source = _borrowed(x, _dlpack.home_of(x, wanted))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from . import _native
-from ._array import Array, Axes, Expr, Operand, apply, as_element, axes_of, lower, lower_beside
+from ._array import Array, Axes, Expr, Operand, apply, as_element, axes_of, lower, lower_beside, unmarked
 from ._creation import ShapeLike, lengths_of
 from ._device import stream_order
 
@@ -212,13 +212,14 @@ def interior(x: ArrayOrExpr, width: int = 1) -> ArrayOrExpr:
 
 def scatter_add(target: Array, key: Any, values: Operand) -> None:
     """target[key] += values, where several values may land on one element, as in numpy.add.at."""
-    if not isinstance(target, Array):
+    if not isinstance(target := unmarked(target), Array):
         raise TypeError(f"scatter_add adds to one of Shoal's arrays, not to {type(target).__name__}")
     target._target(key)._store(lower_beside(values, target), adds=True)
 
 
 def swap(a: Array, b: Array) -> None:
     """Exchange contents, as views and programs see too. Whole arrays that only Shoal knows do so in constant time."""
+    a, b = unmarked(a), unmarked(b)
     if not (isinstance(a, Array) and isinstance(b, Array) and a.dtype == b.dtype):
         raise TypeError("swap takes two of Shoal's arrays, of one dtype")
     a._require_writable()

@@ -220,3 +220,6 @@ def _call_on_host(name: str, function: Callable[..., Any], inputs: tuple[Any, ..
 
     result = function(*_views.mapped(fetch, inputs), **{key: _views.mapped(fetch, x) for key, x in keywords.items()})
     return _views.made_live(result, copies)
+
+
+Expr._call_ufunc, Expr._call_function = staticmethod(call_ufunc), staticmethod(call_function)

@@ -1,6 +1,7 @@
 #include <shoal/array.hpp>
 #include <shoal/control.hpp>
 
+#include "array/queue/handover.hpp"
 #include "array/repetition.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
@@ -22,6 +23,7 @@ void record_region(Event opening, const std::function<void()>& body) {
   detail::open_loop(std::move(opening));
   try {
     body();
+    queue::flush_recorded();
   } catch (...) {
     detail::abandon_loops(1);
     throw;

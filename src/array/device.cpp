@@ -1,4 +1,5 @@
 #include "array/allocation.hpp"
+#include "array/queue/handover.hpp"
 #include "array/recording.hpp"
 #include "execute/faults.hpp"
 #include "execute/ranks/distributed_backend.hpp"
@@ -42,6 +43,7 @@ const std::string& Device::hardware() const { return Access::backend(*this).targ
 std::int64_t Device::memory_bytes() const { return Access::backend(*this).target().memory_bytes; }
 
 void Device::synchronize() const {
+  queue::synchronize();
   if (execute::DistributedBackend* distributed = execute::DistributedBackend::of(Access::backend(*this)))
     return distributed->synchronize();
   Access::backend(*this).wait();
@@ -49,6 +51,7 @@ void Device::synchronize() const {
 }
 
 void synchronize() {
+  queue::synchronize();
   const std::vector<runtime::Backend*> backends = runtime::open_backends();
   for (runtime::Backend* backend : backends) backend->wait();
   for (runtime::Backend* backend : backends) execute::raise_faults(*backend);

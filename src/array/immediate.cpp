@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "array/queue/handover.hpp"
 #include "execute/ranks/distributed_runner.hpp"
 #include "execute/runner.hpp"
 #include "lower/lower.hpp"
@@ -93,6 +94,7 @@ thread_local Workspace workspace;
 }  // namespace
 
 void run_now(std::uint64_t recording, std::span<const Event> events) {
+  const queue::Handover handover("a statement");
   Survey& survey = workspace.survey;
   survey.take(recording, events, 0, Survey::Purpose::run_now);
   if (survey.backend() == nullptr) return;

@@ -1,6 +1,7 @@
 #include "array/make_node.hpp"
 
 #include "array/allocation.hpp"
+#include "array/queue/handover.hpp"
 #include "array/recording.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
@@ -64,6 +65,7 @@ NodePtr make_number(ir::Scalar bits, DType type, bool weak) {
 }
 
 NodePtr make_read(const std::shared_ptr<Buffer>& buffer, const Selection& selection) {
+  if (is_recording()) queue::flush_recorded();  // It reads what those statements leave.
   auto node = make_selecting(Node::Kind::read, buffer->layout.type, &buffer->backend, selection);
   node->buffer = buffer;
   node->version = buffer->version();

@@ -1,5 +1,6 @@
 #include "array/opaque.hpp"
 
+#include "array/queue/handover.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "runtime/intercept.hpp"
@@ -10,6 +11,7 @@ namespace shoal::detail {
 void submit_opaque(const std::shared_ptr<OpaqueWork>& work, std::initializer_list<AnyView> arrays) {
   if (is_in_loop()) refuse_while_recording(work->name());
   if (arrays.size() > OpaqueWork::most_arrays) internal_error("an opaque stage has too many arrays");
+  const queue::Handover handover("a transform");
   std::array<void*, OpaqueWork::most_arrays> handles{};
   Event event{.kind = Event::Kind::opaque, .work = work};
   for (const AnyView& array : arrays) {

@@ -1,3 +1,4 @@
+#include "array/queue/handover.hpp"
 #include "array/recorded.hpp"
 #include "array/repetition.hpp"
 #include "lower/lower.hpp"
@@ -8,6 +9,7 @@ namespace shoal {
 namespace detail {
 
 Recorded::Recorded(Recording events, const Options& chosen) : recording(std::move(events)), options(chosen) {
+  const queue::Handover handover("a Program");
   survey.take(recording.id, recording.events, 0, Survey::Purpose::program);
   survey.require_carried_unwritten();
   auto* const ranks = survey.backend() != nullptr ? execute::DistributedBackend::of(*survey.backend()) : nullptr;
@@ -107,6 +109,7 @@ Program::~Program() = default;
 void Program::run(std::int64_t steps) {
   detail::refuse_while_recording("Program::run");
   check_steps(steps);
+  const queue::Handover handover("a Program");
   detail::Recorded& recorded = Access::recorded(*this);
   if (steps > 0) {
     with_runner(recorded, [&](auto& runner) { runner.run(recorded.bindings(), steps); });
@@ -118,6 +121,7 @@ void Program::run(std::int64_t steps) {
 void Program::prepare(std::int64_t steps) {
   detail::refuse_while_recording("Program::prepare");
   check_steps(steps);
+  const queue::Handover handover("a Program");
   detail::Recorded& recorded = Access::recorded(*this);
   with_runner(recorded, [&](auto& runner) { runner.prepare(recorded.bindings(), std::max<std::int64_t>(steps, 1)); });
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "array/immediate.hpp"
+#include "array/queue/handover.hpp"
 #include "lower/lower.hpp"
 #include "support/fail.hpp"
 
@@ -89,11 +90,14 @@ void refuse_while_recording(std::string_view what) {
 
 void submit(Event event) {
   if (!is_recording()) return run_now(0, {&event, 1});
+  queue::flush_recorded();
   recorder.recording.events.push_back(std::move(event));
   if (recorder.open_loops.empty()) recorder.settle(recorder.recording.events.size() - 1);
 }
 
-std::span<const Event> recorded_events() { return recorder.recording.events; }
+std::span<const Event> recorded_events() {
+  queue::flush_recorded();
+  return recorder.recording.events; }
 
 bool was_made_in_rehearsal(const Identity& identity) {
   const Moment& made = identity.made;
@@ -114,7 +118,9 @@ Recording record(const std::function<void()>& body, std::uint64_t rehearsal) {
   recorder.rehearsal = rehearsal;
   try {
     body();
+    queue::flush_recorded();
   } catch (...) {
+    queue::discard_recorded();
     recorder = {};
     throw;
   }
@@ -139,6 +145,7 @@ void submit_together(const std::function<void()>& body) {
 }
 
 void open_loop(Event opening) {
+  queue::flush_recorded();
   if (recorder.open_loops.size() == deepest_nest) fail("loops nest at most {} axes deep", deepest_nest);
   recorder.start();
   recorder.open_loops.push_back({recorder.recording.events.size()});
@@ -153,6 +160,7 @@ void restart_region() {
 }
 
 void close_loops(int axes) {
+  queue::flush_recorded();
   std::size_t opening = 0;
   for (int axis = 0; axis < axes; ++axis) {
     opening = recorder.open_loops.back().position;
@@ -164,6 +172,7 @@ void close_loops(int axes) {
 
 void abandon_loops(int axes) noexcept {
   if (axes == 0) return;
+  queue::discard_recorded();
   const std::size_t remaining = recorder.open_loops.size() - static_cast<std::size_t>(axes);
   const std::size_t opening = recorder.open_loops[remaining].position;
   recorder.open_loops.resize(remaining);

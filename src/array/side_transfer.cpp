@@ -3,6 +3,7 @@
 #include <limits>
 #include <shoal/transfer.hpp>
 
+#include "array/queue/handover.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "execute/faults.hpp"
@@ -45,6 +46,7 @@ Transfer::Transfer(Transfer&&) noexcept = default;
 
 Transfer::Transfer(Way way, const detail::AnyView& view, std::shared_ptr<void> values, std::size_t count) {
   detail::refuse_while_recording("a transfer");
+  const queue::Handover handover("a transfer");
   runtime::Backend& backend = Access::buffer(view)->backend;
   execute::refuse_if_distributed(backend, "a Transfer");
   if (static_cast<std::int64_t>(count) != view.size()) {

@@ -5,6 +5,7 @@
 #include <shoal/transfer.hpp>
 
 #include "array/allocation.hpp"
+#include "array/queue/handover.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "execute/faults.hpp"
@@ -159,6 +160,7 @@ void AnyView::read(void* to, std::size_t count) const {
   refuse_while_recording("reading a value on the host, by item(), at() or to_vector(),");
   const Buffer& buffer = *Access::buffer(*this);
   check_count(*this, count);
+  const queue::Handover handover("values on the host");
   if (count == 0 || read_directly(buffer, selection_, to)) return;
   const AnyView packed = allocate_dense(dtype(), shape(), device());
   packed.assign(*this, nullptr, 0);
@@ -169,6 +171,7 @@ void AnyView::write(const void* from, std::size_t count) const {
   Buffer& buffer = *Access::buffer(*this);
   check_count(*this, count);
   if (count == 0) return;
+  const queue::Handover handover("values from the host");
   if (!is_recording() && write_directly(buffer, selection_, from)) return buffer.mark_written();
   assign(uploaded(from, dtype(), shape(), device()), nullptr, 0);
 }
@@ -176,6 +179,7 @@ void AnyView::write(const void* from, std::size_t count) const {
 AnyView AnyView::copy_to(const Device& destination) const {
   AnyView result = allocate(dtype(), shape(), destination);
   const Buffer& source = *buffer_;
+  const queue::Handover handover("a copy");
   const bool same_device = destination == device();
   if (same_device && !is_recording() && !source.is_borrowed() && is_whole(selection_, source.layout.shape) &&
       source.layout == result.buffer_->layout) {

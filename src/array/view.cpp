@@ -2,6 +2,7 @@
 #include <ostream>
 
 #include "array/allocation.hpp"
+#include "array/queue/handover.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "execute/ranks/distributed_backend.hpp"
@@ -89,6 +90,8 @@ void* AnyView::hand_out() const {
   if (buffer.backend.target().dialect == Dialect::opencl) {
     fail("OpenCL memory has no address; use to_vector(), or wrap() memory of your own");
   }
+  const queue::Handover handover("an address");
+  queue::note_lent(buffer);
   buffer.pin(buffer.memory().handle, buffer.layout.bytes());
   return static_cast<std::byte*>(buffer.memory().handle) +
          place(selection_, buffer.layout).first * ir::size_of(dtype());
@@ -112,6 +115,7 @@ void AnyView::accumulate(const Source& source) const {
 }
 
 void AnyView::exchange(const AnyView& other) const {
+  const queue::Handover handover("a swap");
   Buffer& first = *Access::buffer(*this);
   Buffer& second = *Access::buffer(other);
   common_backend(&first.backend, &second.backend);

@@ -127,6 +127,12 @@ void Runner::look_ahead(const Bindings& bindings, std::int64_t steps, double sec
     replan(bindings, steps, true);
 }
 
+std::int64_t Runner::plan_ahead(std::int64_t steps) {
+  replan({}, steps, false);
+  executable_->release();
+  return planned_steps_ >= long_run ? std::numeric_limits<std::int64_t>::max() : 2 * planned_steps_ - 1;
+}
+
 double Runner::expected_seconds(std::int64_t steps) const {
   return executable_->plan().seconds * static_cast<double>(steps) / static_cast<double>(planned_steps_);
 }

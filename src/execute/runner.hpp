@@ -18,6 +18,8 @@ class Runner {
   void prepare(const Bindings& bindings, std::int64_t steps);
   /// Does now what runs of so many steps would otherwise stop for, at once or within that time.
   void look_ahead(const Bindings& bindings, std::int64_t steps, double seconds);
+  /// Compiles for runs of so many steps, with no arrays and so no tuning. Returns the most steps that the plan suits.
+  std::int64_t plan_ahead(std::int64_t steps);
   void run(const Bindings& bindings, std::int64_t steps);
   /// A run after which the spares are given back.
   void run_and_release(const Bindings& bindings, std::int64_t steps);

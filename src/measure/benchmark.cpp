@@ -4,6 +4,7 @@
 #include <ostream>
 #include <shoal/measure.hpp>
 
+#include "array/queue/handover.hpp"
 #include "array/recorded.hpp"
 #include "execute/ranks/distributed_backend.hpp"
 #include "execute/scratch_copy.hpp"
@@ -76,6 +77,8 @@ class PreparedProgram {
 
   void reset() { copy_.emplace(runner_->program(), runner_->backend(), recorded_.bindings()); }
 
+  queue::Measurement measurement_;
+  queue::Handover handover_{"a measurement"};
   detail::Recorded& recorded_;
   std::int64_t steps_;
   execute::Runner* runner_ = nullptr;
@@ -108,6 +111,7 @@ Subject subject_of(const std::function<void()>& work, std::string_view caller) {
   const auto run = [&work, caller] {
     const execute::LocalOnly local_only(caller);
     work();
+    queue::empty("a measurement");
   };
   return {.run = run, .wait = synchronize, .devices = runtime::open_backends};
 }
@@ -157,7 +161,9 @@ void* counted_block(std::size_t bytes, std::align_val_t alignment) noexcept {
 }
 }  // namespace detail
 
-Stats stats() { return {counters.launches, counters.compilations, counters.allocations, counters.bytes_transferred}; }
+Stats stats() {
+  queue::empty("stats()");
+  return {counters.launches, counters.compilations, counters.allocations, counters.bytes_transferred}; }
 
 Timing benchmark(const Program& program, std::int64_t steps) {
   const double compiled = measure::compile_seconds();
@@ -166,6 +172,7 @@ Timing benchmark(const Program& program, std::int64_t steps) {
 }
 
 Timing benchmark(const std::function<void()>& work) {
+  const queue::Measurement measurement;
   return measure::timing_of(measure::subject_of(work, "benchmark()"), measure::compile_seconds());
 }
 
@@ -190,6 +197,7 @@ Explanation explain(const Program& program, std::int64_t steps) {
 
 Explanation explain(const std::function<void()>& work) {
   const measure::Turn turn;
+  const queue::Measurement measurement;
   const measure::Subject subject = measure::subject_of(work, "explain()");
   const Timing timing = measure::timing_of(subject, measure::compile_seconds());
   Findings findings = measure::observe(subject, timing, {});
