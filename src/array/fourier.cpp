@@ -6,6 +6,7 @@
 #include "array/selection.hpp"
 #include "execute/ranks/distributed_backend.hpp"
 #include "support/fail.hpp"
+#include "support/linear_work.hpp"
 
 namespace shoal {
 namespace {
@@ -19,6 +20,36 @@ Shape spectrum_shape(Shape shape) {
   std::int64_t& row = shape[shape.size() - 1];
   row = 2 * (row / 2 + 1);
   return shape;
+}
+
+/// Each way is the other's transpose, but for the modes that also stand for their conjugates, and so count twice.
+class Transform final : public LinearWork {
+ public:
+  Transform(FourierPlans plans, const FourierShape& shape, bool is_forward)
+      : plans_(std::move(plans)), shape_(shape), is_forward_(is_forward) {}
+
+  [[nodiscard]] std::string_view name() const override { return work().name(); }
+  void run(std::span<void* const> handles) override { work().run(handles); }
+  [[nodiscard]] std::size_t input() const override { return is_forward_ ? 0 : 1; }
+
+  [[nodiscard]] Transpose transpose() const override {
+    Transpose result{std::make_shared<Transform>(plans_, shape_, !is_forward_)};
+    std::vector<double>& weights = is_forward_ ? result.before : result.after;
+    for (std::int64_t mode = 0; !shape_.is_complex && mode < shape_.modes(); ++mode)
+      weights.insert(weights.end(), 2, mode == 0 || 2 * mode == shape_.row() ? 1 : is_forward_ ? 0.5 : 2);
+    return result;
+  }
+
+ private:
+  [[nodiscard]] OpaqueWork& work() const { return *(is_forward_ ? plans_.forward : plans_.backward); }
+
+  FourierPlans plans_;
+  FourierShape shape_;
+  bool is_forward_;
+};
+
+FourierPlans with_transposes(const FourierPlans& plans, const FourierShape& shape) {
+  return {std::make_shared<Transform>(plans, shape, true), std::make_shared<Transform>(plans, shape, false)};
 }
 
 /// Transforms the rows of a distributed batch that this rank owns, which lie after its margin.
@@ -67,8 +98,8 @@ Array<T> zeros_as(const ir::Layout& layout, const Device& device, const std::str
 FourierPlans detail::plan_transforms(const FourierShape& shape, runtime::Backend& backend) {
   switch (backend.target().dialect) {
     case Dialect::reference:
-    case Dialect::cpu: return plan_with_pocketfft(shape);
-    case Dialect::cuda: return plan_with_cufft(shape, backend);
+    case Dialect::cpu: return with_transposes(plan_with_pocketfft(shape), shape);
+    case Dialect::cuda: return with_transposes(plan_with_cufft(shape, backend), shape);
     case Dialect::opencl: break;
   }
   fail("{} has no FFT library, which the pressure solver needs; use the device cpu or cuda", backend.name());

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "array/gradient/hooks.hpp"
 #include "array/queue/handover.hpp"
 #include "execute/ranks/distributed_runner.hpp"
 #include "execute/runner.hpp"
@@ -100,6 +101,7 @@ void run_now(std::uint64_t recording, std::span<const Event> events) {
   if (survey.backend() == nullptr) return;
   const std::int64_t steps = survey.is_run() ? events[0].count : 1;
   if (steps > 1) survey.require_carried_unwritten();
+  if (run_on_tape(recording, events, survey, steps)) return;
   if (execute::DistributedBackend* const ranks = execute::DistributedBackend::of(*survey.backend())) {
     workspace.run_on_ranks(events, *ranks, steps);
   } else if (std::ranges::any_of(events, &Event::opens_region)) {

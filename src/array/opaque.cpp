@@ -1,5 +1,6 @@
 #include "array/opaque.hpp"
 
+#include "array/gradient/hooks.hpp"
 #include "array/queue/handover.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
@@ -22,7 +23,8 @@ void submit_opaque(const std::shared_ptr<OpaqueWork>& work, std::initializer_lis
     if (!is_recording()) handles[event.operands.size()] = buffer->memory().handle;
     event.operands.push_back(make_read(buffer, Access::selection(array)));
   }
-  if (is_recording()) return submit(std::move(event));
+  const auto is_taped = [](const AnyView& array) { return is_varied(*Access::buffer(array)); };
+  if (is_recording() || std::ranges::any_of(arrays, is_taped)) return submit(std::move(event));
   // With no plan, since a cached one would keep the work and its memory alive.
   runtime::Call call{.kind = runtime::Call::Kind::library, .name = work->name()};
   for (const AnyView& array : arrays) {

@@ -1,3 +1,4 @@
+#include "array/gradient/hooks.hpp"
 #include "array/queue/handover.hpp"
 #include "array/recorded.hpp"
 #include "array/repetition.hpp"
@@ -107,11 +108,12 @@ Program& Program::operator=(Program&&) noexcept = default;
 Program::~Program() = default;
 
 void Program::run(std::int64_t steps) {
-  detail::refuse_while_recording("Program::run");
   check_steps(steps);
   const queue::Handover handover("a Program");
   detail::Recorded& recorded = Access::recorded(*this);
-  if (steps > 0) {
+  if (detail::record_run(recorded, steps)) return;
+  detail::refuse_while_recording("Program::run");
+  if (steps > 0 && !detail::run_on_tape(recorded, steps)) {
     with_runner(recorded, [&](auto& runner) { runner.run(recorded.bindings(), steps); });
     for (detail::Buffer* buffer : recorded.survey.written()) buffer->mark_written();
   }

@@ -19,6 +19,7 @@ struct Recorded {
   execute::Runner* runner();
   /// The arrays and the Params' present values.
   execute::Bindings bindings();
+  [[nodiscard]] const std::vector<bool>& is_scratch() const { return is_scratch_; }
 
   Recording recording;
   Options options;

@@ -3,6 +3,7 @@
 #include <limits>
 #include <shoal/transfer.hpp>
 
+#include "array/gradient/hooks.hpp"
 #include "array/queue/handover.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
@@ -54,6 +55,7 @@ Transfer::Transfer(Way way, const detail::AnyView& view, std::shared_ptr<void> v
          ir::to_string(view.shape()), view.size(), count);
   }
   if (count == 0) return;
+  if (way == Way::down) detail::refuse_if_varied(*Access::buffer(view));
   const auto layout = ir::Layout::dense(view.dtype(), view.shape());
   const auto buffer = std::make_shared<detail::Buffer>(backend, layout, detail::now());
   auto pending = std::make_unique<detail::PendingTransfer>(

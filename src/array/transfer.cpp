@@ -5,6 +5,7 @@
 #include <shoal/transfer.hpp>
 
 #include "array/allocation.hpp"
+#include "array/gradient/hooks.hpp"
 #include "array/queue/handover.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
@@ -161,6 +162,7 @@ void AnyView::read(void* to, std::size_t count) const {
   const Buffer& buffer = *Access::buffer(*this);
   check_count(*this, count);
   const queue::Handover handover("values on the host");
+  refuse_if_varied(buffer);
   if (count == 0 || read_directly(buffer, selection_, to)) return;
   const AnyView packed = allocate_dense(dtype(), shape(), device());
   packed.assign(*this, nullptr, 0);
@@ -172,7 +174,7 @@ void AnyView::write(const void* from, std::size_t count) const {
   check_count(*this, count);
   if (count == 0) return;
   const queue::Handover handover("values from the host");
-  if (!is_recording() && write_directly(buffer, selection_, from)) return buffer.mark_written();
+  if (!is_recording() && !is_varied(buffer) && write_directly(buffer, selection_, from)) return buffer.mark_written();
   assign(uploaded(from, dtype(), shape(), device()), nullptr, 0);
 }
 
@@ -181,13 +183,14 @@ AnyView AnyView::copy_to(const Device& destination) const {
   const Buffer& source = *buffer_;
   const queue::Handover handover("a copy");
   const bool same_device = destination == device();
-  if (same_device && !is_recording() && !source.is_borrowed() && is_whole(selection_, source.layout.shape) &&
-      source.layout == result.buffer_->layout) {
+  if (same_device && !is_recording() && !is_varied(source) && !source.is_borrowed() &&
+      is_whole(selection_, source.layout.shape) && source.layout == result.buffer_->layout) {
     source.backend.copy(result.buffer_->memory(), source.memory());
   } else if (same_device) {
     result.assign(*this, nullptr, 0);
   } else {
     refuse_while_recording("to(device)");
+    refuse_if_varied(source);
     const auto count = static_cast<std::size_t>(size());
     if (std::byte* const to = dense_on_host(result)) {
       read(to, count);

@@ -2,6 +2,7 @@
 #include <ostream>
 
 #include "array/allocation.hpp"
+#include "array/gradient/hooks.hpp"
 #include "array/queue/handover.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
@@ -86,6 +87,7 @@ Shape AnyView::strides() const {
 void* AnyView::hand_out() const {
   Buffer& buffer = *Access::buffer(*this);
   if (is_symbolic(selection_)) fail("a view through an Index or an array of positions has no address; copy() it");
+  refuse_if_varied(buffer);
   execute::refuse_if_distributed(buffer.backend, "the address of an array");
   if (buffer.backend.target().dialect == Dialect::opencl) {
     fail("OpenCL memory has no address; use to_vector(), or wrap() memory of your own");
@@ -133,7 +135,8 @@ void AnyView::exchange(const AnyView& other) const {
       other.assign(mine, nullptr, 0);
     });
   }
-  if (is_recording()) return submit(store(Event::Kind::swap, *this, other, {}));
+  if (is_recording() || is_varied(first) || is_varied(second))
+    return submit(store(Event::Kind::swap, *this, other, {}));
   std::swap(first.memory(), second.memory());
   first.mark_written();
   second.mark_written();
@@ -141,7 +144,7 @@ void AnyView::exchange(const AnyView& other) const {
 
 void AnyView::fill_zero() const {
   // An array made under compile() starts afresh in every step, as it would without.
-  if (is_recording()) return assign(0, nullptr, 0);
+  if (is_recording() || is_varied(*buffer_)) return assign(0, nullptr, 0);
   buffer_->backend.zero(buffer_->memory());
 }
 

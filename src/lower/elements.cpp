@@ -1,6 +1,7 @@
 #include "lower/elements.hpp"
 
 #include "ir/print.hpp"
+#include "ir/stop_gradient.hpp"
 #include "lower/noise.hpp"
 #include "support/fail.hpp"
 
@@ -134,6 +135,7 @@ Value ElementLowering::apply(const Node& node, const Place& place) {
     result.in[result.arity++] = need(*operand, broadcast_place(place, node.shape, operand->shape));
   });
   if (std::ranges::count(result.operands(), no_value) > 0) return no_value;
+  if (node.op == Op::guard) return ir::stop_gradient(graph_, result.in[0]);
   if (node.op != Op::checked) return graph_.make(result);
   return graph_.bound(Op::checked, result.in[0], 1, program_.site(ir::exponent_site));
 }

@@ -277,11 +277,16 @@ void Script::every(std::int64_t period, const std::function<void()>& body) {
   block(fmt::format("every({}, [&] {{", period), record, "});");
 }
 
+Program Script::compile(const std::function<void()>& step, const Options& options) {
+  Program program;
+  const auto record = [&] { program = shoal::compile(repeatable(step), options); };
+  block("Program program = compile([&] {", record, "}, " + to_text(options) + ");");
+  return program;
+}
+
 void Script::compile_and_run(const std::function<void()>& step, const Options& options,
                              const std::vector<std::int64_t>& runs) {
-  Program program;
-  const auto record = [&] { program = compile(repeatable(step), options); };
-  block("Program program = compile([&] {", record, "}, " + to_text(options) + ");");
+  Program program = compile(step, options);
   if (instead_of_running) return instead_of_running(program);
   if (dice.chance(0.3) && !runner) {
     write(fmt::format("program.prepare({});", runs.front()));

@@ -63,6 +63,7 @@ class Script {
   Term repeat_while(const std::function<Term()>& test, const std::function<void()>& body, std::int64_t most);
   void every(std::int64_t period, const std::function<void()>& body);
 
+  Program compile(const std::function<void()>& step, const Options& options);
   /// Compiles `step`, and runs it for each count of steps, with a snapshot after each. The reference device takes
   /// one step at a time. Each call of `step` gets the same dice, and must keep no state of its own.
   void compile_and_run(const std::function<void()>& step, const Options& options,

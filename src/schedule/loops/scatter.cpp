@@ -13,7 +13,8 @@ Actions plan_scatter(const Builder& builder, const Stage& scatter) {
   constexpr std::int64_t few_points = 16;
   ir::Program& program = builder.program;
   ir::Graph& graph = program.graph;
-  const bool in_order = !builder.target.is_gpu() || scatter.box.points() <= few_points;
+  const bool must_add_in_order = scatter.period == 0 && scatter.combine && ir::is_float(graph[scatter.target].type);
+  const bool in_order = !builder.target.is_gpu() || scatter.box.points() <= few_points || must_add_in_order;
   Actions actions;
   const auto run = [&](const Stage& stage, Value condition) {
     LoopKernel kernel{.in_order = in_order};

@@ -1,0 +1,47 @@
+#include "transform/differentiate/demand.hpp"
+
+#include <ranges>
+
+#include "ir/taps.hpp"
+
+namespace shoal::transform {
+namespace {
+
+void want(Demands& demands, int vertex, const ir::Box& cells, bool is_shifted) {
+  if (cells.points() == 0) return;
+  Demand& demand = demands.try_emplace(vertex, Demand{cells}).first->second;
+  demand = {ir::hull(demand.cells, cells), demand.is_shifted || is_shifted};
+}
+
+void want_reads(Dataflow& flow, ir::Taps& taps, Demands& demands, const ir::Stage& stage) {
+  ir::Graph& graph = flow.program.graph;
+  for (const auto& [value, points] : taps.boxes_of_use(stage)) {
+    if (value == ir::no_value || value == stage.target || graph[value].op != ir::Op::load) continue;
+    const int vertex = graph[value].id();
+    ir::Bounds bounds(graph, points);
+    ir::Box cells = flow.program.field(vertex).extent();
+    for (std::size_t at = 0; const int axis : flow[vertex].axes) {
+      const ir::Interval read = bounds.of(graph[value].in[at++]);
+      cells[axis] = flow[vertex].has_shape ? read & cells[axis] : read;
+    }
+    want(demands, vertex, cells, value != flow.own_cell(vertex));
+  }
+}
+
+}  // namespace
+
+Demands with_operands(Dataflow& flow, Demands wanted, const ir::FieldSet& given, Form form) {
+  ir::Taps taps(flow.program);
+  for (const int vertex : flow.order | std::views::reverse) {
+    const Dataflow::Vertex& it = flow[vertex];
+    if (!wanted.contains(vertex) || given.contains(vertex) || it.kind == Dataflow::Vertex::Kind::input) continue;
+    const std::optional<ir::Stage>& stage = form == Form::as_written && it.as_written ? it.as_written : it.stage;
+    if (!stage) want_reads(flow, taps, wanted, {.box = wanted.at(vertex).cells, .value = it.value});
+    if (stage && stage->stores()) want_reads(flow, taps, wanted, *stage);
+    if (stage && stage->base != ir::no_field)
+      want(wanted, stage->base, flow.program.field(stage->base).extent(), false);
+  }
+  return wanted;
+}
+
+}  // namespace shoal::transform
