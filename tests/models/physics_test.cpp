@@ -1,63 +1,13 @@
 // The model through its public interface, against exact solutions.
-#include <gmock/gmock.h>
-
-#include <algorithm>
-#include <cmath>
-#include <numbers>
-#include <numeric>
 #include <random>
-#include <shoal/shallow_water.hpp>
 
 #include "models/shallow_water/finite_volume.hpp"
+#include "models/water.hpp"
 
-namespace shoal {
+namespace shoal::water {
 namespace {
 
-using enum ShallowWater::Equations;
-using enum ShallowWater::Quantity;
-using Cells = ShallowWater::Cells;
-using Function = std::function<double(double, double)>;
-
-constexpr double g = 9.81, pi = std::numbers::pi, degree = pi / 180;
-constexpr Options untuned{.tune = false};
-
-Grid grid_of(Geometry geometry) { return Grid(std::move(geometry), DType::float64); }
-
-Cells cells_of(const Grid& grid, const Function& function) {
-  Cells values;
-  for (std::int64_t j = 0; j < grid[Axis::y].cells(); ++j) {
-    for (std::int64_t i = 0; i < grid[Axis::x].cells(); ++i)
-      values.push_back(function(grid[Axis::x].center(i), grid[Axis::y].center(j)));
-  }
-  return values;
-}
-
-/// The mean and the largest difference. A dry cell's missing value is left out.
-struct Gap {
-  double mean = 0, most = 0;
-};
-Gap gap(const Cells& a, const Cells& b) {
-  Gap found;
-  for (std::size_t k = 0; k < a.size(); ++k) {
-    const double difference = std::abs(a[k] - b[b.size() > 1 ? k : 0]);
-    if (!std::isnan(difference))
-      found = {found.mean + difference / static_cast<double>(a.size()), std::max(found.most, difference)};
-  }
-  return found;
-}
-
-double total(const Cells& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
-
-ShallowWater::Setup walled(ShallowWater::Setup setup) {
-  setup.west.wall = setup.east.wall = setup.south.wall = setup.north.wall = true;
-  return setup;
-}
-
-/// Prints a figure for the validation page.
-double noted(const char* name, double value) {
-  std::cout << "  " << name << ": " << value << "\n";
-  return value;
-}
+constexpr double degree = pi / 180;
 
 class RoughBasin : public testing::Test {
  protected:
@@ -356,4 +306,4 @@ TEST(Forces, FrictionPowerIsClose) {
 }
 
 }  // namespace
-}  // namespace shoal
+}  // namespace shoal::water

@@ -125,15 +125,34 @@ Midpoint predict(const Cells& cells, const std::vector<Profile>& slopes, const B
   return mid;
 }
 
+/// Of a river at its side. It comes in no faster than at its critical depth.
+Expr river_velocity(const Expr& discharge, const Expr& depth, double gravity) {
+  // The critical speed is (g q)^(1/3). This is within 10% of it, in square roots.
+  const Expr root = sqrt(sqrt(gravity * abs(discharge))), critical = root * sqrt(sqrt(root * sqrt(sqrt(root))));
+  return discharge / (max(depth, abs(discharge) / (critical + 1e-30)) + 1e-30);
+}
+
+/// `f` on faces, with other values at one end.
+Field with_edge(const Field& f, Axis axis, Side side, const Expr& values) {
+  const int along = array_axis(f.grid(), axis);
+  const Expr rest = slice_axis(f.values(), along, side == Side::lower ? from(1) : upto(-1));
+  return {f.grid(), f.location(),
+          side == Side::lower ? concatenate({values, rest}, along) : concatenate({rest, values}, along)};
+}
+
 /// The water on one side of each face, from what each cell holds at its lower and upper face.
 Profile beside_faces(const std::array<Profile, 2>& held, const Field& w, const Basin& basin, Axis axis, Side side) {
   const auto end = index_of(side);
   const auto own = [&](const Field& f) { return edge(f, axis, side); };
   const Profile& inside = held[end];
   std::array<Expr, 4> beyond = {own(inside.depth), own(inside.surface), -own(inside.normal), own(inside.tangent)};
-  if (const auto& sea = basin.beyond[along(axis)][end]) {
-    std::array<Expr, 4> open = {sea->w - min(own(basin.bed), 0), sea->w - own(w), sea->velocity[along(axis)],
-                                sea->velocity[across(axis)]};
+  const auto& sea = basin.beyond[along(axis)][end];
+  if (sea && sea->discharge) {  // A wall that moves with the river.
+    beyond[2] += 2 * river_velocity(*sea->discharge, beyond[0], basin.gravity);
+    beyond[3] = where(*sea->discharge == 0, beyond[3], 0);
+  } else if (sea) {
+    std::array<Expr, 4> open = {sea->depth.value_or(sea->w - min(own(basin.bed), 0)), sea->w - own(w),
+                                sea->velocity[along(axis)], sea->velocity[across(axis)]};
     if (sea->climb) open[1] -= 0.5 * outwards(*sea->climb, side);
     if (sea->reservoir) {
       const Expr shut = *sea->reservoir && (own(inside.surface) < open[1] || outwards(own(inside.normal), side) < 0);
@@ -194,7 +213,26 @@ Flux flux_along(const Water& water, const Cells& cells, const Midpoint& mid, con
     const Field thinner = lesser(l.depth, r.depth);
     jump = where(thinner > d.basin.dry_depth && abs(slopes) > 2 * (abs(jump) + thinner), r.depth - l.depth, jump);
   }
-  return hll_flux(l, r, jump, slope.surface, d.basin.gravity, d.axis);
+  Flux flux = hll_flux(l, r, jump, slope.surface, d.basin.gravity, d.axis);
+  for (const Side side : both_sides) {
+    const auto& sea = d.basin.beyond[along(d.axis)][index_of(side)];
+    if (!sea || !sea->discharge) continue;
+    // A river brings its discharge even where there is no depth yet to carry it.
+    const auto at_side = [&](const Field& f) { return edge(f, d.axis, side); };
+    const Expr velocity = river_velocity(*sea->discharge, at_side(l.depth), d.basin.gravity);
+    const Expr momentum = at_side(flux.momentum) + (*sea->discharge - at_side(flux.volume)) * velocity;
+    flux.momentum = with_edge(flux.momentum, d.axis, side, momentum);
+    flux.volume = with_edge(flux.volume, d.axis, side, *sea->discharge);
+  }
+  return flux;
+}
+
+/// The share of what would flow in through a side that the water beyond it can give.
+Boundary affordable_beyond(const Flux& flux, const Basin& basin, Axis axis, Side side) {
+  const auto& sea = basin.beyond[along(axis)][index_of(side)];
+  if (!sea || !sea->most_inflow) return Boundary::outside(1);
+  const Expr inflow = -outwards(edge(flux.volume, axis, side), side);
+  return Boundary::outside(where(inflow > *sea->most_inflow, *sea->most_inflow / inflow, 1));
 }
 
 /// The share of its outflow that each cell has the water for.
@@ -239,7 +277,7 @@ Expr friction_power(const Expr& h) {
   return above / (below * (r * h));
 }
 
-Water advanced(const Water& water, const Basin& basin, const Expr& dt) {
+Advance advanced(const Water& water, const Basin& basin, const Expr& dt) {
   const Grid& grid = basin.bed.grid();
   const Cells cells = cells_of(water, basin);
   std::vector<Profile> slopes;
@@ -250,12 +288,14 @@ Water advanced(const Water& water, const Basin& basin, const Expr& dt) {
     fluxes.push_back(flux_along(water, cells, mid, slopes[along(axis)], {basin, axis}));
   const Field share = affordable(cells, fluxes, basin, dt);
 
-  Water next = water;
+  Advance result{.water = water};
+  Water& next = result.water;
   for (const Axis axis : grid.axes()) {
     const Flux& flux = fluxes[along(axis)];
-    const Field donor = share.with(axis, Boundary::outside(1), Boundary::outside(1));
+    const Field donor = share.with(axis, affordable_beyond(flux, basin, axis, Side::lower),
+                                   affordable_beyond(flux, basin, axis, Side::upper));
     const Field allowed = where(flux.volume > 0, lower(donor, axis), upper(donor, axis));
-    const Field volume = allowed * flux.volume;
+    const Field volume = result.face_flow[along(axis)] = allowed * flux.volume;
     Field &normal = next.flow[along(axis)], &tangent = next.flow[across(axis)];
     next.w = next.w - dt * divergence(volume, axis);
     normal = normal - dt * (divergence(allowed * flux.momentum, axis) + flux.pressure * grid.inverse_spacing(axis));
@@ -269,7 +309,7 @@ Water advanced(const Water& water, const Basin& basin, const Expr& dt) {
   const Field wet = depth_of(next.w, basin) > basin.dry_depth;
   const std::optional<Field> kept = mid.drag ? std::optional(1 / *mid.drag) : std::nullopt;
   for (Field& flow : next.flow) flow = where(wet, kept ? flow * *kept : flow, 0);
-  return next;
+  return result;
 }
 
 }  // namespace shoal::models

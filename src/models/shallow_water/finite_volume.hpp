@@ -21,6 +21,11 @@ struct OpenSea {
   std::optional<Expr> climb;
   /// Where the water ends at the side. Waves may leave there, but nothing comes in.
   std::optional<Expr> reservoir;
+  /// Beyond a side of a nest: the depth, which may be less than down to the ground inside; and the most that may flow
+  /// in for each metre of width.
+  std::optional<Expr> depth, most_inflow;
+  /// In place of all else: the flow along the axis, for each metre of width. Where it is zero, the side is a wall.
+  std::optional<Expr> discharge;
 };
 
 struct Sphere {
@@ -45,8 +50,13 @@ std::array<Field, 2> velocity_of(const Water& water, const Basin& basin);
 /// The Courant number of a step of one second.
 Field signal_rate(const Water& water, const Basin& basin);
 
+struct Advance {
+  Water water;
+  std::array<Field, 2> face_flow;  ///< What crossed the faces along x and y, for each second and metre of width.
+};
+
 /// The water one step later, as one lazy stencil that reaches three cells.
-Water advanced(const Water& water, const Basin& basin, const Expr& dt);
+Advance advanced(const Water& water, const Basin& basin, const Expr& dt);
 
 /// h^(-4/3), within 0.011% from a micrometre to 12 km. Unlike pow, it has the same bits on every device.
 Expr friction_power(const Expr& h);

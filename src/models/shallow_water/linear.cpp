@@ -1,11 +1,13 @@
 // The linear equations, forward-backward on a C grid: the surface sits at centres, and the flow for each metre of
-// width on faces, half a step ahead.
+// width on faces, half a step ahead. Among other grids the flow is half a step behind instead, so that a step ends
+// with the surface, which they may then correct.
 #include <algorithm>
 #include <cmath>
 
 #include "models/run/clock.hpp"
 #include "models/run/ranks.hpp"
-#include "models/shallow_water/fixed_coast.hpp"
+#include "models/shallow_water/dispersion.hpp"
+#include "models/shallow_water/linear_sides.hpp"
 #include "models/shallow_water/solver.hpp"
 #include "support/fail.hpp"
 
@@ -46,27 +48,18 @@ double longest_step(const Grid& grid, const Setup& setup) {
   return setup.dt > 0 ? setup.dt : std::min(setup.max_dt, setup.cfl * stable);
 }
 
-/// A side through which waves leave, and may come in.
-struct OpenSide {
-  Axis axis;
-  Side side;
-  Array<Dynamic> speed;       ///< Of waves along the axis that leave here, so negative at a lower side.
-  Array<Dynamic> relaxation;  ///< The share of its gap to the outgoing wave's flow that the flow closes in a step.
-  std::function<Expr(const Expr&)> wave;
-  Array<Dynamic> wave_heights;  ///< At each step of a batch.
-};
-
 class LinearSolver final : public Solver {
  public:
-  LinearSolver(const Grid& on, Setup& setup, const Options& options)
-      : Solver(on, setup),
+  LinearSolver(const Grid& on, Setup& setup, const Options& options, const Nesting& among)
+      : Solver(on, setup, among),
         gravity_(setup.gravity),
         longest_(longest_step(on, setup)),
         bed_(take(setup.bathymetry, "bed", sea_level)),
         depth_(grid, centers, "depth"),
         flow_{GridArray(grid, faces(Axis::x), "flow_x"), GridArray(grid, faces(Axis::y), "flow_y")},
         peak_(grid, centers, "max_elevation"),
-        times_(zeros({batch_steps}, grid.precision(), grid.device()).named("times")) {
+        times_(zeros({batch_steps}, grid.precision(), grid.device()).named("times")),
+        time_(zeros<double>({}, grid.device()).named("time")) {
     w = take(setup.elevation, "elevation", sea_level);
     const FixedCoast coast = find_coast(bed_, w, setup.dry_depth);
     depth_ = coast.depth;
@@ -78,13 +71,19 @@ class LinearSolver final : public Solver {
       const GridArray velocity = take(axis == Axis::x ? setup.u : setup.v, "velocity");
       flow_[index_of(axis)] = max(interpolate(depth_, axis), 0) * interpolate(velocity, axis);
     }
-    for (const GridSide& side : sides_of(grid)) bound(side, side.of(setup), coast);
+    sides_.emplace(flow_, setup, FixedCoast{depth_, coast.diked}, nesting.surroundings, !nesting.covered.empty());
     close_faces();
     if (setup.coriolis) rotate(setup.coriolis);
 
+    if (setup.dispersion) dispersion_.emplace(depth_, gravity_, longest_);
+    if (nesting.is_measured) exact_times_ = zeros<double>({batch_steps}, grid.device()).named("exact_times");
+    if (rain && nesting.is_alone() && amin(depth_.values()).item() < 0)
+      fail("rain falls on land too, but the linear equations keep land dry; choose equations = \"nonlinear\"");
+
     dt_ = clock.dt = longest_;
-    step = compile([this] { record_step(); }, options);
-    kick_ = compile([this] { kick(shift_); }, {.tune = false});
+    until_ = 4 * longest_;  // So that a window does its usual work when it is timed.
+    if (!nesting.is_nest) step = compile([this] { record_step(); }, options);
+    kick_ = compile([this] { kick(from_, real(shift_)); }, {.tune = false});
   }
 
   std::vector<double> run_batch(double until, std::int64_t most) override {
@@ -98,9 +97,8 @@ class LinearSolver final : public Solver {
     const std::int64_t steps = std::min(most, stride.steps);
     for (std::int64_t k = 0; k < steps; ++k) times[static_cast<std::size_t>(k)] = stride.time_after(k + 1);
     times_.upload(times);
-    for (OpenSide& open : open_sides_) {
-      if (open.wave) open.wave_heights = open.wave(from_vector(times, {batch_steps}, grid.device()));
-    }
+    if (exact_times_.has_value()) exact_times_.upload(times);
+    sides_->tabulate(times);
     step.run(steps);
     times.resize(static_cast<std::size_t>(steps));
     return times;
@@ -137,11 +135,80 @@ class LinearSolver final : public Solver {
   void refresh() override {
     gauges.set_ground(where(depth_ > 0, -depth_, bed_).values());
     fit_sides();
+    lead_ = clock.lead;
   }
 
   void migrate() override {
     Solver::migrate();
     close_faces();
+  }
+
+  [[nodiscard]] Expr exact_depths() const override {
+    return where((depth_ > 0).values(), cast<double>(w.values()) - cast<double>(bed_.values()), 0);
+  }
+
+  [[nodiscard]] Expr caught(const Expr& fallen) const override { return where((depth_ > 0).values(), fallen, 0); }
+
+  void record_window(const std::function<void(const Crossings&)>& after_step) override {
+    time_ = from_;
+    const auto turn = [&] {
+      const Expr start = time_, span = real(where(start == from_, shift_, dt_));
+      if (nesting.surroundings != nullptr) nesting.surroundings->update(start);
+      sides_->radiate(kick(start, span), start, span);
+      after_step(drain(start));
+      time_ = start + dt_;
+      observe(real(time_));
+    };
+    repeat_while([&] { return time_ < until_ - 0.5 * dt_; }, turn, most_window_steps);
+  }
+
+  void open_window(double until) override {
+    const Stride stride = plan_stride(0, until - clock.time, longest_, 0);
+    clock.dt = (until - clock.time) / static_cast<double>(stride.steps);
+    from_ = clock.time;
+    until_ = until;
+    dt_ = clock.dt;
+    shift_ = clock.dt / 2 - clock.lead;
+    lead_ = clock.lead = -clock.dt / 2;
+    clock.time = until;
+    clock.steps += stride.steps;
+  }
+
+  double close_window() override { return longest_; }
+
+  [[nodiscard]] Snapshot snapshot() const override {
+    constexpr double cliff = 1e6;
+    Snapshot now{.surface = where(depth_ > 0, w, cliff), .depth = max(depth_, 0)};
+    for (const Axis axis : {Axis::x, Axis::y}) {
+      now.face_flow[index_of(axis)] = kicked(axis, -real(lead_), w);
+      now.flow[index_of(axis)] = interpolate(now.face_flow[index_of(axis)], axis);
+    }
+    return now;
+  }
+
+  void add_water(const CellBlock& cells, const Expr& rise) override {
+    cells.of(w) += where(cells.of(depth_) > 0, rise, 0);
+  }
+
+  void amend_crossing(Axis axis, const CellBlock& faces, const Expr& volume) override {
+    faces.of(flow_[index_of(axis)]) += where(faces.of(interpolate(depth_, axis)) > 0, volume / real(dt_), 0);
+  }
+
+  void cover(const CellBlock& cells, const CoarseWater& water) override {
+    const Expr height = min(water.surface, 2 * water.most_depth).values();
+    cells.of(w) = where(cells.of(depth_) > 0 && water.depth.values() > 0, height, cells.of(w));
+    for (const Axis axis : grid.axes()) {
+      const Field wet = min(neighbor(water.depth, axis, Side::lower), neighbor(water.depth, axis, Side::upper));
+      // The faces of the nest's sides have what crossed them, and walls have nothing.
+      const bool has_first = cells.first(axis) == 0 && !sides_->is_wall({axis, Side::lower});
+      const bool has_last = cells.end(axis) == grid[axis].cells() && grid[axis].topology() == Topology::bounded &&
+                            !sides_->is_wall({axis, Side::upper});
+      const CellBlock own = all_cells(wet.grid()).with(axis, has_first ? 0 : 1, cells.count(axis) + (has_last ? 1 : 0));
+      const CellBlock faces = cells.with(axis, cells.first(axis) + own.first(axis), cells.first(axis) + own.end(axis));
+      const Expr change =
+          own.of(interpolate(water.flow[index_of(axis)], axis)) - faces.of(kicked(axis, -real(lead_), w));
+      faces.of(flow_[index_of(axis)]) += where(own.of(wet) > 0 && faces.of(interpolate(depth_, axis)) > 0, change, 0);
+    }
   }
 
  private:
@@ -151,35 +218,49 @@ class LinearSolver final : public Solver {
       GridArray& flow = flow_[index_of(axis)];
       flow = where(interpolate(depth_, axis) > 0, flow, 0);
     }
-    for (const auto& [axis, side] : walls_) flow_[index_of(axis)].set_edge(axis, side, 0);
-    for (const OpenSide& open : open_sides_) {
-      GridArray& flow = flow_[index_of(open.axis)];
-      flow.set_edge(open.axis, open.side, where(open.speed != 0, edge(flow, open.axis, open.side), 0));
-    }
+    sides_->close();
   }
 
   void record_step() {
-    std::vector<Field> flux(flow_.begin(), flow_.begin() + std::ssize(grid.axes()));
-    w -= real(dt_) * divergence(flux);
-    kick(dt_);
-    for (const OpenSide& open : open_sides_) radiate(open);
-    peak_ = max(peak_, w);
-    arrivals.observe(w, times_(batch_row()));
+    const Expr end = exact_times_.has_value() ? Expr(exact_times_(batch_row())) : Expr(0.0);
+    drain(end - dt_);
+    sides_->radiate(kick(end, real(dt_)));
+    observe(times_(batch_row()));
     gauges.record(w.values());
   }
 
-  void kick(const Param<double>& span) {
+  /// Moves the surface on by a step from `start`.
+  Crossings drain(const Expr& start) {
+    sides_->pour_rivers(start, dt_);
+    const std::vector<Field> flux(flow_.begin(), flow_.begin() + std::ssize(grid.axes()));
+    const Crossings crossed = {real(dt_) * flow_[0], real(dt_) * flow_[1]};
+    w -= real(dt_) * divergence(flux);
+    if (rain) w += caught(rain->fall(start, dt_));
+    budget.count(crossed);
+    return crossed;
+  }
+
+  /// Moves the flow on by `span`, under the surface of `time`. Returns the height whose slope drove it.
+  Field kick(const Expr& time, const Expr& span) {
+    const Field head = dispersion_ ? dispersion_->head(w) : w;
     for (const Axis axis : {Axis::x, Axis::y}) {
-      if (vorticity_ || grid[axis].topology() != Topology::flat) flow_[index_of(axis)] = kicked(axis, real(span));
+      if (vorticity_ || grid[axis].topology() != Topology::flat) flow_[index_of(axis)] = kicked(axis, span, head);
     }
+    sides_->hold_levels(head, time, span);
+    return head;
+  }
+
+  void observe(const Expr& time) {
+    peak_ = max(peak_, w);
+    arrivals.observe(w, time);
   }
 
   /// The flow along an axis, `span` later. Coasts and the ends of the grid have no depth, so theirs stays.
-  [[nodiscard]] Field kicked(Axis axis, const Expr& span) const {
+  [[nodiscard]] Field kicked(Axis axis, const Expr& span, const Field& head) const {
     const Boundary coast = Boundary::outside(land);
     const Field depth = max(interpolate(Field(depth_).with(axis, coast, coast), axis), 0);
     const Expr pull = -gravity_ * span * grid.inverse_spacing(axis, faces(axis));
-    Field change = pull * difference(w, axis);
+    Field change = pull * difference(head, axis);
     if (vorticity_) {
       // Turning the flow through f / depth at the corners does no work, however rough the bed.
       const Axis other = axis == Axis::x ? Axis::y : Axis::x;
@@ -189,48 +270,21 @@ class LinearSolver final : public Solver {
     return flow_[index_of(axis)] + depth * change;
   }
 
-  /// The momentum of the half cell inside the edge, with the surface on the edge that of the waves that cross it.
-  void radiate(const OpenSide& open) {
-    GridArray& flow = flow_[index_of(open.axis)];
-    Expr outgoing = edge(w, open.axis, open.side);
-    if (open.wave) outgoing -= 2 * open.wave_heights(batch_row());
-    const Expr now = edge(flow, open.axis, open.side);
-    flow.set_edge(open.axis, open.side, now + open.relaxation * (open.speed * outgoing - now));
-  }
-
   [[nodiscard]] Field velocity(Axis axis) const {
     const Field depth = interpolate(depth_, axis);
-    return interpolate(where(depth > 0, kicked(axis, -clock.lead) / depth, 0), axis);
+    return interpolate(where(depth > 0, kicked(axis, -clock.lead, w) / depth, 0), axis);
   }
 
   void set_lead(double lead) {
     shift_ = lead - clock.lead;
+    from_ = clock.time;
     if (lead != clock.lead) kick_.run();
-    clock.lead = lead;
+    lead_ = clock.lead = lead;
   }
 
   void fit_sides() {
     dt_ = clock.dt;
-    for (OpenSide& open : open_sides_) {
-      const Expr courant = abs(open.speed) * grid.inverse_spacing(open.axis) * clock.dt;
-      open.relaxation = 2 * courant / (1 + courant);
-    }
-  }
-
-  void bound(const GridSide& at, const ShallowWater::Edge& kind, const FixedCoast& coast) {
-    const auto [axis, side] = at;
-    if (kind.wall) return walls_.push_back(at);
-    const Field sea = coast.diked ? where(*coast.diked, 0, depth_) : max(depth_, 0);
-    const Expr speed = sqrt(gravity_ * edge(sea, axis, side));
-    if (kind.wave && amax(speed).item() == 0) {
-      fail(
-          "a wave comes in at the {} side, which is all land, but the linear equations keep land dry; choose "
-          "equations = \"nonlinear\"",
-          at.name());
-    }
-    const auto array = [&](const Shape& shape) { return zeros(shape, grid.precision(), grid.device()); };
-    open_sides_.push_back({axis, side, array(speed.shape()), array(speed.shape()), kind.wave, array({batch_steps})});
-    open_sides_.back().speed = side == Side::lower ? -speed : speed;
+    sides_->fit(clock.dt);
   }
 
   void rotate(const std::function<double(double)>& coriolis) {
@@ -241,27 +295,30 @@ class LinearSolver final : public Solver {
     *vorticity_ = where(depth > 0, grid.profile(Axis::y, corners, coriolis) / depth, 0);
   }
 
-  [[nodiscard]] Expr real(const Param<double>& number) const { return cast(number, grid.precision()); }
+  [[nodiscard]] Expr real(const Expr& number) const { return cast(number, grid.precision()); }
 
   double gravity_, longest_;
   GridArray bed_, depth_;
   std::array<GridArray, 2> flow_;
   GridArray peak_;
   std::optional<GridArray> vorticity_;
-  std::vector<GridSide> walls_;
-  std::vector<OpenSide> open_sides_;
-  Array<Dynamic> times_;  // After each step of a batch.
-  Param<double> dt_, shift_;
+  std::optional<LinearSides> sides_;
+  std::optional<Dispersion> dispersion_;
+  Array<Dynamic> times_;       // After each step of a batch.
+  Array<double> exact_times_;  // The same, if a tide, a river or rain needs them.
+  Array<double> time_;         // Within a window.
+  Param<double> dt_, shift_, lead_, from_, until_;
   Program kick_;  // Moves the flow in time by shift_, when the length of the step changes.
 };
 
 }  // namespace
 
-std::unique_ptr<Solver> make_linear_solver(const Grid& grid, Setup& setup, const Options& options) {
+std::unique_ptr<Solver> make_linear_solver(const Grid& grid, Setup& setup, const Options& options,
+                                           const Nesting& nesting) {
   if (std::ranges::any_of(setup.manning, [](double n) { return n != 0; })) {
     fail("the linear equations have no friction: leave out manning, or choose the nonlinear ones");
   }
-  return std::make_unique<LinearSolver>(grid, setup, options);
+  return std::make_unique<LinearSolver>(grid, setup, options, nesting);
 }
 
 }  // namespace shoal::models

@@ -6,6 +6,7 @@
 #include "models/run/clock.hpp"
 #include "models/shallow_water/open_sides.hpp"
 #include "models/shallow_water/solver.hpp"
+#include "models/shallow_water/step_limits.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::models {
@@ -26,26 +27,6 @@ Sphere sphere_of(const Grid& grid) {
           face_length(-0.5), face_length(0.5)};
 }
 
-/// No cell's own water limits the step when a wave breaks in over dry ground, at up to three times its celerity.
-double inflow_limit(const Grid& grid, Axis axis, double height, double gravity, double cfl) {
-  const double size = std::min(cell_size(grid, axis, 0), cell_size(grid, axis, grid[Axis::y].cells() - 1));
-  return height > 0 ? cfl * size / (3 * std::sqrt(gravity * height)) : never;
-}
-
-/// A film is too slow to limit the step, but without friction it would gain more speed in a long one than its fall
-/// allows. This is the time in which it slides down the steepest such cell.
-double slide_limit(const Basin& basin) {
-  const Grid& grid = basin.bed.grid();
-  Expr steepest = 0;
-  for (const Axis axis : grid.axes()) {
-    const Field drop = abs(difference(basin.bed, axis));
-    const Field slope = min(neighbor(drop, axis, Side::lower), neighbor(drop, axis, Side::upper));
-    steepest = max(steepest, slope.values() * square(grid.inverse_spacing(axis)));
-  }
-  if (basin.friction) steepest = where(*basin.friction > 0, 0, steepest);
-  return std::sqrt(2 / (basin.gravity * amax(steepest).item()));
-}
-
 /// Turns heights above the datum into w, while they are still doubles.
 ShallowWater::Cells& surface_above_ground(Setup& setup) {
   ShallowWater::Cells &surface = setup.elevation, &bed = setup.bathymetry;
@@ -57,11 +38,10 @@ ShallowWater::Cells& surface_above_ground(Setup& setup) {
 
 class NonlinearSolver final : public Solver {
  public:
-  NonlinearSolver(const Grid& on, Setup& setup, const Options& options)
-      : Solver(on, setup),
+  NonlinearSolver(const Grid& on, Setup& setup, const Options& options, const Nesting& among)
+      : Solver(on, setup, among),
         cfl_(setup.cfl),
         fixed_dt_(setup.dt),
-        max_dt_(setup.max_dt),
         bed_(start_surface(setup)),
         flow_{take(setup.u, "flow_x"), take(setup.v, "flow_y")},
         max_elevation_(grid, centers, "max_elevation"),
@@ -77,11 +57,13 @@ class NonlinearSolver final : public Solver {
     for (GridArray& flow : flow_) flow = where(wet(), flow * depth(), 0);
     max_elevation_ = -never;
     arrivals.start(w);
-    limit_steps(setup);
+    set_sources(setup);
+    longest_ = limits_.emplace(setup, depth(), basin(), rivers_).fixed();
 
-    clock.dt = fixed_dt_ > 0 ? fixed_dt_ : std::min(max_dt_, cfl_ / amax(rate()).item());
-    until_ = 1e9 * std::min(clock.dt, 1.0);  // So that the step does its usual work when it is timed.
-    step = compile([this] { record_step(); }, options);
+    clock.dt = fixed_dt_ > 0 ? fixed_dt_ : std::min(longest_.value(), cfl_ / amax(rate()).item());
+    // So that a step, or a window, does its usual work when it is timed.
+    until_ = (nesting.is_alone() ? 1e9 : 4) * std::min(clock.dt, 1.0);
+    if (nesting.is_alone()) step = compile([this] { record_step(); }, options);
     observe_ = compile([this] { observe(); }, {.tune = false});
   }
 
@@ -90,7 +72,7 @@ class NonlinearSolver final : public Solver {
     const double guess = std::ceil((until - clock.time) / clock.dt - time_slack);
     const auto steps =
         static_cast<std::int64_t>(std::clamp(guess > 16 ? 0.9 * guess : guess, 1.0, static_cast<double>(most)));
-    if (std::exchange(sampled_until_, until) != until) follow_waves(until);
+    look_ahead(until);
     until_ = until;
     step.run(steps);
     observed_ = false;
@@ -156,29 +138,118 @@ class NonlinearSolver final : public Solver {
   void refresh() override {
     gauges.set_ground(bed_.values());
     time_.upload({&clock.time, 1});
+    if (!nesting.is_alone()) progress_.upload(std::array{clock.dt, static_cast<double>(clock.steps)});
     observed_ = false;
+  }
+
+  [[nodiscard]] Expr exact_depths() const override {
+    return cast<double>(w.values()) - cast<double>(min(bed_, 0).values());
+  }
+
+  double look_ahead(double until) override {
+    if (std::exchange(sampled_until_, until) != until) longest_ = limits_->before(until);
+    return fixed_dt_ > 0 ? never : longest_.value();
+  }
+
+  void record_window(const std::function<void(const Crossings&)>& after_step) override {
+    // The host plans with the speeds of a step ago. A little slack saves a whole step where they have grown since.
+    const double most = std::min(1.05 * cfl_, 1.0),
+                 planned = nesting.is_nest ? most / 1.02 : std::min(cfl_, most / 1.02);
+    time_ = from_;
+    dt_ = 1;
+    const auto turn = [&] {
+      Expr fastest = cast<double>(amax(rate()));
+      if (nesting.surroundings != nullptr) fastest = max(fastest, nesting.surroundings->signal_rate());
+      after_step(take_step(fastest, most));
+      progress_ = stack({where(dt_ > 0, longest_step(fastest, planned), 0), progress_(1) + 1});
+    };
+    repeat_while([&] { return time_ < until_ && dt_ > 0; }, turn, most_window_steps);
+  }
+
+  void open_window(double until) override {
+    from_ = clock.time;
+    until_ = until;
+    clock.dt = until - clock.time;
+    clock.time = until;
+    observed_ = false;
+  }
+
+  double close_window() override {
+    const std::vector<double> progress = progress_.to_vector();
+    clock.steps = std::llround(progress[1]);
+    if (!(progress[0] > 0)) report_stall(clock.time);
+    return progress[0];
+  }
+
+  [[nodiscard]] Snapshot snapshot() const override {
+    return {surface(), depth(), {flow_[0], flow_[1]}, {interpolate(flow_[0], Axis::x), interpolate(flow_[1], Axis::y)}};
+  }
+
+  /// Water that is taken away takes its momentum along, or what is left would race.
+  void add_water(const CellBlock& cells, const Expr& rise) override {
+    const Expr empty = min(cells.of(bed_), 0), before = cells.of(w), after = max(before + rise, empty);
+    const Expr kept = where(after - empty > constants_.dry_depth, min((after - empty) / (before - empty), 1), 0);
+    for (GridArray& flow : flow_) cells.of(flow) *= kept;
+    cells.of(w) = after;
+    observed_ = false;
+  }
+
+  /// It takes the nest's surface, not its depth, so that a lake stays at rest where their grounds differ.
+  void cover(const CellBlock& cells, const CoarseWater& water) override {
+    const Expr bed = cells.of(bed_), empty = min(bed, 0), mean_depth = water.depth.values();
+    const Expr height = max(min(water.surface.values() - max(bed, 0), 2 * water.most_depth.values()), empty);
+    const Expr takes = mean_depth > 0 || bed >= 0;
+    const Expr share = where(height - empty > constants_.dry_depth, min((height - empty) / mean_depth, 1), 0);
+    for (const std::size_t k : {0, 1})
+      cells.of(flow_[k]) = where(takes, share * water.flow[k].values(), cells.of(flow_[k]));
+    cells.of(w) = where(takes, height, cells.of(w));
   }
 
  private:
   void record_step() {
-    const Expr fastest = cast<double>(amax(rate())), left = until_ - time_;
-    const Expr longest = fixed_dt_ > 0 ? Expr(fixed_dt_) : min(cfl_ / fastest, longest_);
+    take_step(cast<double>(amax(rate())), cfl_);
+    times_(batch_row()) = time_;
+    gauges.record(w.values());
+  }
+
+  [[nodiscard]] Expr longest_step(const Expr& fastest, double cfl) const {
+    return fixed_dt_ > 0 ? Expr(fixed_dt_) : min(cfl / fastest, longest_);
+  }
+
+  /// Returns what crossed the faces, if the budget or another grid needs that.
+  Crossings take_step(const Expr& fastest, double cfl) {
+    const Expr left = until_ - time_, longest = longest_step(fastest, cfl);
     const Expr equal_share = left / max(ceil(left / longest - time_slack), 1);
     // A state that is not finite fails this test too. It stops the clock, which is how the host hears of it.
     dt_ = where(equal_share * fastest <= (fixed_dt_ > 0 ? 1 : 2 * cfl_), equal_share, 0);
-    for (OpenSide& open : open_sides_) {
-      if (open.wave) open.wave_height = open.wave(time_ + 0.5 * dt_);
-    }
+    update_sides();
+    const std::optional<Expr> fallen = rain ? std::optional(rain->fall(time_, dt_)) : std::nullopt;
 
-    const Water next = advanced(water(), open_basin(), cast(dt_, grid.precision()));
+    const Expr dt = cast(dt_, grid.precision());
+    const auto [next, face_flow] = advanced(water(), open_basin(), dt);
     observe();
-    w = next.w;
+    w = fallen ? next.w + *fallen : next.w;
     flow_[0] = next.flow[0];
     flow_[1] = next.flow[1];
+    Crossings crossed;
+    for (std::size_t k = 0; k < crossed_.size(); ++k) {
+      crossed_[k] = dt * face_flow[k];
+      crossed[k] = crossed_[k];
+    }
+    budget.count(crossed);
 
     time_ = where(dt_ < until_ - time_, time_ + dt_, until_);
-    times_(batch_row()) = time_;
-    gauges.record(w.values());
+    return crossed;
+  }
+
+  void update_sides() {
+    const Expr middle = time_ + 0.5 * dt_;
+    for (OpenSide& open : open_sides_) {
+      if (open.wave) open.wave_height = open.wave(middle);
+    }
+    for (Tide& tide : tides_) tide.level = tide.function(middle) - sea_level;
+    for (River& river : rivers_) river.update(time_, dt_);
+    if (nesting.surroundings != nullptr) nesting.surroundings->update(middle);
   }
 
   /// A step notes the state that it starts from, whose depth and velocity it needs anyway.
@@ -221,8 +292,15 @@ class NonlinearSolver final : public Solver {
 
   [[nodiscard]] Basin open_basin() const {
     Basin current = basin();
-    for (const OpenSide& open : open_sides_) {
-      current.beyond[index_of(open.at.axis)][index_of(open.at.side)] = open.sea(current);
+    const auto beyond = [&](const GridSide& at) -> auto& {
+      return current.beyond[index_of(at.axis)][index_of(at.side)];
+    };
+    for (const OpenSide& open : open_sides_) beyond(open.at) = open.sea(current);
+    for (const Tide& tide : tides_) beyond(tide.at) = held_sea(tide.at, tide.level, water(), current);
+    for (const River& river : rivers_) beyond(river.at) = OpenSea{.discharge = river.flow()};
+    for (const GridSide& at : sides_of(grid)) {
+      if (nesting.surroundings != nullptr && nesting.surroundings->has(at))
+        beyond(at) = parents_sea(at, nesting.surroundings->at(at), current);
     }
     return current;
   }
@@ -244,58 +322,46 @@ class NonlinearSolver final : public Solver {
     if (grid.geometry().radius > 0) constants_.sphere = sphere_of(grid);
   }
 
-  void limit_steps(const Setup& setup) {
-    max_dt_ = std::min(max_dt_, cfl_ * slide_limit(basin()));
-    for (const GridSide& side : sides_of(grid)) {
-      const ShallowWater::Edge& kind = side.of(setup);
-      max_dt_ = std::min(max_dt_, inflow_limit(grid, side.axis, kind.wave_height, constants_.gravity, cfl_));
-      if (kind.wave && kind.wave_height == 0)
-        unknown_waves_.push_back({side.axis, kind.wave, amax(edge(depth(), side.axis, side.side)).item()});
+  void set_sources(const Setup& setup) {
+    for (const GridSide& at : sides_of(grid)) {
+      const ShallowWater::Edge& kind = at.of(setup);
+      if (kind.level) tides_.push_back({at, kind.level, zeros({}, grid.precision(), grid.device()).named("level")});
+      if (kind.discharge) rivers_.emplace_back(grid, at, kind);
     }
-    longest_ = max_dt_;
+    if (!nesting.is_alone()) progress_ = zeros<double>({2}, grid.device()).named("progress");
+    if (nesting.is_alone() && !budget.counts()) return;
+    for (const Axis axis : grid.axes()) crossed_.emplace_back(grid, faces(axis), "crossed");
   }
 
-  /// It samples from time zero, so that where a run stops changes no step.
-  void follow_waves(double until) {
-    constexpr std::int64_t samples = 1 << 14;
-    double longest = max_dt_;
-    for (const UnknownWave& unknown : unknown_waves_) {
-      std::vector<double> times(samples);
-      for (std::size_t k = 0; k < times.size(); ++k) times[k] = until * static_cast<double>(k) / (samples - 1);
-      auto heights = zeros<double>({samples}, grid.device());
-      heights = unknown.wave(from_vector(times, {samples}, grid.device()));
-      const double height = amax(heights).item();
-      if (height > unknown.depth)
-        longest = std::min(longest, inflow_limit(grid, unknown.axis, height, constants_.gravity, cfl_));
-    }
-    longest_ = longest;
-  }
-
-  /// An incoming wave whose height was not given. It limits the step if it is more than the depth at its side.
-  struct UnknownWave {
-    Axis axis;
-    std::function<Expr(const Expr&)> wave;
-    double depth;
+  struct Tide {
+    GridSide at;
+    OverTime function;
+    Array<Dynamic> level;  ///< Above sea level, in the middle of the step.
   };
 
-  double cfl_, fixed_dt_, max_dt_;
+  double cfl_, fixed_dt_;
   GridArray bed_;
   std::array<GridArray, 2> flow_;
   GridArray max_elevation_, max_depth_, max_speed_squared_;
   Basin constants_;  // All but the bed and the open sides, which change.
   std::vector<OpenSide> open_sides_;
-  std::vector<UnknownWave> unknown_waves_;
+  std::vector<Tide> tides_;
+  std::vector<River> rivers_;
+  std::vector<GridArray> crossed_;
+  std::optional<StepLimits> limits_;
   double sampled_until_ = missing;
   Array<double> time_, dt_, times_;
-  Param<double> until_, longest_;
+  Array<double> progress_;  // After a window: the step to plan with, or 0 after a stall; and the steps so far.
+  Param<double> from_, until_, longest_;
   Program observe_;
   bool observed_ = false;  // Whether the maxima include the present state.
 };
 
 }  // namespace
 
-std::unique_ptr<Solver> make_nonlinear_solver(const Grid& grid, Setup& setup, const Options& options) {
-  return std::make_unique<NonlinearSolver>(grid, setup, options);
+std::unique_ptr<Solver> make_nonlinear_solver(const Grid& grid, Setup& setup, const Options& options,
+                                              const Nesting& nesting) {
+  return std::make_unique<NonlinearSolver>(grid, setup, options, nesting);
 }
 
 }  // namespace shoal::models

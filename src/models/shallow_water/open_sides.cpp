@@ -122,10 +122,34 @@ OpenSea OpenSide::sea(const Basin& basin) const {
   return sea;
 }
 
+OpenSea held_sea(const GridSide& at, const Expr& level, const Water& water, const Basin& basin) {
+  const auto at_side = [&](const Field& f) { return edge(f, at.axis, at.side); };
+  const Expr bed = at_side(basin.bed), empty = min(bed, 0), inside = at_side(water.w);
+  OpenSea sea{max(level - max(bed, 0), empty), {0.0, 0.0}};
+  // It moves so that the wave which leaves is unchanged, but comes in no faster than a wave can run back.
+  const double g = basin.gravity;
+  const Expr celerity = sqrt(g * (sea.w - empty));
+  const Expr gain = 2 * g * (sea.w - inside) / (celerity + sqrt(g * (inside - empty)) + 1e-30);
+  const Expr speed = at.inwards(at_side(velocity_of(water, basin)[index_of(at.axis)])) + gain;
+  sea.velocity[index_of(at.axis)] = at.inwards(min(speed, celerity));
+  return sea;
+}
+
+OpenSea parents_sea(const GridSide& at, const Outside& outside, const Basin& basin) {
+  const Expr bed = edge(basin.bed, at.axis, at.side);
+  return {.w = outside.surface - max(bed, 0),
+          .velocity = outside.velocity,
+          .depth = min(max(outside.surface - bed, 0), outside.most_depth),
+          .most_inflow = outside.most_inflow};
+}
+
 std::vector<OpenSide> open_sides(const Field& w, const std::array<Field, 2>& velocity, const Basin& basin,
                                  const ShallowWater::Setup& setup) {
   std::vector<GridSide> sides = sides_of(w.grid());
-  std::erase_if(sides, [&](const GridSide& side) { return side.of(setup).wall; });
+  std::erase_if(sides, [&](const GridSide& side) {
+    const ShallowWater::Edge& kind = side.of(setup);
+    return kind.wall || kind.level || kind.discharge;
+  });
   if (sides.empty()) return {};
   const Start start(w, basin, sides);
   std::vector<OpenSide> open;

@@ -3,7 +3,7 @@
 // What lies beyond the open sides in the nonlinear equations.
 
 #include "models/shallow_water/finite_volume.hpp"
-#include "models/shallow_water/sides.hpp"
+#include "models/shallow_water/surroundings.hpp"
 
 namespace shoal::models {
 
@@ -18,7 +18,12 @@ struct OpenSide {
   [[nodiscard]] OpenSea sea(const Basin& basin) const;
 };
 
-/// From the water at the start.
+/// Beyond a side whose surface is held at `level`, above sea level.
+OpenSea held_sea(const GridSide& at, const Expr& level, const Water& water, const Basin& basin);
+/// Beyond a side of a nest.
+OpenSea parents_sea(const GridSide& at, const Outside& outside, const Basin& basin);
+
+/// Those with no level or discharge, from the water at the start.
 std::vector<OpenSide> open_sides(const Field& w, const std::array<Field, 2>& velocity, const Basin& basin,
                                  const ShallowWater::Setup& setup);
 

@@ -1,10 +1,12 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <shoal/shallow_water.hpp>
 
 #include "grid/slabs.hpp"
 #include "models/run/ranks.hpp"
-#include "models/shallow_water/solver.hpp"
+#include "models/shallow_water/nested_grids.hpp"
 #include "support/fail.hpp"
 
 namespace shoal {
@@ -18,27 +20,6 @@ void check_cells(const Grid& grid, const ShallowWater::Cells& values, const char
   const double largest = grid.precision() == DType::float32 ? std::numeric_limits<float>::max() : models::never;
   const auto bad = std::ranges::find_if(values, [&](double value) { return !(std::abs(value) < largest); });
   if (bad != values.end()) fail("{} is {} in cell {}, but must be finite", name, *bad, bad - values.begin());
-}
-
-void check(const Grid& grid, const ShallowWater::Setup& setup) {
-  if (grid.axes()[0] != Axis::x || grid.axes().back() == Axis::z || grid[Axis::x].is_stretched() ||
-      grid[Axis::y].is_stretched()) {
-    fail("shallow water needs a grid of even cells along x, or x and y, with a flat z");
-  }
-  if (setup.bathymetry.empty()) fail("shallow water needs a bathymetry");
-  check_cells(grid, setup.bathymetry, "bathymetry");
-  check_cells(grid, setup.elevation, "elevation");
-  check_cells(grid, setup.u, "u");
-  check_cells(grid, setup.v, "v");
-  check_cells(grid, setup.manning, "manning");
-  if (std::ranges::any_of(setup.manning, [](double n) { return n < 0; })) fail("manning can't be negative");
-  if (!std::isfinite(setup.sea_level) || !(setup.arrival_threshold >= 0)) {
-    fail("sea_level must be finite, and arrival_threshold can't be negative");
-  }
-  if (!(setup.gravity > 0 && setup.dry_depth > 0 && setup.cfl > 0 && setup.max_dt > 0 && setup.dt >= 0)) {
-    fail("gravity, dry_depth, cfl and max_dt must be above zero, and dt can't be negative");
-  }
-  if (setup.cfl > 1) fail("cfl = {:g} is unstable: it is a share of the longest stable step, so at most 1", setup.cfl);
 }
 
 /// A step must also resolve the turning of the flow. The nonlinear scheme gains energy where it does not.
@@ -65,33 +46,63 @@ bool is_height(ShallowWater::Quantity quantity) {
   return quantity == elevation || quantity == bathymetry || quantity == max_elevation || quantity == runup;
 }
 
+/// What the names of a grid's parts start with in a checkpoint.
+std::string prefix_of(std::size_t grid) { return grid == 0 ? "" : fmt::format("grid {} ", grid); }
+
 }  // namespace
 
+void models::check_setup(const Grid& grid, const ShallowWater::Setup& setup) {
+  if (grid.axes()[0] != Axis::x || grid.axes().back() == Axis::z || grid[Axis::x].is_stretched() ||
+      grid[Axis::y].is_stretched()) {
+    fail("shallow water needs a grid of even cells along x, or x and y, with a flat z");
+  }
+  if (setup.bathymetry.empty()) fail("shallow water needs a bathymetry");
+  check_cells(grid, setup.bathymetry, "bathymetry");
+  check_cells(grid, setup.elevation, "elevation");
+  check_cells(grid, setup.u, "u");
+  check_cells(grid, setup.v, "v");
+  check_cells(grid, setup.manning, "manning");
+  if (std::ranges::any_of(setup.manning, [](double n) { return n < 0; })) fail("manning can't be negative");
+  if (!std::isfinite(setup.sea_level) || !(setup.arrival_threshold >= 0)) {
+    fail("sea_level must be finite, and arrival_threshold can't be negative");
+  }
+  if (!(setup.gravity > 0 && setup.dry_depth > 0 && setup.cfl > 0 && setup.max_dt > 0 && setup.dt >= 0)) {
+    fail("gravity, dry_depth, cfl and max_dt must be above zero, and dt can't be negative");
+  }
+  if (setup.cfl > 1) fail("cfl = {:g} is unstable: it is a share of the longest stable step, so at most 1", setup.cfl);
+}
+
 ShallowWater::ShallowWater(const Grid& grid, Setup setup, const Options& options) {
-  check(grid, setup);
+  models::check_setup(grid, setup);
   models::settle_sides(grid, setup);
   limit_rotation(grid, setup);
-  solver_ = setup.equations == Equations::linear ? models::make_linear_solver(grid, setup, options)
-                                                 : models::make_nonlinear_solver(grid, setup, options);
-  solver_->refresh();
+  grids_ = lay_out(grid, setup);
+  if (setup.dispersion && std::ranges::count(grids_, Equations::linear, &NestedGrid::equations) == 0)
+    fail("only the linear equations have dispersion; choose those, with nonlinear nests at the shore");
+  if (grids_.size() > 1) {
+    nests_ = std::make_unique<detail::NestedGrids>(grids_, setup, options);
+    return;
+  }
+  if (setup.dry_unconnected) models::SeaMask(grid, setup).dry_the_rest(setup);
+  solver_ = models::make_solver(grid, setup, options, {.is_measured = models::has_sources(setup)});
 }
 
 ShallowWater::ShallowWater(ShallowWater&&) noexcept = default;
 ShallowWater& ShallowWater::operator=(ShallowWater&&) noexcept = default;
 ShallowWater::~ShallowWater() = default;
 
+models::Solver& ShallowWater::solver(std::size_t grid) const {
+  if (grid >= grids_.size()) fail("the model has {} grids, so none of number {}", grids_.size(), grid);
+  return nests_ ? nests_->solver(grid) : *solver_;
+}
+
 ShallowWater::Readings ShallowWater::advance(double until, std::int64_t max_steps) {
   if (!std::isfinite(until)) fail("advance() needs a finite time, but got {}", until);
+  if (nests_) return nests_->advance(until, max_steps);
   Readings readings;
-  models::Solver::Clock& clock = solver_->clock;
-  while (clock.time < until && max_steps > 0) {
-    const double start = clock.time;
-    solver_->step.set_steps_run(0);
-    const std::vector<double> times = solver_->run_batch(until, std::min(max_steps, models::batch_steps));
-    clock.time = times.back();
-    clock.steps += std::ssize(times);
+  while (time() < until && max_steps > 0) {
+    const std::vector<double> times = solver_->take_batch(until, max_steps);
     max_steps -= std::ssize(times);
-    solver_->check_finite(start);
     readings.times.insert(readings.times.end(), times.begin(), times.end());
     solver_->gauges.collect(times.size(), readings.heights);
   }
@@ -99,49 +110,93 @@ ShallowWater::Readings ShallowWater::advance(double until, std::int64_t max_step
 }
 
 void ShallowWater::move_bed(const Cells& rise, bool partial) {
-  check_cells(solver_->grid, rise, "the rise of the bed");
-  const auto cut = partial || is_even(solver_->grid.device(), rise) ? std::nullopt : solver_->sea_edges.cut(rise);
-  if (cut) {
-    fail(
-        "the grid cuts through the rise of the bed, which {}, so part of the wave would be missing; widen the grid, "
-        "or make that side a wall, or say that the rise is partial",
-        *cut);
-  }
-  GridArray heights(solver_->grid, centers, "rise");
-  models::set_cells(heights, rise);
-  solver_->move_bed(heights);
-  solver_->refresh();
+  move_beds([&](std::size_t grid) { return nests_ ? nests_->spread(rise, grid) : rise; }, partial);
 }
 
-double ShallowWater::time() const { return solver_->clock.time; }
-double ShallowWater::dt() const { return solver_->clock.dt; }
-std::int64_t ShallowWater::steps() const { return solver_->clock.steps; }
-ShallowWater::Readings ShallowWater::gauges() const { return {{time()}, solver_->gauges.now(solver_->w.values())}; }
+void ShallowWater::move_beds(const std::function<Cells(std::size_t)>& rise_on, bool partial) {
+  const auto move = [&](models::Solver& own, std::size_t grid) {
+    const Cells rise = rise_on(grid);
+    check_cells(own.grid, rise, "the rise of the bed");
+    const auto cut = partial || grid > 0 || is_even(own.grid.device(), rise) ? std::nullopt : own.sea_edges.cut(rise);
+    if (cut) {
+      fail(
+          "the grid cuts through the rise of the bed, which {}, so part of the wave would be missing; widen the grid, "
+          "or make that side a wall, or say that the rise is partial",
+          *cut);
+    }
+    GridArray heights(own.grid, centers, "rise");
+    models::set_cells(heights, rise);
+    own.move_bed(heights);
+    own.refresh();
+  };
+  nests_ ? nests_->move_beds(move) : move(*solver_, 0);
+}
+
+double ShallowWater::time() const { return solver(0).clock.time; }
+double ShallowWater::dt() const { return solver(0).clock.dt; }
+std::int64_t ShallowWater::steps() const { return solver(0).clock.steps; }
+
+std::vector<std::int64_t> ShallowWater::grid_steps() const {
+  std::vector<std::int64_t> steps;
+  for (std::size_t grid = 0; grid < grids_.size(); ++grid) steps.push_back(solver(grid).clock.steps);
+  return steps;
+}
+
+ShallowWater::Readings ShallowWater::gauges() const {
+  return {{time()}, nests_ ? nests_->gauges() : solver_->gauges.now(solver_->w.values())};
+}
+
+ShallowWater::Budget ShallowWater::budget() const {
+  Budget total{.now = nests_ ? nests_->unclaimed_volume() : 0};
+  for (std::size_t grid = 0; grid < grids_.size(); ++grid) {
+    const models::Solver& own = solver(grid);
+    total.start += own.first_volume.item();
+    total.now += own.budget.volume(own.exact_depths()).item();
+    total.in += own.budget.came_in() + (own.rain ? own.budget.volume(own.caught(own.rain->total())).item() : 0);
+    total.out += own.budget.went_out();
+  }
+  if (solver(0).budget.has_outlet() && !solver(0).budget.counts()) {
+    total.in = std::max(total.now - total.start, 0.0);
+    total.out = std::max(total.start - total.now, 0.0);
+  }
+  return total;
+}
 
 template <std::floating_point T>
-Array<T> ShallowWater::to_array(Quantity quantity) const {
-  const Expr values = solver_->quantity(quantity);
-  auto array = zeros<T>(values.shape(), solver_->grid.device());
-  const Expr result = cast<T>(values) + (is_height(quantity) ? solver_->sea_level : 0);
+Array<T> ShallowWater::to_array(Quantity quantity, std::size_t grid) const {
+  models::Solver& own = solver(grid);
+  const Expr values = own.quantity(quantity);
+  auto array = zeros<T>(values.shape(), own.grid.device());
+  const Expr result = cast<T>(values) + (is_height(quantity) ? own.sea_level : 0);
   array = where(isnan(result), models::missing, result);  // Arithmetic gives each device's own bits of NaN.
   return array;
 }
-template Array<float> ShallowWater::to_array<float>(Quantity) const;
-template Array<double> ShallowWater::to_array<double>(Quantity) const;
+template Array<float> ShallowWater::to_array<float>(Quantity, std::size_t) const;
+template Array<double> ShallowWater::to_array<double>(Quantity, std::size_t) const;
+
+void ShallowWater::for_each_part(const std::function<void(const std::string&, std::span<std::byte>)>& numbers,
+                                 const std::function<void(const std::string&, const View<Dynamic>&)>& arrays) const {
+  for (std::size_t grid = 0; grid < grids_.size(); ++grid) {
+    models::Solver& own = solver(grid);
+    const std::string prefix = prefix_of(grid);
+    numbers(prefix + "clock", std::as_writable_bytes(std::span(&own.clock, 1)));
+    for (const auto& [name, field] : own.state()) arrays(prefix + name, field->view());
+    for (const auto& [name, total] : own.totals()) arrays(prefix + name, total);
+  }
+  if (nests_) nests_->for_each_part(numbers, arrays);
+}
 
 void ShallowWater::save(const std::function<void(const std::string&, std::span<const std::byte>)>& write) const {
-  write("clock", std::as_bytes(std::span(&solver_->clock, 1)));
-  for (const auto& [name, field] : solver_->state()) detail::save_slabs(name, field->view(), write);
+  for_each_part(write, [&](const std::string& name, const auto& array) { detail::save_slabs(name, array, write); });
 }
 
 void ShallowWater::restore(const std::function<void(const std::string&, std::span<std::byte>)>& read) {
-  read("clock", std::as_writable_bytes(std::span(&solver_->clock, 1)));
-  for (const auto& [name, field] : solver_->state()) detail::restore_slabs(name, field->view(), read);
-  solver_->migrate();
-  solver_->refresh();
+  for_each_part(read, [&](const std::string& name, const auto& array) { detail::restore_slabs(name, array, read); });
+  if (!nests_) solver_->migrate();
+  for (std::size_t grid = 0; grid < grids_.size(); ++grid) solver(grid).refresh();
 }
 
-void ShallowWater::prepare() { solver_->step.prepare(models::batch_steps); }
-const Program& ShallowWater::step() const { return solver_->step; }
+void ShallowWater::prepare() { nests_ ? nests_->prepare() : solver_->step.prepare(models::batch_steps); }
+const Program& ShallowWater::step() const { return nests_ ? nests_->step() : solver_->step; }
 
 }  // namespace shoal

@@ -13,7 +13,26 @@ namespace {
 using Setup = ShallowWater::Setup;
 
 bool has_wave(const Setup& setup, Axis axis) {
-  return GridSide{axis, Side::lower}.of(setup).wave || GridSide{axis, Side::upper}.of(setup).wave;
+  return std::ranges::any_of(both_sides, [&](Side side) {
+    const ShallowWater::Edge& edge = GridSide{axis, side}.of(setup);
+    return edge.wave || edge.level;
+  });
+}
+
+void check_forcing(const Grid& grid, const GridSide& at, const ShallowWater::Edge& edge) {
+  if (!is_forced(edge)) return;
+  const char* what = edge.wave ? "a wave" : edge.level ? "a tide" : "a river";
+  if (edge.wall || grid[at.axis].topology() != Topology::bounded) {
+    fail("{} comes in only through an open side of a bounded axis, and the {} side {}", what, at.name(),
+         edge.wall ? "is a wall" : "is on an axis that is periodic or flat");
+  }
+  if ((edge.wave && edge.level) || (edge.discharge && (edge.wave || edge.level)))
+    fail("the {} side takes only one of a wave, a level and a discharge", at.name());
+  if (const auto [lower, upper] = span_on(grid, at, edge); edge.discharge && !(lower < upper)) {
+    const GridAxis& along = grid[at.along()];
+    fail("the discharge's span, {:g} to {:g}, is no part of the {} side, which runs from {:g} to {:g}", edge.span[0],
+         edge.span[1], at.name(), along.face(0), along.face(along.cells()));
+  }
 }
 
 /// Nothing lies beyond a pole. Were it open, a flow would arise there that carries no water, but turns what does.
@@ -25,28 +44,16 @@ void close_poles(const Grid& grid, Setup& setup) {
   setup.north.wall |= latitudes.face(latitudes.cells()) >= pole;
 }
 
-/// Reads Cells by their row and column in the grid.
-auto reader_of(const Grid& grid, const ShallowWater::Cells& values, double otherwise = 0) {
-  const CellBlock given = std::ssize(values) == grid.shape().count() ? all_cells(grid) : own_cells(grid);
-  return [&values, given, otherwise](std::int64_t row, std::int64_t column) {
-    return values.empty() ? otherwise : values[values.size() > 1 ? given.index(row, column) : 0];
-  };
-}
-
-/// The outermost row or column.
-CellBlock cells_at(const Grid& grid, const GridSide& at) {
-  CellBlock cells = all_cells(grid);
-  auto [first, end] = at.axis == Axis::x ? std::tie(cells.west, cells.east) : std::tie(cells.south, cells.north);
-  first = at.side == Side::lower ? 0 : end - 1;
-  end = first + 1;
-  return cells;
-}
-
 }  // namespace
 
 const char* GridSide::name() const {
   constexpr const char* names[2][2] = {{"west", "east"}, {"south", "north"}};
   return names[index_of(axis)][index_of(side)];
+}
+
+bool has_sources(const Setup& setup) {
+  const std::array edges = {&setup.west, &setup.east, &setup.south, &setup.north};
+  return setup.rain || std::ranges::any_of(edges, [](const auto* edge) { return edge->level || edge->discharge; });
 }
 
 std::vector<GridSide> sides_of(const Grid& grid) {
@@ -60,7 +67,7 @@ std::vector<GridSide> sides_of(const Grid& grid) {
 
 bool guides_a_wave(const Setup& setup, const GridSide& side) {
   const ShallowWater::Edge& edge = side.of(setup);
-  return !edge.wall && !edge.open && !edge.wave && has_wave(setup, side.axis == Axis::x ? Axis::y : Axis::x);
+  return !edge.wall && !edge.open && !is_forced(edge) && has_wave(setup, side.along());
 }
 
 void settle_sides(const Grid& grid, Setup& setup) {
@@ -69,13 +76,7 @@ void settle_sides(const Grid& grid, Setup& setup) {
   }
   close_poles(grid, setup);
   for (const Axis axis : {Axis::x, Axis::y}) {
-    for (const Side side : both_sides) {
-      const GridSide at{axis, side};
-      const ShallowWater::Edge& edge = at.of(setup);
-      if (!edge.wave || (!edge.wall && grid[axis].topology() == Topology::bounded)) continue;
-      fail("a wave comes in only through an open side of a bounded axis, and the {} side {}", at.name(),
-           edge.wall ? "is a wall" : "is on an axis that is periodic or flat");
-    }
+    for (const Side side : both_sides) check_forcing(grid, {axis, side}, GridSide{axis, side}.of(setup));
   }
   for (const GridSide& side : sides_of(grid)) {
     if (!guides_a_wave(setup, side)) continue;
@@ -89,7 +90,7 @@ void settle_sides(const Grid& grid, Setup& setup) {
 
 SeaEdges::SeaEdges(const Grid& grid, const Setup& setup)
     : grid_(grid), negligible_(setup.dry_depth), sides_(sides_of(grid)) {
-  std::erase_if(sides_, [&](const GridSide& side) { return side.of(setup).wall || side.of(setup).wave; });
+  std::erase_if(sides_, [&](const GridSide& side) { return side.of(setup).wall || is_forced(side.of(setup)); });
   if (sides_.empty()) return;
   const auto bed = reader_of(grid, setup.bathymetry), surface = reader_of(grid, setup.elevation, setup.sea_level);
   const CellBlock mine = own_cells(grid);

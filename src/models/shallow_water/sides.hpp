@@ -14,6 +14,11 @@ struct GridSide {
 
   /// "west"
   [[nodiscard]] const char* name() const;
+  /// The axis that it runs along.
+  [[nodiscard]] Axis along() const { return axis == Axis::x ? Axis::y : Axis::x; }
+  /// What goes along `axis` as it goes into the grid, and the other way round.
+  [[nodiscard]] Expr inwards(const Expr& amount) const { return side == Side::lower ? amount : -amount; }
+  friend bool operator==(const GridSide&, const GridSide&) = default;
   template <class Setup>
   [[nodiscard]] auto& of(Setup& setup) const {
     if (axis == Axis::x) return side == Side::lower ? setup.west : setup.east;
@@ -21,9 +26,14 @@ struct GridSide {
   }
 };
 
+/// Whether a side has a wave, a level or a discharge.
+inline bool is_forced(const ShallowWater::Edge& edge) { return edge.wave || edge.level || edge.discharge; }
+/// Whether there is a tide, a river or rain.
+bool has_sources(const ShallowWater::Setup& setup);
+
 /// Those of the bounded axes.
 std::vector<GridSide> sides_of(const Grid& grid);
-/// Whether this side is left to its default, and so becomes a wall because an incoming wave runs along it.
+/// Whether this side is left to its default, and so becomes a wall because an incoming wave or tide runs along it.
 bool guides_a_wave(const ShallowWater::Setup& setup, const GridSide& side);
 /// Makes walls of the sides that must be, and refuses those that contradict themselves.
 void settle_sides(const Grid& grid, ShallowWater::Setup& setup);

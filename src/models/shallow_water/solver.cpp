@@ -8,13 +8,35 @@
 
 namespace shoal {
 
-detail::ShallowWaterSolver::ShallowWaterSolver(const Grid& on, const Setup& setup)
+detail::ShallowWaterSolver::ShallowWaterSolver(const Grid& on, const Setup& setup, const models::Nesting& among)
     : grid(on),
       sea_level(setup.sea_level),
       sea_edges(on, setup),
       gauges(on, setup),
       arrivals(on, setup.arrival_threshold),
-      w(on, centers, "surface") {}
+      w(on, centers, "surface"),
+      nesting(among),
+      budget(on, setup, among.covered, among.is_measured),
+      first_volume(zeros<double>({}, on.device()).named("first_volume")) {
+  if (setup.rain) rain.emplace(on, setup.rain);
+}
+
+std::vector<double> detail::ShallowWaterSolver::take_batch(double until, std::int64_t most) {
+  const double start = clock.time;
+  step.set_steps_run(0);
+  std::vector<double> times = run_batch(until, std::min(most, models::batch_steps));
+  clock.time = times.back();
+  clock.steps += std::ssize(times);
+  check_finite(start);
+  return times;
+}
+
+std::vector<std::pair<std::string, View<Dynamic>>> detail::ShallowWaterSolver::totals() const {
+  std::vector<std::pair<std::string, View<Dynamic>>> parts;
+  if (budget.counts()) parts.emplace_back("through_sides", budget.state());
+  if (rain) parts.emplace_back("rain", rain->total());
+  return parts;
+}
 
 GridArray detail::ShallowWaterSolver::take(Cells& values, const std::string& name, double datum) const {
   GridArray array(grid, centers, name);
@@ -33,6 +55,8 @@ void detail::ShallowWaterSolver::check_finite(double since) const {
 namespace models {
 
 CellBlock all_cells(const Grid& grid) { return {.north = grid[Axis::y].cells(), .east = grid[Axis::x].cells()}; }
+
+CellBlock cells_at(const Grid& grid, const GridSide& side) { return Perimeter(grid, all_cells(grid), {}).inside(side); }
 
 CellBlock own_cells(const Grid& grid) {
   const Shape shape = grid.shape();
@@ -57,6 +81,27 @@ double cell_size(const Grid& grid, Axis axis, std::int64_t row) {
   if (radius == 0) return width;
   return width * radians_per_degree * radius *
          (axis == Axis::x ? std::cos(grid[Axis::y].center(row) * radians_per_degree) : 1);
+}
+
+double cell_area(const Grid& grid, std::int64_t row) {
+  return cell_size(grid, Axis::x, row) * face_length(grid, Axis::x, row);
+}
+
+double face_length(const Grid& grid, Axis axis, std::int64_t row) {
+  if (axis == Axis::x) return grid[Axis::y].topology() == Topology::flat ? 1 : cell_size(grid, Axis::y, row);
+  const double radius = grid.geometry().radius, width = grid[Axis::x].width(0);
+  return radius == 0 ? width
+                     : width * radians_per_degree * radius * std::cos(grid[Axis::y].face(row) * radians_per_degree);
+}
+
+std::unique_ptr<Solver> make_solver(const Grid& grid, ShallowWater::Setup& setup, const Options& options,
+                                    const Nesting& nesting) {
+  auto solver = setup.equations == ShallowWater::Equations::linear
+                    ? make_linear_solver(grid, setup, options, nesting)
+                    : make_nonlinear_solver(grid, setup, options, nesting);
+  solver->refresh();
+  solver->first_volume = solver->budget.volume(solver->exact_depths());
+  return solver;
 }
 
 void check_step(double dt, double longest, const char* reason) {
