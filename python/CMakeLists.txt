@@ -6,8 +6,8 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(shoal_python STABLE_ABI NB_SUPPRESS_WARNINGS native/module.cpp native/errors.cpp native/gil.cpp
                     native/devices.cpp native/arrays.cpp native/programs.cpp native/dlpack.cpp
-                    native/queue/functions.cpp native/queue/marked.cpp native/queue/numpy_values.cpp
-                    native/queue/operators.cpp native/queue/subscripts.cpp)
+                    native/queue/fourier.cpp native/queue/functions.cpp native/queue/marked.cpp
+                    native/queue/numpy_values.cpp native/queue/operators.cpp native/queue/subscripts.cpp)
 # The project's warnings are not for nanobind's own sources.
 get_target_property(nanobind_library shoal_python LINK_LIBRARIES)
 target_compile_options(${nanobind_library} PRIVATE -w)
@@ -34,8 +34,8 @@ if(SKBUILD)
   endif()
 else()
   # With these links, the package can be imported from the build folder.
-  file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/shoal shoal/*.py)
-  file(MAKE_DIRECTORY ${package})
+  file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/shoal shoal/*.py)
+  file(MAKE_DIRECTORY ${package}/numpy)
   foreach(module ${modules})
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/shoal/${module} ${package}/${module} SYMBOLIC)
   endforeach()

@@ -18,6 +18,7 @@ _queue = _native.queue
 Marked: Any = _queue.Marked
 Scalar: Any = _queue.Scalar
 Ufunc: Any = _queue.Ufunc
+FourierPlans: Any = _queue.FourierPlans
 UFUNCS: frozenset[str] = _queue.UFUNCS
 PROFILING: bool = _queue.PROFILING
 

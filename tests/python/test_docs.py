@@ -9,17 +9,18 @@ import pytest
 import shoal
 
 
+@pytest.mark.parametrize("page", ["python.md", "numpy.md"])
 def test_the_manuals_code(
-    root: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
+    page: str, root: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
 ) -> None:
     shutil.copytree(root / "examples/chile2010", tmp_path / "examples/chile2010")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SHOAL_DEVICE", "cpu")
-    blocks = re.findall(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", (root / "docs/python.md").read_text(), re.S)
+    blocks = re.findall(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", (root / "docs" / page).read_text(), re.S)
     assert blocks
     names: dict[str, object] = {}
     for code, printed in blocks:
-        exec(compile(code, "python.md", "exec"), names)
+        exec(compile(code, page, "exec"), names)
         output = capsys.readouterr().out
         assert output == printed or not printed
 

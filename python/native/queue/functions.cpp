@@ -194,6 +194,7 @@ void bind_queue(nb::module_& parent) {
   import_numpy();
   bind_marked(module);
   bind_ufuncs(module);
+  bind_fourier(module);
   module.def("apply", apply_named, "name"_a, "operands"_a, "out"_a = nb::none());
   module.def("empty", empty, Locked());
   module.def("astype", astype, Locked());

@@ -105,6 +105,9 @@ Py_ssize_t length(PyObject* self) {
   return -1;
 }
 
+// Only with this does C code take it for a sequence, as NumPy's does a shape.
+PyObject* item_at(PyObject* self, Py_ssize_t position) { return get_item(self, nb::int_(position).ptr()); }
+
 PyObject* copy(PyObject* self, PyObject* arguments, PyObject* keywords) {
   return slot_of([&] {
     if (PyTuple_Size(arguments) > 0 || (keywords != nullptr && PyDict_Size(keywords) > 0))
@@ -241,6 +244,7 @@ void bind_marked(nb::module_& module) {
                 slot(Py_mp_ass_subscript, set_item), slot(Py_mp_length, length), slot(Py_nb_bool, truth),
                 slot(Py_nb_float, as_float), slot(Py_nb_int, as_int), slot(Py_nb_index, as_index),
                 slot(Py_bf_getbuffer, export_memory), slot(Py_bf_releasebuffer, end_export)});
+  slots.insert(slots.end(), {slot(Py_sq_length, length), slot(Py_sq_item, item_at)});
   marked_type = make_type("shoal._queue.Marked", slots, nullptr);
 
   // So isinstance() takes it for the scalar that it stands for.

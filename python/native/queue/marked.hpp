@@ -80,6 +80,7 @@ int set_item(PyObject* self, PyObject* key, PyObject* value);
 
 // marked.cpp
 
+void bind_fourier(nb::module_& module);
 void bind_marked(nb::module_& module);
 /// What the package does for an operator that is declined.
 template <class... Operands>

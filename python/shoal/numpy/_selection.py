@@ -1,0 +1,127 @@
+"""What a mask selects. Its length depends on the data, so it is kept on the whole grid for as long as possible.
+
+Then `u[wet] += dt * f[wet]` is `u[...] = where(wet, u + dt * f, u)`, which waits for nothing and is a stencil.
+"""
+
+from __future__ import annotations
+
+import collections
+import weakref
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy
+
+from .. import _queue as q
+from ._kinds import Deferred, DType, Shape, copied_in, host_view, need, require
+from ._views import permuted, reshape
+
+_MOST_REMEMBERED = 32
+# A selection holds a whole grid, so one that outlives this many others is settled.
+_MOST_UNSETTLED = 32
+
+_remembered: collections.OrderedDict[Hashable, Any] = collections.OrderedDict()
+_recent: collections.deque[weakref.ref[Selection]] = collections.deque()
+
+
+def state_of(a: Any) -> Hashable | None:
+    """Equal for two arrays only if their elements are. None if that can't be told."""
+    stamp = a._stamp if isinstance(a, q.Marked) else None
+    return None if stamp is None else (stamp, a._offset, a.shape, a._steps)
+
+
+def remembered(key: tuple[Hashable, ...], compute: Callable[[], Any]) -> Any:
+    """So that masks and indices which do not change are read only once. A key with None in it matches nothing."""
+    if None in key or q.is_recording():
+        return compute()
+    value = _remembered.pop(key, None)
+    _remembered[key] = value = compute() if value is None else value
+    while len(_remembered) > _MOST_REMEMBERED:
+        _remembered.popitem(last=False)
+    return value
+
+
+class Mask:
+    """A mask as it was when it was used."""
+
+    __slots__ = ("_positions", "state", "values")
+
+    def __init__(self, values: Any) -> None:
+        self.values, self.state = q.Marked.copy(values), state_of(values)
+        self._positions = None
+
+    def equals(self, other: Mask) -> bool:
+        if self is other or (self.state is not None and self.state == other.state):
+            return True
+        return self.values.shape == other.values.shape and not q.reduce("sum", self.values != other.values, None)
+
+    def positions(self) -> Any:
+        """In row-major order."""
+        if self._positions is None:
+            self._positions = remembered(
+                ("true", self.state), lambda: copied_in(numpy.flatnonzero(host_view(self.values)))
+            )
+        return self._positions
+
+
+class Selection(Deferred):
+    """The elements of `_whole` where the mask is true. The mask covers the axes from `_axis` on."""
+
+    __slots__ = ("_array", "_axis", "_mask", "_whole", "dtype")
+    _array: Any
+
+    def __init__(self, whole: Any, mask: Mask, axis: int) -> None:
+        self._whole, self._mask, self._axis, self._array = whole, mask, axis, None
+        self.dtype: DType = whole.dtype
+        _recent.append(weakref.ref(self))
+        if len(_recent) > _MOST_UNSETTLED and (oldest := _recent.popleft()()) is not None and not q.is_recording():
+            oldest._settled()
+
+    @property
+    def shape(self) -> Shape:
+        return self._settled().shape
+
+    @property
+    def ndim(self) -> int:
+        return self._array.ndim if self._whole is None else self._whole.ndim - self._mask.values.ndim + 1
+
+    def _settled(self) -> Any:
+        whole, mask, axis = self._whole, self._mask, self._axis
+        if whole is not None:
+            end = axis + mask.values.ndim
+            rows = permuted(whole, [*range(axis, end), *range(axis), *range(end, whole.ndim)])
+            taken = need(q.take(reshape(rows, (mask.values.size, *rows.shape[end - axis :])), mask.positions()))
+            self._array = permuted(taken, [*range(1, axis + 1), 0, *range(axis + 1, taken.ndim)]) if axis else taken
+            self._whole = self._mask = None  # type: ignore[assignment]
+        return self._array
+
+    def _spread_mask(self) -> Any:
+        """The mask, to broadcast against the whole."""
+        return self._mask.values[(..., *(None,) * (self._whole.ndim - self._axis - self._mask.values.ndim))]
+
+    def _like(self, whole: Any) -> Selection:
+        require(isinstance(whole, q.Marked))
+        return Selection(whole, self._mask, self._axis)
+
+    def _fits(self, shape: Shape, mask: Mask, axis: int) -> bool:
+        return self._whole.shape == shape and self._axis == axis and self._mask.equals(mask)
+
+
+def is_unsettled(x: Any) -> bool:
+    return type(x) is Selection and x._whole is not None
+
+
+def on_whole(operands: Any) -> tuple[Selection, list[Any]] | None:
+    """The operands on the whole grid, if all are numbers or alike selections, and the first of the latter."""
+    first = next(filter(is_unsettled, operands), None)
+    if first is None:
+        return None
+    wholes = []
+    for x in operands:
+        if is_unsettled(x) and x._fits(first._whole.shape, first._mask, first._axis):
+            wholes.append(x._whole)
+        elif isinstance(x, (q.Scalar, int, float, numpy.integer, numpy.floating, numpy.bool)):
+            wholes.append(x)
+        else:
+            return None
+    return first, wholes
