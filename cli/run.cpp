@@ -81,7 +81,8 @@ void print_summary(const models::RunSummary& run, const Device& device) {
              run.setup_seconds, run.compile_seconds, run.step_seconds,
              run.steps > 0 ? updates / run.step_seconds / 1e9 : 0, run.write_seconds);
   for (const auto& [name, value] : run.findings) fmt::print("{}: {}\n", name, value);
-  fmt::print("Picture: {}\nReport: {}\n", run.picture.string(), run.report.string());
+  fmt::print("Picture: {}\n", run.picture.string());
+  if (!run.report.empty()) fmt::print("Report: {}\n", run.report.string());
 }
 
 }  // namespace

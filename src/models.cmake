@@ -33,7 +33,9 @@ if(SHOAL_GDAL AND GDAL_FOUND)
   # GDAL is loaded at run time, by the name that stays the same across its patch releases.
   file(REAL_PATH ${GDAL_LIBRARY} gdal_file)
   string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" gdal_file ${gdal_file})
-  target_sources(shoal_models PRIVATE io/raster/gdal/crs.cpp io/raster/gdal/library.cpp io/raster/gdal/raster.cpp)
+  file(GLOB gdal_sources CONFIGURE_DEPENDS io/raster/gdal/*.cpp)
+  list(FILTER gdal_sources EXCLUDE REGEX "/absent.cpp$")
+  target_sources(shoal_models PRIVATE ${gdal_sources})
   target_include_directories(shoal_models SYSTEM PRIVATE ${GDAL_INCLUDE_DIRS})
   set_source_files_properties(io/raster/gdal/library.cpp
                               PROPERTIES COMPILE_DEFINITIONS SHOAL_GDAL_LIBRARY="${gdal_file}")

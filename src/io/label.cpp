@@ -44,6 +44,17 @@ Label parse_label(std::string_view name, Measure measure) {
     const std::string_view inside = name.substr(open + opening.size());
     return {spaced_words(name.substr(0, open)), std::string(trim(inside.substr(0, inside.find(closing))))};
   }
+  // A rate, as in "rain_mm/h" or "rain_mm_per_h", is several words.
+  if (measure == Measure::speed || measure == Measure::discharge) {
+    std::string words = spaced_words(name);
+    if (const std::size_t per = words.rfind(" per "); per != std::string::npos) words.erase(per, 4);
+    if (const std::size_t last = words.rfind(' '); last != std::string::npos) {
+      words[last] = '/';
+      const std::size_t unit = words.rfind(' ') + 1;
+      if (unit_factor(words.substr(unit), measure))
+        return {std::string(trim(words.substr(0, unit))), words.substr(unit)};
+    }
+  }
   Label label{spaced_words(name), ""};
   const std::size_t space = label.key.rfind(' ');
   if (space == std::string::npos || !unit_factor(label.key.substr(space + 1), measure)) {
@@ -70,7 +81,7 @@ std::optional<double> stated_unit_factor(std::string_view unit, Measure measure)
 }
 
 bool is_unit(std::string_view word) {
-  const auto measures = {Measure::length, Measure::time, Measure::angle, Measure::speed};
+  const auto measures = {Measure::length, Measure::time, Measure::angle, Measure::speed, Measure::discharge};
   return std::ranges::any_of(measures, [&](Measure measure) { return unit_factor(word, measure).has_value(); });
 }
 

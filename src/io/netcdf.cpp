@@ -78,6 +78,11 @@ std::unique_lock<std::recursive_mutex> lock_netcdf() {
   return lock;
 }
 
+bool is_netcdf(std::string_view start) {
+  return start.starts_with("CDF\1") || start.starts_with("CDF\2") || start.starts_with("CDF\5") ||
+         start.starts_with("\x89HDF");
+}
+
 std::string local_name(const std::filesystem::path& file) {
   std::error_code error;
   const std::filesystem::path resolved = std::filesystem::weakly_canonical(std::filesystem::absolute(file), error);

@@ -15,6 +15,9 @@ namespace shoal::io {
 /// The name under which netCDF-C takes `file` for a local file, and never for a URL.
 std::string local_name(const std::filesystem::path& file);
 
+/// Whether a file that starts so is in a classic format, or in HDF5.
+bool is_netcdf(std::string_view start);
+
 struct NetcdfVariable {
   int id = 0, type = 0;
   std::string name;

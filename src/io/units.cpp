@@ -42,6 +42,15 @@ constexpr Unit units[] = {
     {Measure::speed, 1e-2, "|cm/s|cm s-1|cm s**-1|cm s^-1|cm/sec|"},
     {Measure::speed, 1 / 3.6, "|km/h|km h-1|"},
     {Measure::speed, 1852.0 / 3600, "|kn|kt|knot|knots|"},
+    {Measure::speed, 1e-3, "|mm/s|mm s-1|kg m-2 s-1|"},
+    {Measure::speed, 1e-3 / 60, "|mm/min|mm min-1|"},
+    {Measure::speed, 1e-3 / 3600, "|mm/h|mm/hr|mm/hour|mm h-1|mm hr-1|"},
+    {Measure::speed, 1e-2 / 3600, "|cm/h|cm/hr|cm h-1|"},
+    {Measure::speed, 0.0254 / 3600, "|in/h|in/hr|inch/h|inches/hour|in h-1|"},
+    {Measure::speed, 1e-3 / 86400, "|mm/d|mm/day|mm d-1|mm day-1|"},
+    {Measure::discharge, 1, "|m3/s|m³/s|m^3/s|m3 s-1|m3s-1|m**3/s|m3/sec|m3s|cms|cumecs|"},
+    {Measure::discharge, 1e-3, "|l/s|l s-1|"},
+    {Measure::discharge, 0.3048 * 0.3048 * 0.3048, "|cfs|ft3/s|ft³/s|ft^3/s|ft3 s-1|cusecs|"},
 };
 
 }  // namespace
@@ -59,7 +68,8 @@ std::string_view unit_examples(Measure measure) {
     case Measure::length: return "m, km, cm, mm, ft or fathoms";
     case Measure::time: return "s, min, h or days";
     case Measure::angle: return "deg, arcmin, arcsec or rad";
-    case Measure::speed: return "m/s, cm/s, km/h or knots";
+    case Measure::speed: return "m/s, cm/s, km/h, knots, mm/h or mm/day";
+    case Measure::discharge: return "m3/s, l/s or cfs";
     case Measure::none: break;
   }
   return "no unit";

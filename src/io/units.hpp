@@ -5,8 +5,8 @@
 
 namespace shoal::io {
 
-/// What a number measures. The base units are metres, seconds, degrees and metres per second.
-enum class Measure { none, length, time, angle, speed };
+/// What a number measures. The base units are metres, seconds, degrees, and metres or cubic metres per second.
+enum class Measure { none, length, time, angle, speed, discharge };
 
 /// How many base units one `unit` is ("km" gives 1000, "arcmin" 1/60); nothing if it is no unit of that measure.
 std::optional<double> unit_factor(std::string_view unit, Measure measure);

@@ -15,13 +15,15 @@ add_link_options(-no-pie -Wl,--unresolved-symbols=ignore-in-object-files)
 include_directories(${root}/include ${root}/src)
 link_libraries(fmt::fmt)
 
-set(io_sources file label text units output/checkpoint raster/dtopo raster/keyed_grid raster/lattice raster/placement
-               raster/raster raster/sample raster/xyz table/records table/table table/table_layout table/water_levels)
+set(io_sources date file label text units output/checkpoint raster/dtopo raster/keyed_grid raster/lattice
+               raster/placement raster/raster raster/resample raster/sample raster/xyz source/ffm source/finite_fault
+               source/fsp source/param table/date_columns table/records table/table table/table_layout table/tide
+               table/water_levels ../solvers/dense)
 list(TRANSFORM io_sources REPLACE ".+" "${root}/src/io/\\0.cpp")
 add_library(parsers STATIC ${io_sources})
 target_link_libraries(parsers PUBLIC ZLIB::ZLIB)
 
-foreach(name grids tables checkpoint)
+foreach(name grids tables faults checkpoint)
   add_executable(fuzz_${name} ${name}.cpp)
   target_link_libraries(fuzz_${name} PRIVATE parsers)
 endforeach()

@@ -13,7 +13,10 @@ void fuzz(const std::string& bytes) {
   allow_refusal([&] { require(!parse_sites(bytes, {"gauges"}, geographic).empty()); });
   allow_refusal([&] { require(!parse_faults(bytes, {"faults"}, geographic).empty()); });
   allow_refusal([&] {
-    const Series series = parse_series(bytes, {.file = {"series"}, .column = geographic ? "" : "2", .hint = "a"});
+    SeriesSource source{.file = {"series"}, .column = geographic ? "" : "2", .hint = "a"};
+    if (bytes.size() % 3 != 0) source.start = 1299822384;
+    if (bytes.size() % 5 == 0) source.detide = true;
+    const Series series = parse_series(bytes, source);
     require(!series.times.empty() && series.times.size() == series.values.size());
     require(std::ranges::adjacent_find(series.times, std::greater_equal()) == series.times.end());
   });

@@ -177,19 +177,12 @@ TEST_F(Meanings, AProjectionThatStretchesTheGroundIsRefused) {
   EXPECT_REFUSAL(on_itself(path("a.nc")), "a metre of the grid would be 0.49");
 }
 
-TEST_F(Meanings, RastersThatAreMergedShareASystem) {
+TEST_F(Meanings, ASystemThatIsOnlySpelledOtherwiseMovesNothing) {
   SKIP_WITHOUT_GDAL();
   const RasterSource fine{ascii("fine", 0, 4e6, 10, utm(54))};
-  const Lattice cells = placed(fine.file);
-  EXPECT_REFUSAL(sample_all({fine, {ascii("next", 0, 4e6, 20, utm(55))}}, cells),
-                 "next.asc: it is in \"zone 55\", but");
-  const RasterSource same{ascii("same", 0, 4e6 / 0.3048, 100, utm(54, "other", R"("Foot",0.3048)"))};
-  EXPECT_THAT(sample_all({fine, same}, cells), testing::Each(-3));
-
-  const std::string tokyo = R"(GEOGCS["GCS_Tokyo",DATUM["D_Tokyo",SPHEROID["Bessel_1841",6377397.155,299.1528128]],)"
-                            R"(PRIMEM["Greenwich",0],UNIT["Degree",0.0174532925199433]])";
-  const RasterSource old{ascii("old", 140, 38, 1e-3, tokyo)};
-  EXPECT_REFUSAL(sample_all({old, {ascii("new", 140, 38, 2e-3, wgs84)}}, placed(old.file)), "old.asc is in \"Tokyo\"");
+  const RasterHeader same =
+      open_raster(ascii("same", 0, 4e6 / 0.3048, 100, utm(54, "other", R"("Foot",0.3048)")))->header();
+  EXPECT_FALSE(system_to_warp(same, "same", false, open_raster(fine.file)->header().crs));
 }
 
 }  // namespace

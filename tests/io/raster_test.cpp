@@ -100,7 +100,6 @@ TEST(Dtopo, ListedAndKeyedFormsAgree) {
     EXPECT_THAT(dtopo.times, ElementsAre(1, 6));
     EXPECT_THAT(dtopo.frames, ElementsAre(ElementsAre(0, 0, 0, 0), ElementsAre(1, 2, 3, 4)));
     EXPECT_THAT(sample_dtopo(dtopo, 1, {{0.5, 1.5, 2}, {0.5, 1, 1}}), ElementsAre(2.5, 0));
-    EXPECT_REFUSAL(sample_dtopo(dtopo, 1, {{50, 1, 2}, {0, 1, 2}}), "has no cell of the grid");
   }
   EXPECT_REFUSAL(parse_dtopo("0 0 0 1\n0 1 0 1\n1 0 0 1\n", {"d.tt"}), "time 1 has 1 points where the grid has 2");
   EXPECT_REFUSAL(parse_dtopo("0 0 1\n1 0 1\n", {"d.tt"}), "no dtopo file");
@@ -122,14 +121,30 @@ TEST(Dtopo, PositionsMayBeRoundedToFewDecimals) {
   }
 }
 
-TEST(Dtopo, MarksAndDegreesOnAPlaneAreRefused) {
+TEST(Dtopo, MarksAreRefused) {
   EXPECT_REFUSAL(parse_dtopo("0 0 0 1\n0 1 0 -9999\n", {"d.tt"}), "lacks 1 of its values");
-  EXPECT_REFUSAL(sample_dtopo(parse_dtopo("t,lon,lat,dz\n0,0,0,1\n0,1,0,1\n", {"d.tt"}), 0, {}), "the grid is a plane");
+}
+
+class Uplifts : public WithFolder {};
+
+TEST_F(Uplifts, MustLieOnTheGrid) {
+  const auto file = save("d.tt", "t,lon,lat,dz\n0,0,0,1\n0,1,0,1\n");
+  EXPECT_REFUSAL(read_dtopo({file}, {}, {}), "the grid is a plane");
+  EXPECT_REFUSAL(read_dtopo({file}, {{50, 1, 2}, {0, 1, 2}, true}, wgs84()), "has no cell of the grid");
+}
+
+TEST_F(Uplifts, AnyRasterHappensAtOnce) {
+  for (const char* text : {"ncols 2\nnrows 1\nxllcenter 0\nyllcenter 0\ncellsize 1\n150 -9999\n", "0 0 150\n1 0 0\n"}) {
+    const Dtopo dtopo = read_dtopo({.file = save("up.txt", text), .units = "cm"}, {}, {});
+    EXPECT_THAT(dtopo.times, ElementsAre(0));
+    EXPECT_THAT(dtopo.frames, ElementsAre(ElementsAre(1.5, 0)));
+  }
 }
 
 TEST(Dtopo, ChileAsGeoClawWroteIt) {
   SKIP_WITHOUT_DATA();
-  const Dtopo dtopo = read_dtopo(outside_data / "chile2010/dtopo_usgs100227.tt3");
+  const Dtopo dtopo =
+      read_dtopo({outside_data / "chile2010/dtopo_usgs100227.tt3"}, {{-72, 1, 1}, {-35, 1, 1}, true}, wgs84());
   EXPECT_NEAR(dtopo.lattice.x.last(), -67, 1e-9);
   EXPECT_NEAR(std::ranges::max(dtopo.frames.at(0)), 5.2317, 1e-4);
   EXPECT_NEAR(std::ranges::min(dtopo.frames.at(0)), -2.4457, 1e-4);

@@ -63,7 +63,7 @@ class TestNetcdf {
 
 inline std::vector<double> sample_all(const std::vector<RasterSource>& sources, const Lattice& cells,
                                       const SampleOptions& options = {}) {
-  GridCrs crs;
+  Crs crs;
   return sample_rasters(sources, cells, options, crs);
 }
 

@@ -45,7 +45,7 @@ TEST_F(Sampling, TheFinestWinsWhereItHasValues) {
   const RasterSource coarse{row("a.asc", 0, 4, "1 1 1")}, fine{row("b.asc", 2, 1, "5 -9999 7")};
   for (const auto& sources : {std::vector{coarse, fine}, std::vector{fine, coarse}}) {
     EXPECT_THAT(sample_all(sources, line(1, 1, 5)), ElementsAre(1, 5, 1, 7, 1));
-    EXPECT_EQ(finest_lattice(sources).x.step, 1);
+    EXPECT_EQ(finest_header(sources).lattice.x.step, 1);
   }
 }
 

@@ -112,7 +112,7 @@ TEST(Tables, FaultsTakeUnitsFromTheHeader) {
       "-72.5 -35 35 16 14 104 450 100 1500 8 Top Centre\n",
       {"f.txt"}, true);
   EXPECT_THAT(faults,
-              ElementsAre(FieldsAre(-72.5, -35, 35e3, 16, 14, 104, 15, 450e3, 100e3, 0, 8, "top center", 2, _)));
+              ElementsAre(FieldsAre(-72.5, -35, 35e3, 16, 14, 104, 15, 450e3, 100e3, 0, 8, "top center", 2, _, 40e9)));
   EXPECT_REFUSAL(parse_faults("lon,lat,depth\n1,2,3\n", {"f.csv"}, true), "needs a column \"strike\"");
 }
 
@@ -231,8 +231,9 @@ TEST(Series, PublishedRecords) {
   EXPECT_THAT(peak(read_series({{outside_data / "chile2010/geoclaw_gauge32412.txt"}}), 0, 14000), near(11992, 0.192));
   EXPECT_THAT(peak(read_series({{outside_data / "monai/Benchmark_2_input.txt"}}), 0, 22), near(12.25, 0.01619));
   EXPECT_THAT(peak(read_series({{outside_data / "monai/output_ch5-7-9.csv"}, "ch9"}), 0, 25), near(16.85, 0.04535));
-  EXPECT_THAT(read_faults({outside_data / "chile2010/fault.csv"}, true),
-              ElementsAre(FieldsAre(-72.668, -35.826, 35e3, 16, 14, 104, 15, 450e3, 100e3, 0, 0, "top center", 2, _)));
+  EXPECT_THAT(
+      read_faults({outside_data / "chile2010/fault.csv"}, true),
+      ElementsAre(FieldsAre(-72.668, -35.826, 35e3, 16, 14, 104, 15, 450e3, 100e3, 0, 0, "top center", 2, _, 40e9)));
   EXPECT_THAT(read_sites({outside_data / "chile2010/gauges.csv"}, true),
               ElementsAre(FieldsAre("32412", -86.392, -17.975)));
 }

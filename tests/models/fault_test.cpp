@@ -53,7 +53,8 @@ TEST(Okada, GivesThePapersTable) {
 
 TEST(Fault, MatchesGeoClaw) {
   SKIP_WITHOUT_OUTSIDE_DATA();
-  const io::Dtopo geoclaw = io::read_dtopo(outside_data / "chile2010/dtopo_usgs100227.tt3");
+  const io::Dtopo geoclaw =
+      io::read_dtopo({outside_data / "chile2010/dtopo_usgs100227.tt3"}, {{-72, 1, 1}, {-35, 1, 1}, true}, io::wgs84());
   const Fault fault(maule, 6367.5e3);
   double error = 0;
   for (std::int64_t k = 0; k < geoclaw.lattice.size(); ++k) {

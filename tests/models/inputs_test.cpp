@@ -122,14 +122,14 @@ TEST_F(Inputs, EveryTextFileTakesAnEncoding) {
   }
 }
 
-TEST_F(Inputs, TheRastersOfAllKeysShareASystem) {
+TEST_F(Inputs, TheSameNumbersInAnotherZoneAreAnotherPlace) {
   for (const std::string zone : {"54", "55"}) {
     write(zone + ".asc", "ncols 2\nnrows 2\nxllcorner 5e5\nyllcorner 4e6\ncellsize 10\n-3 -3\n-3 -3\n");
     write(zone + ".prj", "Projection UTM\nZone " + zone + "\nDatum WGS84\nUnits METERS\nParameters\n");
   }
   const std::string message = refusal(channel, {"grid={bathymetry='54.asc'}", "initial.elevation=55.asc"});
   if (message.find("takes GDAL") != std::string::npos) GTEST_SKIP() << message;
-  EXPECT_THAT(message, AllOf(HasSubstr("55.asc: it is in"), HasSubstr("54.asc is in")));
+  EXPECT_THAT(message, HasSubstr("4 of the grid's 4 cells lie outside the raster"));
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include <numeric>
 #include <set>
 
+#include "io/date.hpp"
 #include "io/file.hpp"
 #include "io/netcdf.hpp"
 #include "io/text.hpp"
@@ -84,6 +85,7 @@ class Definition {
     for (const auto& [name, value] : layout_.attributes) text(NC_GLOBAL, name.c_str(), value);
     define_time();
     for (const Coordinate& coordinate : layout_.coordinates) define(coordinate);
+    if (is_placed()) define_crs();
     if (!layout_.gauges.empty()) define_gauges();
     for (const Variable& variable : layout_.variables) define(variable);
     check(nc_enddef(id_));
@@ -120,7 +122,8 @@ class Definition {
 
   void define_time() {
     time_ = dimension("time", NC_UNLIMITED);
-    const int id = variable("time", NC_DOUBLE, {time_}, "seconds since 1970-01-01 00:00:00", "time");
+    const int id =
+        variable("time", NC_DOUBLE, {time_}, "seconds since " + date_text(layout_.start.value_or(0)), "time");
     text(id, "standard_name", "time");
     text(id, "calendar", "proleptic_gregorian");
     text(id, "axis", "T");
@@ -133,7 +136,21 @@ class Definition {
     if (coordinate.units == "degrees_east") text(id, "standard_name", "longitude");
     if (coordinate.units == "degrees_north") text(id, "standard_name", "latitude");
     if (coordinate.axis == 'Z') text(id, "positive", "up");
+    if (coordinate.axis != 'Z' && layout_.crs.kind == Crs::Kind::projected)
+      text(id, "standard_name", coordinate.axis == 'X' ? "projection_x_coordinate" : "projection_y_coordinate");
     put_later(id, coordinate.values);
+  }
+
+  [[nodiscard]] bool is_placed() const { return !layout_.crs.wkt.empty(); }
+
+  void define_crs() {
+    const GridMapping mapping = grid_mapping(layout_.crs);
+    const int id = variable("crs", NC_INT, {}, "", "coordinate reference system");
+    text(id, "grid_mapping_name", mapping.name);
+    for (const auto& [name, values] : mapping.numbers)
+      check(nc_put_att_double(id_, id, name.c_str(), NC_DOUBLE, values.size(), values.data()));
+    text(id, "crs_wkt", mapping.wkt);
+    put_later(id, {0});
   }
 
   void define_gauges() {
@@ -160,6 +177,7 @@ class Definition {
     const nc_type type = field.double_precision ? NC_DOUBLE : NC_FLOAT;
     const int id = variable(field.name, type, dimensions, field.units, field.long_name);
     text(id, "standard_name", field.standard_name);
+    if (is_placed() && !field.dimensions.empty()) text(id, "grid_mapping", "crs");
     const double missing = NAN;
     check(nc_put_att_double(id_, id, "_FillValue", type, 1, &missing));
   }
@@ -206,7 +224,12 @@ void FieldsFile::check_resumable(const fs::path& path, const FieldsLayout& layou
     if (!stored || stored->shape != shape || (stored->type == NC_DOUBLE) != variable.double_precision)
       refuse(variable.name);
   }
-  if (!file.find("time")) refuse("time");
+  const NetcdfVariable* time = file.find("time");
+  if (!time) refuse("time");
+  for (const NetcdfVariable& stored : file.variables()) {
+    const bool is_field = stored.dimensions.size() > 1 && time->dimensions == std::vector{stored.dimensions[0]};
+    if (is_field && std::ranges::count(layout.variables, stored.name, &Variable::name) == 0) refuse(stored.name);
+  }
   if (std::cmp_less(file.records(), records)) {
     fail("{}: it has {} records and the checkpoint counts {}; start the run again", file.name(), file.records(),
          records);

@@ -35,6 +35,8 @@ struct FieldsLayout {
   std::vector<Variable> variables;
   std::vector<Site> gauges;
   std::vector<std::pair<std::string, std::string>> attributes;  ///< Global ones, such as "title".
+  Crs crs;                                                      ///< Of the axes X and Y, if they are tied to the Earth.
+  std::optional<double> start;                                  ///< The date of time 0; by default 1 January 1970.
 };
 
 /// Dense row-major values of either precision, converted to the variable's. NaN is the missing value.

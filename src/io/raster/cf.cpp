@@ -41,9 +41,14 @@ Crs read_crs(const Netcdf& file, const NetcdfVariable& variable) {
   const NetcdfVariable* mapping = find_mapping(file, variable);
   if (!mapping) return {};
   const std::string name = file.text(mapping->id, "grid_mapping_name");
-  if (name == "rotated_latitude_longitude") return rotated_pole();
+  if (name == "rotated_latitude_longitude") {
+    const Crs crs =
+        file.number(mapping->id, "grid_north_pole_latitude") ? read_grid_mapping(file.name(), variable.name) : Crs();
+    return crs.kind == Crs::Kind::rotated ? crs : rotated_pole();
+  }
   for (const char* attribute : {"crs_wkt", "spatial_ref"}) {
     const std::string wkt = file.text(mapping->id, attribute);
+    if (is_wgs84(wkt)) return wgs84();
     if (wkt.find('[') != std::string::npos)
       return parse_crs(wkt, fmt::format("{}, {}:{}", file.name(), mapping->name, attribute));
   }
@@ -115,7 +120,8 @@ void describe_values(const Netcdf& file, const NetcdfVariable& variable, RasterH
   }
   header.positive = positive_of(file.text(variable.id, "positive"), file.text(variable.id, "standard_name"),
                                 {variable.name, long_name, header.units});
-  if (header.crs.kind != Crs::Kind::rotated) header.adopt(read_crs(file, variable));
+  Crs crs = read_crs(file, variable);
+  if (header.crs.kind != Crs::Kind::rotated || crs.kind == Crs::Kind::rotated) header.adopt(std::move(crs));
 }
 
 void refuse_curvilinear(const Netcdf& file) {

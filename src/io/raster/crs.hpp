@@ -3,6 +3,9 @@
 // Coordinate reference systems. GDAL reads them, and says where on the Earth their positions lie.
 
 #include <filesystem>
+#include <map>
+#include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,14 +27,44 @@ struct Crs {
 /// From WKT, or from the lines of an ArcInfo projection file. `name` stands for their source in messages.
 Crs parse_crs(const std::string& text, const std::string& name);
 
+/// As a user names one: "EPSG:32654", a PROJ string or WKT.
+Crs named_crs(const std::string& text);
+
+/// Longitude and latitude as GPS gives them. These two need no GDAL.
+const Crs& wgs84();
+bool is_wgs84(std::string_view wkt);
+
 /// From the parameters of the CF grid mapping of a NetCDF variable.
 Crs read_grid_mapping(const std::filesystem::path& file, const std::string& variable);
 
-struct Point {
+/// Of latitude, near enough for sizes.
+inline constexpr double metres_per_degree = 111'194.93;
+
+struct MapPoint {
   double x, y;
 };
 
-/// Takes positions in metres, or degrees from Greenwich, to WGS 84 longitude and latitude; NaN where there are none.
-std::vector<Point> to_wgs84(const Crs& crs, std::vector<Point> positions);
+/// Takes positions in metres, or degrees from Greenwich, from one system to another; to NaN where there are none.
+class Transformation {
+ public:
+  Transformation(Crs from, Crs to);
+  void apply(std::span<MapPoint> positions) const;
+
+ private:
+  Crs from_, to_;
+  std::shared_ptr<void> handle_;  // Null if PROJ knows no way.
+};
+
+/// A system as the CF conventions give it, with positions in metres.
+struct GridMapping {
+  std::string name;  ///< Empty if CF has none for the projection.
+  std::string wkt;
+  std::map<std::string, std::vector<double>> numbers;
+};
+GridMapping grid_mapping(const Crs& crs);
+/// The same, always by GDAL.
+GridMapping describe_mapping(const Crs& crs);
+
+std::vector<MapPoint> to_wgs84(const Crs& crs, std::vector<MapPoint> positions);
 
 }  // namespace shoal::io

@@ -108,7 +108,8 @@ void widen_chunk_cache(const Netcdf& file, const NetcdfVariable& variable) {
   nc_set_var_chunk_cache(file.id(), variable.id, 256 << 20, 4999, 0.75F);  // Fails harmlessly on a classic file.
 }
 
-/// A variable over coordinate variables, as COARDS and CF have it. Other dimensions are taken at their first index.
+/// A variable over coordinate variables, as COARDS and CF have it. Other dimensions are taken at their first index, but
+/// a window may choose a time.
 class GriddedRaster : public Raster {
  public:
   GriddedRaster(std::unique_ptr<Netcdf> file, const std::string& wanted)
@@ -123,6 +124,7 @@ class GriddedRaster : public Raster {
     if (lattice.x.count == 1) lattice.x.step = lattice.y.step;
     header_.format = "NetCDF";
     describe_values(*file_, variable_, header_);
+    find_layers();
     widen_chunk_cache(*file_, variable_);
   }
 
@@ -130,6 +132,7 @@ class GriddedRaster : public Raster {
     std::vector<std::size_t> start(variable_.shape.size(), 0), count(variable_.shape.size(), 1);
     start[x_.dimension] = x_.start(window.column, window.columns);
     start[y_.dimension] = y_.start(window.row, window.rows);
+    if (!header_.times.empty()) start[time_] = window.layer;
     count[x_.dimension] = window.columns;
     count[y_.dimension] = window.rows;
     std::vector<double> values = file_->read(variable_, start, count);
@@ -145,9 +148,28 @@ class GriddedRaster : public Raster {
   }
 
  private:
+  void find_layers() {
+    for (std::size_t k = 0; k < variable_.shape.size(); ++k) {
+      if (k == x_.dimension || k == y_.dimension || variable_.shape[k] < 2) continue;
+      header_.layers =
+          std::min<std::int64_t>(header_.layers, max_axis_length) * std::min(variable_.shape[k], max_axis_length);
+      time_ = k;
+    }
+    const NetcdfVariable* times = header_.layers > 1 ? positions_along(*file_, variable_.dimensions[time_]) : nullptr;
+    if (!times || std::cmp_not_equal(times->shape[0], header_.layers)) return;
+    const std::string units = file_->text(times->id, "units");
+    const std::size_t since = units.find(" since ");
+    const auto factor = unit_factor(units.substr(0, since), Measure::time);
+    if (!factor) return;
+    header_.times = file_->read(*times);
+    const double origin = since == std::string::npos ? 0 : header_.times.front();
+    for (double& time : header_.times) time = (time - origin) * *factor;
+  }
+
   std::unique_ptr<Netcdf> file_;
   const NetcdfVariable& variable_;
   StoredAxis x_, y_;
+  std::size_t time_ = 0;  // Which of the variable's dimensions.
 };
 
 /// The layout of GMT 3 and of GEBCO's "1D" files: ranges and spacings, and one long variable, north row first.

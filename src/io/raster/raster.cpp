@@ -5,22 +5,13 @@
 #include <utility>
 
 #include "io/file.hpp"
+#include "io/netcdf.hpp"
 #include "io/raster/raster_formats.hpp"
 #include "io/raster/text_grid.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::io {
 namespace {
-
-bool is_netcdf(std::string_view start) {
-  return start.starts_with("CDF\1") || start.starts_with("CDF\2") || start.starts_with("CDF\5") ||
-         start.starts_with("\x89HDF");
-}
-
-/// Text formats that are left to GDAL: Surfer, GRASS and ZMap.
-bool is_gdal_text(std::string_view start) {
-  return start.starts_with("DSAA") || start.starts_with("north:") || start.find(", GRID,") != std::string_view::npos;
-}
 
 bool mentions(std::string_view text, std::initializer_list<std::string_view> words) {
   const std::string lower = lower_case(text);
@@ -38,6 +29,10 @@ std::string z_units(std::string_view text) {
 }
 
 }  // namespace
+
+bool is_gdal_text(std::string_view start) {
+  return start.starts_with("DSAA") || start.starts_with("north:") || start.find(", GRID,") != std::string_view::npos;
+}
 
 Positive positive_of(std::string_view positive, std::string_view standard_name,
                      std::initializer_list<std::string_view> names) {
@@ -107,7 +102,8 @@ std::unique_ptr<Raster> open_raster(const std::filesystem::path& file, const std
                                     const std::string& encoding) {
   const std::string start = read_start(file, 4096);
   if (const auto what = explain_foreign(start)) fail("{}: {}", file.string(), *what);
-  if (is_netcdf(start)) return open_netcdf_raster(file, variable);
+  const bool is_bag = start.find("BAG_root") != std::string::npos;  // A hydrographic survey, in HDF5.
+  if (is_netcdf(start) && !is_bag) return open_netcdf_raster(file, variable);
   if ((encoding.empty() && !is_text(start)) || is_gdal_text(start)) {
     auto raster = open_gdal_raster(file, variable);
     raster->read_prj(file);

@@ -29,6 +29,8 @@ struct RasterHeader {
   std::string variable;  ///< The variable or band that was chosen, if the format names them.
   std::string units;     ///< Of the values, as the file spells them; empty if it doesn't say.
   Positive positive = Positive::up;
+  std::int64_t layers = 1;    ///< How many grids the variable has along its other dimensions.
+  std::vector<double> times;  ///< Of the layers, in seconds, if there are several and only time parts them.
 
   /// Takes from a coordinate system what the axes and the values have not said themselves.
   void adopt(Crs system);
@@ -39,6 +41,7 @@ struct RasterHeader {
 /// A block of samples, counted from the south-west one.
 struct Window {
   std::int64_t column = 0, row = 0, columns = 0, rows = 0;
+  std::int64_t layer = 0;  ///< One of the header's `times`.
 };
 
 /// An open raster. NetCDF and GDAL files are read only as far as the windows asked for.

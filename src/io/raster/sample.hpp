@@ -32,17 +32,16 @@ struct SampleOptions {
 /// along an axis where the raster is at least twice as fine. A raster reaches half a step past its outer samples.
 /// Longitudes match modulo 360. A cell takes the finest raster that has values or a `fill` there; if none has, it
 /// is an error with the count and place. One row of cells takes a raster of one row whatever its y.
+/// Rasters in other systems are reprojected to `grid`, which is settled here if it is unstated.
 std::vector<double> sample_rasters(std::span<const RasterSource> sources, const Lattice& cells,
-                                   const SampleOptions& options, GridCrs& grid);
+                                   const SampleOptions& options, Crs& grid);
 
-/// The same for one open raster, in its own units, and with NaN for the cells that it leaves without a value.
-std::vector<double> sample_raster(const Raster& raster, const Lattice& cells);
+/// What takes a file's values to base units, positive up.
+double value_factor(const RasterSource& source, const RasterHeader& header, Measure measure);
 
-/// Whether a raster with these samples gives a value to any cell, on this rank or another.
-bool reaches(const Lattice& samples, const Lattice& cells);
-
-/// Where the samples of the finest raster lie, in degrees or metres: a model's default resolution and extent.
-Lattice finest_lattice(std::span<const RasterSource> sources);
+/// That of the finest raster gives a model its default resolution and extent. `geographic` is what the grid is, if
+/// that is known.
+RasterHeader finest_header(std::span<const RasterSource> sources, std::optional<bool> geographic = {});
 
 /// Whether rasters of heights are in degrees: by what one says, or else by which makes sense. Nothing if both do.
 std::optional<bool> is_geographic(std::span<const RasterSource> sources);

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numbers>
 #include <utility>
 
 #include "io/file.hpp"
+#include "io/source/finite_fault.hpp"
 #include "io/table/table.hpp"
 #include "support/fail.hpp"
 
@@ -22,18 +24,22 @@ Table::Column required_column(const Table& table, const Meaning& meaning) {
   return table.measured(table.require(meaning), meaning.measure);
 }
 
+[[noreturn]] void refuse_degrees(const std::string& name, std::string_view fix) {
+  fail("{}: it gives longitude and latitude, but the grid is a plane; {}, or place the plane with grid.crs", name, fix);
+}
+
 /// The columns of a position. On a sphere, x and y may stand for longitude and latitude.
 class Position {
  public:
-  Position(const Table& table, bool geographic, bool needs_y) : geographic_(geographic) {
+  Position(const Table& table, bool geographic, bool needs_y, const Projection& project) : geographic_(geographic) {
     const bool named_in_degrees = table.find(meanings::longitude) || table.find(meanings::latitude);
-    if (geographic && (named_in_degrees || !table.find(meanings::x))) {
+    needs_projecting = !geographic && named_in_degrees && !table.find(meanings::x);
+    if (needs_projecting && !project) refuse_degrees(table.name(), "give columns x and y");
+    if (needs_projecting || (geographic && (named_in_degrees || !table.find(meanings::x)))) {
+      geographic_ = true;
       x_ = required_column(table, meanings::longitude);
       y_ = required_column(table, meanings::latitude);
       return;
-    }
-    if (named_in_degrees && !table.find(meanings::x)) {
-      fail("{}: it gives longitude and latitude, but the grid is a plane; give columns x and y", table.name());
     }
     x_ = plain_column(table, meanings::x);
     if (needs_y || geographic || table.find(meanings::y)) y_ = plain_column(table, meanings::y);
@@ -47,6 +53,8 @@ class Position {
     }
     return {x, y};
   }
+
+  bool needs_projecting = false;
 
  private:
   Table::Column plain_column(const Table& table, const Meaning& meaning) const {
@@ -70,12 +78,38 @@ std::size_t name_column(const Table& table) {
   return table.require(site_name);
 }
 
+/// Whether this row is of one of NOAA's unit sources: by a heading of their tables, or by a name such as "acsza31".
+bool is_sift(const Table& table) {
+  const auto is_unit_source = [](std::string_view name) {
+    return name.size() > 5 && name.substr(2, 2) == "sz" && name.find_first_not_of("0123456789", 5) == std::string::npos;
+  };
+  for (std::size_t i = 0; i < table.width(); ++i) {
+    if (is_unit_source(lower_case(table.text(i)))) return true;
+  }
+  return table.find({"|unit src|unitsrc|unit source|filename url|", Measure::none}).has_value();
+}
+
+/// SIFT's sizes and depths are in kilometres, whether it says so or not.
+void take_as_sift(FaultRecord& fault) {
+  if (fault.bare.size && fault.length < 1500) fault.length *= 1e3, fault.width *= 1e3;
+  if (fault.bare.depth && fault.depth < 500) fault.depth *= 1e3;
+  fault.bare = {.slip = fault.bare.slip};
+  fault.reference = "noaa sift";
+}
+
 }  // namespace
 
-std::vector<Site> parse_sites(std::string bytes, const TextFile& file, bool geographic) {
+void project_fault(FaultRecord& fault, const Projection& project) {
+  const MapPoint at = project({fault.x, fault.y}), north = project({fault.x, fault.y + 1e-4});
+  fault.x = at.x;
+  fault.y = at.y;
+  fault.strike += std::atan2(north.x - at.x, north.y - at.y) * 180 / std::numbers::pi;
+}
+
+std::vector<Site> parse_sites(std::string bytes, const TextFile& file, bool geographic, const Projection& project) {
   const std::string text = decode_text(std::move(bytes), file);
   Table table(text, file.path.string(), places);
-  const Position position(table, geographic, false);
+  const Position position(table, geographic, false, project);
   const std::size_t name = name_column(table);
   std::vector<Site> sites;
   std::map<std::string, std::int64_t> lines;
@@ -89,6 +123,10 @@ std::vector<Site> parse_sites(std::string bytes, const TextFile& file, bool geog
       table.refuse(name, fmt::format("{} is also the name on line {}; rename one", quote(site.name), earlier->second));
     }
     std::tie(site.x, site.y) = position.read(table);
+    if (position.needs_projecting) {
+      const MapPoint at = project({site.x, site.y});
+      site = {site.name, at.x, at.y};
+    }
     sites.push_back(std::move(site));
   }
   return sites;
@@ -100,7 +138,8 @@ std::string reference_spelling(std::string_view cell) {
   return words;
 }
 
-std::vector<FaultRecord> parse_faults(std::string bytes, const TextFile& file, bool geographic) {
+std::vector<FaultRecord> parse_faults(std::string bytes, const TextFile& file, bool geographic,
+                                      const Projection& project) {
   struct Field {
     double FaultRecord::*member;
     Meaning meaning;
@@ -120,8 +159,15 @@ std::vector<FaultRecord> parse_faults(std::string bytes, const TextFile& file, b
       {&FaultRecord::rise_time, {"|rise time|rise|t ris|t rise|tris|trise|risetime|", Measure::time}, false},
   };
   const std::string text = decode_text(std::move(bytes), file);
+  if (auto published = parse_finite_fault(text, file.path.string())) {
+    if (geographic) return *std::move(published);
+    if (!project) refuse_degrees(file.path.string(), "give the grid by lon and lat");
+    for (FaultRecord& fault : *published) project_fault(fault, project);
+    return *std::move(published);
+  }
   Table table(text, file.path.string(), places);
-  const Position position(table, geographic, true);
+  const Position position(table, geographic, true, project);
+  const auto rigidity = table.find({"|rigidity gpa|", Measure::none});
   const auto reference = table.find(reference_point);
   std::vector<std::pair<double FaultRecord::*, Table::Column>> columns;
   for (const Field& field : fields) {
@@ -144,6 +190,9 @@ std::vector<FaultRecord> parse_faults(std::string bytes, const TextFile& file, b
     std::tie(fault.x, fault.y) = position.read(table);
     for (const auto& [member, column] : columns) fault.*member = table.number(column);
     if (fall) fault.rise_time += table.number(*fall);
+    if (rigidity) fault.rigidity = 1e9 * table.number({*rigidity});
+    if (position.needs_projecting) project_fault(fault, project);
+    if (is_sift(table)) take_as_sift(fault);
     if (!reference) continue;
     fault.reference = reference_spelling(table.text(*reference));
     if (fault.reference.empty())
@@ -152,12 +201,12 @@ std::vector<FaultRecord> parse_faults(std::string bytes, const TextFile& file, b
   return faults;
 }
 
-std::vector<Site> read_sites(const TextFile& file, bool geographic) {
-  return parse_sites(read_file(file.path, max_table_bytes, "a table"), file, geographic);
+std::vector<Site> read_sites(const TextFile& file, bool geographic, const Projection& project) {
+  return parse_sites(read_file(file.path, max_table_bytes, "a table"), file, geographic, project);
 }
 
-std::vector<FaultRecord> read_faults(const TextFile& file, bool geographic) {
-  return parse_faults(read_file(file.path, max_table_bytes, "a table"), file, geographic);
+std::vector<FaultRecord> read_faults(const TextFile& file, bool geographic, const Projection& project) {
+  return parse_faults(read_file(file.path, max_table_bytes, "a table"), file, geographic, project);
 }
 
 }  // namespace shoal::io

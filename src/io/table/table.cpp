@@ -124,9 +124,10 @@ double Table::number_or_missing(const Column& column) {
   }
   if (is_missing_mark(cell)) return NAN;
   const bool is_clock = cell.find(':') != std::string_view::npos || std::ranges::count(cell, '-') == 2;
-  refuse(column.index, fmt::format("{} is not a number; {}", quote(cell),
-                                   is_clock ? "give times as seconds since the start, not as dates"
-                                            : "write it like -1234.5, without thousands separators or a unit"));
+  refuse(column.index,
+         fmt::format("{} is not a number; {}", quote(cell),
+                     is_clock ? "give times as seconds since the start, or as dates like 2011-03-11 05:46:24"
+                              : "write it like -1234.5, without thousands separators or a unit"));
 }
 
 void Table::refuse(std::size_t index, std::string_view complaint) const {

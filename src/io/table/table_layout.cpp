@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "io/date.hpp"
 #include "io/text.hpp"
 #include "support/fail.hpp"
 
@@ -134,6 +135,7 @@ std::optional<std::size_t> find_landmark(const Cells& names, std::span<const Mea
 }
 
 bool is_numeric_row(const Cells& cells) {
+  if (cells.size() > 1 && is_date(cells.front()) && count_numbers(cells) > 0) return true;
   return cells.size() > 1 && is_number(cells.front()) &&
          std::ranges::all_of(cells, [](const std::string& cell) { return is_number(cell) || is_missing_mark(cell); });
 }

@@ -30,6 +30,8 @@ void flatten(const Value& value, const std::string& name, std::vector<std::strin
 
 }  // namespace
 
+Entry Entry::root() const { return file_->root(); }
+
 double Entry::number(io::Measure measure) const {
   if (is(Kind::text)) return blame([&] { return parse_quantity(value_->text, measure); });
   if (!is(Kind::number) || !std::isfinite(value_->number)) refuse("must be a finite number");

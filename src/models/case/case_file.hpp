@@ -29,6 +29,8 @@ class Entry {
   [[nodiscard]] const std::string& name() const { return name_; }
   /// In the table that holds it.
   [[nodiscard]] const std::string& key() const { return value_->key; }
+  /// The whole case.
+  [[nodiscard]] Entry root() const;
   [[nodiscard]] bool from_command_line() const { return value_->line == 0; }
 
   /// A finite number in base units, or text with a unit.

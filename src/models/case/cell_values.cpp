@@ -12,16 +12,6 @@
 namespace shoal::models {
 namespace {
 
-io::RasterSource raster_source(const Entry& entry) {
-  const io::TextFile file = entry.text_file({"variable", "positive", "units", "fill"});
-  io::RasterSource source{.file = file.path, .encoding = file.encoding};
-  if (const auto variable = entry.find("variable")) source.variable = variable->text();
-  if (const auto positive = entry.find("positive")) source.positive_down = positive->choice({"up", "down"}) == 1;
-  if (const auto units = entry.find("units")) source.units = units->text();
-  if (const auto fill = entry.find("fill")) source.fill = fill->number();
-  return source;
-}
-
 /// Each key has noise of its own.
 std::uint64_t seed_for(const Entry& entry, std::uint64_t seed) {
   for (const char letter : entry.name()) seed = seed * 131 + static_cast<unsigned char>(letter);
@@ -68,9 +58,19 @@ bool names_files(const Entry& entry) {
          std::all_of(suffix.begin() + 1, suffix.end(), [](unsigned char c) { return std::isalnum(c) != 0; });
 }
 
+io::RasterSource read_raster_source(const Entry& entry) {
+  const io::TextFile file = entry.text_file({"variable", "positive", "units", "fill"});
+  io::RasterSource source{.file = file.path, .encoding = file.encoding};
+  if (const auto variable = entry.find("variable")) source.variable = variable->text();
+  if (const auto positive = entry.find("positive")) source.positive_down = positive->choice({"up", "down"}) == 1;
+  if (const auto units = entry.find("units")) source.units = units->text();
+  if (const auto fill = entry.find("fill")) source.fill = fill->number();
+  return source;
+}
+
 std::vector<io::RasterSource> read_raster_sources(const Entry& entry) {
   std::vector<io::RasterSource> sources;
-  for (const Entry& item : entry.items()) sources.push_back(raster_source(item));
+  for (const Entry& item : entry.items()) sources.push_back(read_raster_source(item));
   if (sources.empty()) entry.refuse("lists no file");
   return sources;
 }

@@ -13,13 +13,14 @@ namespace shoal::models {
 
 /// Whether an entry names files, and not a number or a formula.
 bool names_files(const Entry& entry);
+io::RasterSource read_raster_source(const Entry& entry);
 std::vector<io::RasterSource> read_raster_sources(const Entry& entry);
 
 struct CellContext {
   io::Lattice cells;
   std::span<const double> ground;  ///< What z means in a formula; 0 if empty.
   std::uint64_t seed = 0;
-  io::GridCrs crs;  ///< Learnt from the rasters as they are read.
+  io::Crs crs;  ///< If unstated, it is learnt from the rasters as they are read.
 };
 
 /// One finite value for each cell, or one for all.

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "io/date.hpp"
+
 namespace shoal::models {
 namespace {
 
@@ -24,9 +26,24 @@ std::optional<double> interval(const Entry& root, std::string_view key, double e
 
 }  // namespace
 
+double read_date(const Entry& entry) {
+  const auto date = io::parse_date(entry.text());
+  if (!date) entry.refuse("must be a date and time with the year first, as in 2011-03-11T05:46:24Z");
+  return date->seconds;
+}
+
 TimeSettings read_time(const Entry& root) {
-  const Entry table = root.section("time", {"end", "dt", "cfl", "max_dt", "max_steps"});
-  TimeSettings time{.end = table.at("end").within(0, 1e15, seconds)};
+  const Entry table = root.section("time", {"start", "end", "dt", "cfl", "max_dt", "max_steps"});
+  TimeSettings time;
+  if (const auto start = table.find("start")) time.start = read_date(*start);
+  const Entry end = table.at("end");
+  if (io::is_date(end.text())) {
+    if (!time.start) end.refuse("is a date, so time.start must give one too");
+    time.end = read_date(end) - *time.start;
+    if (time.end < 0) end.refuse("comes before time.start");
+  } else {
+    time.end = end.within(0, 1e15, seconds);
+  }
   if (const auto dt = table.find("dt")) time.dt = dt->positive(seconds);
   if (const auto cfl = table.find("cfl")) time.cfl = cfl->positive();
   if (const auto max_dt = table.find("max_dt")) time.max_dt = max_dt->positive(seconds);
@@ -43,6 +60,8 @@ OutputSettings read_output(const Entry& root, double end) {
   const auto checkpoints = table ? table->find("checkpoint_every") : std::nullopt;
   output.checkpoints = !checkpoints || checkpoints->text() != "never";
   if (output.checkpoints) output.checkpoint_every = interval(root, "checkpoint_every", end);
+  if (const auto report = table ? table->find("report") : std::nullopt) output.report = report->flag();
+  output.start = read_time(root).start;
   return output;
 }
 

@@ -19,8 +19,11 @@ struct TimeSettings {
   double end = 0;
   std::optional<double> dt, cfl, max_dt;
   std::int64_t max_steps = std::numeric_limits<std::int64_t>::max();
+  std::optional<double> start;  ///< The date of time 0.
 };
 TimeSettings read_time(const Entry& root);
+/// In seconds since 1970.
+double read_date(const Entry& entry);
 
 /// Gives a model's Setup those limits of its steps that the case has.
 template <class Setup>
@@ -35,6 +38,8 @@ struct OutputSettings {
   double fields_every = 0, series_every = 0;
   std::optional<double> checkpoint_every;
   bool checkpoints = true;
+  bool report = true;
+  std::optional<double> start;  ///< Of [time], which dates the records.
 };
 OutputSettings read_output(const Entry& root, double end);
 

@@ -67,7 +67,7 @@ std::vector<Entry> members_of(const Entry& table, std::string_view key) {
 
 void read_products(const Entry& root, OceanCase& model) {
   const Entry table = root.section("output", {"every", "series_every", "checkpoint_every", "fields", "picture",
-                                              "slices", "profiles", "averages", "averaged_profiles"});
+                                              "report", "slices", "profiles", "averages", "averaged_profiles"});
   const Grid& grid = model.grid;
   const Ocean::Setup& setup = model.setup;
   const auto add = [&](const Entry& blamed, Product product) {

@@ -16,7 +16,9 @@ namespace shoal::models {
 namespace {
 
 bool may_change_on_resume(const std::string& statement) {
-  constexpr std::array keys = {"time.end ", "time.max_steps ", "output.checkpoint_every ", "compute.", "title "};
+  constexpr std::array keys = {"time.end ",      "time.max_steps ", "output.checkpoint_every ",
+                               "output.geotiff", "output.report ",  "compute.",
+                               "title "};
   return std::ranges::any_of(keys, [&](const char* key) { return statement.starts_with(key); });
 }
 

@@ -17,6 +17,13 @@ constexpr const char* case_attribute = "shoal_case";
 
 }  // namespace
 
+std::vector<GeotiffFile> geotiff_files(const Outputs& outputs) {
+  std::vector<GeotiffFile> files;
+  files.reserve(outputs.geotiffs.size());
+  for (const std::string& name : outputs.geotiffs) files.push_back({name + ".tif", Results::fields_name, name});
+  return files;
+}
+
 Results::Results(std::filesystem::path folder, Simulation& simulation, CaseIdentity identity,
                  const OutputSettings& settings, std::size_t queue_bytes, bool writes)
     : folder_(std::move(folder)),
@@ -24,13 +31,16 @@ Results::Results(std::filesystem::path folder, Simulation& simulation, CaseIdent
       simulation_(simulation),
       identity_(std::move(identity)),
       intervals_{settings.fields_every, settings.series_every},
+      start_(settings.start),
       background_(queue_bytes) {
   if (writes_) lock_.emplace(folder_);
 }
 
 void Results::create_files() {
   const Outputs& outputs = simulation_.outputs();
-  for (const std::string& stale : {std::string(checkpoint_name), std::string(report_name), outputs.picture_file}) {
+  std::vector<std::string> made_later = {checkpoint_name, report_name, outputs.picture_file};
+  for (const GeotiffFile& map : geotiff_files(outputs)) made_later.push_back(map.file);
+  for (const std::string& stale : made_later) {
     std::error_code error;
     std::filesystem::remove(folder_ / stale, error);
     if (error) throw io::WriteError(fmt::format("can't replace {}: {}", (folder_ / stale).string(), error.message()));
@@ -38,6 +48,7 @@ void Results::create_files() {
   // In this order, so that a series file with no fields.nc beside it is no run's.
   background_.submit(0, [this, &outputs] {
     io::FieldsLayout layout = outputs.fields;
+    layout.start = start_;
     layout.attributes.emplace_back(case_attribute, identity_.digest());
     fields_ = io::FieldsFile::create(folder_ / fields_name, layout);
     series_ = io::SeriesFile::create(folder_ / outputs.series_file, outputs.series_names, outputs.double_precision);

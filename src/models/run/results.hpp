@@ -13,6 +13,12 @@
 
 namespace shoal::models {
 
+/// A map that is copied from a fields file once the run has ended. Both paths start from the run's folder.
+struct GeotiffFile {
+  std::string file, fields, variable;
+};
+std::vector<GeotiffFile> geotiff_files(const Outputs& outputs);
+
 /// The files of one run. Fields and series are written in the background.
 /// Every rank makes every call, since the values come from all of them, but only one touches the files.
 class Results {
@@ -60,6 +66,7 @@ class Results {
   Simulation& simulation_;
   CaseIdentity identity_;
   Intervals intervals_;
+  std::optional<double> start_;
   double last_record_ = -1;
   std::optional<io::FieldsFile> fields_;
   std::optional<io::SeriesFile> series_;

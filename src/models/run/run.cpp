@@ -8,6 +8,8 @@
 #include <future>
 #include <utility>
 
+#include "io/date.hpp"
+#include "io/output/geotiff.hpp"
 #include "models/case/quantity.hpp"
 #include "models/case/settings.hpp"
 #include "models/run/ranks.hpp"
@@ -94,7 +96,7 @@ class Run {
     summary_.interrupted ? results.write_checkpoint() : results.add_record();
     results.finish();
     std::future<void> picture;
-    if (!summary_.interrupted && writes()) picture = std::async(std::launch::async, [this] { draw_picture(); });
+    if (!summary_.interrupted && writes()) picture = std::async(std::launch::async, [this] { draw_maps(); });
     output_.checkpoints && !summary_.interrupted ? results.write_checkpoint() : results.sync();
     summary_.time = simulation_->time();
     summary_.cells = simulation_->cells();
@@ -121,6 +123,7 @@ class Run {
     const Outputs& outputs = simulation_->outputs();
     names_ = {Results::fields_name, Results::checkpoint_name, Results::report_name, outputs.series_file,
               outputs.picture_file};
+    for (const GeotiffFile& map : geotiff_files(outputs)) names_.push_back(map.file);
     protect_inputs(file_, request_, names_);
     protect(request_, names_);
     require_same_on_all_ranks(device, identity_.emplace(file_).digest(), "input files");
@@ -221,18 +224,21 @@ class Run {
     return report;
   }
 
-  void draw_picture() {
+  void draw_maps() {
     const io::Report report = outline();
     summary_.picture = request_.folder / simulation_->outputs().picture_file;
     io::write_picture(summary_.picture, report.scene, report.layers.front());
+    for (const GeotiffFile& map : geotiff_files(simulation_->outputs()))
+      io::write_geotiff(request_.folder / map.file, request_.folder / map.fields, map.variable);
   }
 
   void write_report() {
     io::Report report = outline();
-    summary_.report = request_.folder / Results::report_name;
+    if (output_.report) summary_.report = request_.folder / Results::report_name;
     summary_.findings = simulation_->findings();
-    if (!writes()) return;
+    if (!writes() || !output_.report) return;
     summary_.write_seconds += watch_.lap();
+    if (time_.start) report.facts.emplace_back("Start", io::date_text(*time_.start) + " UTC");
     report.facts.emplace_back("Simulated",
                               fmt::format("{} in {} steps", readable_duration(summary_.time), simulation_->steps()));
     report.facts.insert(report.facts.end(), summary_.findings.begin(), summary_.findings.end());

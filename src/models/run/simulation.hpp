@@ -26,8 +26,9 @@ struct Outputs {
   std::string series_file;
   std::vector<std::string> series_names;
   bool double_precision = false;
-  std::string picture_file;  ///< Of the report's first layer.
-  io::Report report;         ///< Without what only the run knows: paths, timings, warnings and the case.
+  std::string picture_file;           ///< Of the report's first layer.
+  io::Report report;                  ///< Without what only the run knows: paths, timings, warnings and the case.
+  std::vector<std::string> geotiffs;  ///< Maps of the fields file, each to be written as NAME.tif too.
 };
 
 /// A model that was set up from a case, as the run loop sees it.

@@ -76,11 +76,12 @@ void read_sides(const Entry& root, const Grid& grid, double end, ShallowWater::S
 void read_fields(const Entry& root, ShallowWaterCase& into) {
   ShallowWater::Setup& setup = into.setup;
   const Entry initial = root.section("initial", {"elevation", "u", "v"});
-  CellContext context{.cells = into.cells};
+  CellContext context{.cells = into.cells, .crs = into.crs};
   if (const auto seed = root.find("seed"))
     context.seed = static_cast<std::uint64_t>(seed->whole(0, std::int64_t{1} << 53));
   setup.bathymetry = read_cell_values(root.at("grid").at("bathymetry"), context, {});
   context.ground = setup.bathymetry;
+  into.crs = context.crs;
 
   if (const auto entry = initial.find("elevation"))
     setup.elevation = read_cell_values(*entry, context, {.outside = setup.sea_level});
@@ -121,7 +122,6 @@ const Words& shallow_water_keys() {
 ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, const Warn& warn) {
   const Entry root = file.root();
   root.allow(shallow_water_keys());
-  static_cast<void>(root.section("output", {"every", "gauges_every", "checkpoint_every"}));
   const TimeSettings time = read_time(root);
   read_output(root, time.end);
   ShallowWater::Setup setup;
@@ -140,14 +140,10 @@ ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, 
   if (const auto entry = root.find("coriolis")) model.setup.coriolis = read_coriolis(*entry, geometry);
   read_sides(root, model.grid, time.end, model.setup);
   warn_of_walls(model, warn);
-  model.faults = read_faults(root, geometry);
-  if (const auto entry = root.find("dtopo")) {
-    const io::TextFile dtopo = entry->text_file();
-    model.dtopo = entry->blame([&] { return io::read_dtopo(dtopo.path, dtopo.encoding); });
-    entry->blame(
-        [&] { return io::sample_dtopo(*model.dtopo, 0, model.cells); });  // One that misses the grid fails now.
-  }
+  read_results(root, model);
+  model.crs = read_grid_crs(root, geometry);
   read_fields(root, model);
+  read_source(root, model);
   require_whole_source(root, model);
   read_gauges(root, model, warn);
   return model;

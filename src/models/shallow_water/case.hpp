@@ -4,7 +4,7 @@
 
 #include <shoal/shallow_water.hpp>
 
-#include "io/raster/lattice.hpp"
+#include "io/raster/placement.hpp"
 #include "models/case/case_file.hpp"
 #include "models/run/simulation.hpp"
 #include "models/shallow_water/sea_floor.hpp"
@@ -23,6 +23,9 @@ struct ShallowWaterCase {
   std::vector<io::Site> gauges;
   std::vector<io::Observation> observations;
   std::string title;
+  io::Crs crs;
+  std::vector<std::string> fields = {"elevation", "u", "v"};  ///< Those to write over time.
+  std::vector<std::string> geotiffs;
 };
 
 /// Reads the case and the files that it names.
@@ -32,16 +35,26 @@ std::unique_ptr<Simulation> open_shallow_water(const CaseFile& file, const Devic
 /// From [grid] and [boundary].
 Geometry read_geometry(const Entry& root);
 io::Lattice lattice_of(const Geometry& geometry);
+/// Unstated for a plane that is to take the system of its rasters.
+io::Crs read_grid_crs(const Entry& root, const Geometry& geometry);
+/// Empty unless the grid is a plane with a coordinate system.
+io::Projection projection_of(const ShallowWaterCase& model);
+/// From [output].
+void read_results(const Entry& root, ShallowWaterCase& into);
 
 enum class SideKind : std::uint8_t { open, wall, periodic };
 SideKind kind_of(const std::optional<Entry>& side);
 /// A side of [boundary] that is not periodic.
 ShallowWater::Edge read_edge(const Entry& side, double end, double sea_level, const Device& device);
-/// A file's name, or a table with `file`, `encoding`, `column`, `units` and the other keys.
-io::Series read_series(const Entry& entry, const std::string& hint, Words other_keys);
+/// A file's name, or a table with `file`, the keys of every series, and the other keys.
+io::Series read_series(const Entry& entry, const std::string& hint, Words other_keys,
+                       io::Measure measure = io::Measure::length);
+io::Observation read_observation(const Entry& entry, const std::string& gauge, double sea_level, const Warn& warn);
+/// Whether it is the gauges.csv of another run.
+bool is_from_a_run(const std::filesystem::path& file);
 
-/// From [[fault]] and `faults`.
-std::vector<Fault> read_faults(const Entry& root, const Geometry& geometry);
+/// From [[fault]], `faults` and `dtopo`. It needs the grid and its coordinate system.
+void read_source(const Entry& root, ShallowWaterCase& into);
 /// Refuses a grid that cuts through the uplift, or through a raster of the first surface.
 void require_whole_source(const Entry& root, const ShallowWaterCase& model);
 /// From [[gauge]] and `gauges`. It needs the grid and the bathymetry.

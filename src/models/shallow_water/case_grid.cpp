@@ -3,9 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
+#include "io/text.hpp"
 #include "models/case/cell_values.hpp"
 #include "models/shallow_water/case.hpp"
+#include "support/fail.hpp"
 
 namespace shoal::models {
 namespace {
@@ -32,6 +35,22 @@ Extent extent_of(const io::Axis& samples) {
   return {samples.first - samples.step / 2, samples.last() + samples.step / 2};
 }
 
+bool has_edges(const Entry& table) {
+  return table.find("lon") || table.find("lat") || table.find("x") || table.find("y");
+}
+
+/// Unstated if the table has none.
+io::Crs stated_crs(const Entry& table) {
+  const auto entry = table.find("crs");
+  if (!entry) return {};
+  if (io::is_among(io::lower_case(entry->text()), "|epsg:4326|4326|wgs84|wgs 84|")) return io::wgs84();
+  io::Crs crs = entry->blame([&] { return io::named_crs(entry->text()); });
+  const bool is_usual = crs.kind == io::Crs::Kind::geographic && crs.unit == 1 && crs.prime_meridian == 0;
+  if (crs.kind != io::Crs::Kind::projected && !is_usual)
+    entry->refuse("must be a projection, or longitude and latitude in degrees from Greenwich");
+  return crs;
+}
+
 /// The [grid] table, with the rasters' own extent and resolution for what it leaves out.
 class Domain {
  public:
@@ -44,8 +63,15 @@ class Domain {
       extents = {read_extent(table.at("x"), measure(), false)};
       if (const auto y = table.find("y")) extents.push_back(read_extent(*y, measure(), false));
     } else {
-      const io::Lattice raster = finest_raster();
-      sphere = raster.y.count > 1 && rasters_are_geographic();
+      const io::Lattice raster = finest_raster().placed();
+      const io::Crs crs = stated_crs(table);
+      sphere = crs.wkt.empty() ? raster.y.count > 1 && rasters_are_geographic() : crs.kind == io::Crs::Kind::geographic;
+      const auto is_warped = [&] {
+        return io::system_to_warp(finest_raster(), "the finest raster", sphere, crs).has_value();
+      };
+      if (finest_raster().crs.kind == io::Crs::Kind::rotated || (!crs.wkt.empty() && table.blame(is_warped)))
+        table.refuse(
+            "the finest raster is reprojected, so its edges can't be the grid's; give lon and lat, or x and y");
       extents = {extent_of(raster.x)};
       if (raster.y.count > 1) extents.push_back(extent_of(raster.y));
       if (sphere) extents.back() = {std::max(extents.back().lower, -90.0), std::min(extents.back().upper, 90.0)};
@@ -65,9 +91,7 @@ class Domain {
     }
     if (counts) return one_of(*counts, axis).whole(1, max_axis_cells);
     if (!resolution && !names_files(table_.at("bathymetry"))) table_.refuse("give cells = [nx, ny], or a resolution");
-    const double step = resolution  ? one_of(*resolution, axis).positive(measure())
-                        : axis == 0 ? finest_raster().x.step
-                                    : finest_raster().y.step;
+    const double step = resolution ? one_of(*resolution, axis).positive(measure()) : finest_step(axis);
     const double count = std::round((extents[axis].upper - extents[axis].lower) / step);
     if (!(count >= 1 && count <= max_axis_cells)) {
       resolution.value_or(table_).refuse(
@@ -89,11 +113,24 @@ class Domain {
     return entry.items()[axis];
   }
 
-  [[nodiscard]] const io::Lattice& finest_raster() const {
+  /// In the grid's units.
+  [[nodiscard]] double finest_step(std::size_t axis) const {
+    const io::RasterHeader& header = finest_raster();
+    const io::Lattice samples = header.placed();
+    if (samples.geographic && !sphere) return samples.y.step * io::metres_per_degree;
+    const double step = axis == 0 ? samples.x.step : samples.y.step;
+    if (header.crs.kind != io::Crs::Kind::projected || !has_edges(table_)) return step;
+    const auto [scale, latitude] = io::ground_scale(header);
+    const double shortening = axis == 0 ? std::cos(latitude * std::numbers::pi / 180) : 1;
+    return step * scale / (sphere ? io::metres_per_degree * shortening : 1);
+  }
+
+  [[nodiscard]] const io::RasterHeader& finest_raster() const {
     if (!finest_) {
       const Entry bathymetry = table_.at("bathymetry");
       const auto sources = read_raster_sources(bathymetry);
-      finest_ = bathymetry.blame([&] { return io::finest_lattice(sources); });
+      finest_ = bathymetry.blame(
+          [&] { return io::finest_header(sources, has_edges(table_) ? std::optional(sphere) : std::nullopt); });
     }
     return *finest_;
   }
@@ -102,7 +139,7 @@ class Domain {
     const Entry bathymetry = table_.at("bathymetry");
     const auto sources = read_raster_sources(bathymetry);
     if (const auto known = bathymetry.blame([&] { return io::is_geographic(sources); })) return *known;
-    const Extent x = extent_of(finest_raster().x), y = extent_of(finest_raster().y);
+    const Extent x = extent_of(finest_raster().placed().x), y = extent_of(finest_raster().placed().y);
     bathymetry.refuse(fmt::format(
         "its positions may be degrees or metres; say which in [grid], with lon = [{0}, {1}] and lat = [{2}, {3}], or "
         "with x = [{0}, {1}] and y = [{2}, {3}]",
@@ -110,7 +147,7 @@ class Domain {
   }
 
   Entry table_;
-  mutable std::optional<io::Lattice> finest_;
+  mutable std::optional<io::RasterHeader> finest_;
 };
 
 Topology read_topology(const Entry& boundary, std::string_view lower, std::string_view upper) {
@@ -138,7 +175,8 @@ Topology read_x_topology(const Entry& boundary, const Domain& domain) {
 }  // namespace
 
 Geometry read_geometry(const Entry& root) {
-  const Entry table = root.section("grid", {"lon", "lat", "x", "y", "resolution", "cells", "radius", "bathymetry"});
+  const Entry table =
+      root.section("grid", {"lon", "lat", "x", "y", "resolution", "cells", "radius", "crs", "bathymetry"});
   const Entry boundary = root.section("boundary", {"west", "east", "south", "north"});
   const Domain domain(table);
   const auto axis = [&](std::size_t k, Topology topology) {
@@ -151,6 +189,38 @@ Geometry read_geometry(const Entry& root) {
   if (radius && !domain.sphere) radius->refuse("is for a grid of lon and lat");
   if (domain.sphere) geometry.radius = radius ? radius->positive(io::Measure::length) : earth_radius;
   return geometry;
+}
+
+io::Crs read_grid_crs(const Entry& root, const Geometry& geometry) {
+  const Entry table = root.at("grid"), bathymetry = table.at("bathymetry");
+  const bool sphere = geometry.radius > 0;
+  if (const auto entry = table.find("crs")) {
+    const io::Crs crs = stated_crs(table);
+    if (sphere != (crs.kind == io::Crs::Kind::geographic)) {
+      entry->refuse(sphere ? "is a projection, so give the grid's edges as x and y"
+                           : "is longitude and latitude, so give the grid's edges as lon and lat");
+    }
+    if (!sphere) io::check_scale(crs, lattice_of(geometry), entry->place());
+    return crs;
+  }
+  if (!sphere) return {};
+  // Edges that come from a raster are on its datum, and another planet has its own.
+  if (names_files(bathymetry) && (!has_edges(table) || std::abs(geometry.radius / earth_radius - 1) > 0.01)) {
+    const auto sources = read_raster_sources(bathymetry);
+    const io::Crs crs = bathymetry.blame([&] { return io::finest_header(sources, true); }).crs;
+    if (crs.kind == io::Crs::Kind::geographic && !crs.wkt.empty()) return crs;
+  }
+  return io::wgs84();
+}
+
+io::Projection projection_of(const ShallowWaterCase& model) {
+  if (model.crs.kind != io::Crs::Kind::projected) return {};
+  return [to_plane = io::Transformation(io::wgs84(), model.crs)](io::MapPoint place) {
+    io::MapPoint at = place;
+    to_plane.apply({&at, 1});
+    if (std::isnan(at.x)) fail("longitude {:g}, latitude {:g} has no place in the grid's projection", place.x, place.y);
+    return at;
+  };
 }
 
 io::Lattice lattice_of(const Geometry& geometry) {

@@ -60,10 +60,6 @@ ShallowWater::Edge tabulated_wave(const io::Series& series, const Device& device
   return {.wave = wave, .wave_height = std::ranges::max(series.values)};
 }
 
-bool is_from_a_run(const std::filesystem::path& file) {
-  return file.filename() == "gauges.csv" && exists(file.parent_path() / "fields.nc");
-}
-
 /// What a table reads in still water. That is 0, unless the table seems to hold the tide as well as the wave.
 double still_level(const Entry& entry, const io::Series& series, double sea_level) {
   if (const auto given = entry.find("sea_level")) return given->number(io::Measure::length);
@@ -117,15 +113,6 @@ ShallowWater::Edge formula_wave(const Entry& entry, double end) {
 SideKind kind_of(const std::optional<Entry>& side) {
   if (!side || side->is(Value::Kind::table)) return SideKind::open;
   return static_cast<SideKind>(side->choice({"open", "wall", "periodic"}));
-}
-
-io::Series read_series(const Entry& entry, const std::string& hint, Words other_keys) {
-  other_keys.insert(other_keys.begin(), {"column", "units"});
-  io::SeriesSource source{.file = entry.text_file(other_keys), .hint = hint};
-  if (const auto column = entry.find("column")) source.column = column->text();
-  if (is_from_a_run(source.file.path)) source.units = "m";  // Even for a gauge called "Ft Point".
-  if (const auto units = entry.find("units")) source.units = units->text();
-  return entry.blame([&] { return io::read_series(source); });
 }
 
 ShallowWater::Edge read_edge(const Entry& side, double end, double sea_level, const Device& device) {

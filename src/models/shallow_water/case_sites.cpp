@@ -7,6 +7,7 @@
 #include <set>
 
 #include "io/text.hpp"
+#include "models/case/cell_values.hpp"
 #include "models/run/ranks.hpp"
 #include "models/shallow_water/case.hpp"
 #include "support/fail.hpp"
@@ -18,9 +19,13 @@ using io::Measure;
 
 constexpr std::size_t max_gauges = 10'000;
 
-/// Checks the keys of a table that has a position, and reads that.
-ShallowWater::Point read_position(const Entry& table, const Geometry& geometry, Words other_keys) {
-  const bool sphere = geometry.radius > 0;
+/// Whether a table places something by longitude and latitude on a plane that has a coordinate system.
+bool needs_projecting(const Entry& table, const io::Projection& project) { return project && table.find("lon"); }
+
+/// Checks the keys of a table that has a position, and reads that as it is written.
+io::MapPoint read_position(const Entry& table, const Geometry& geometry, const io::Projection& project,
+                           Words other_keys) {
+  const bool sphere = geometry.radius > 0 || needs_projecting(table, project);
   const std::string_view x = sphere ? "lon" : "x", y = sphere ? "lat" : "y";
   if (const auto wrong = table.find(sphere ? "x" : "lon"))
     wrong->refuse(fmt::format("this grid's positions are {} and {}; the keys of [grid] choose which", x, y));
@@ -32,29 +37,31 @@ ShallowWater::Point read_position(const Entry& table, const Geometry& geometry, 
 }
 
 std::string reference_of(const Entry& entry) {
-  const Words spellings = {"top center", "centroid", "bottom center", "top centre", "bottom centre"};
+  const Words spellings = {"top center", "centroid", "bottom center", "top centre", "bottom centre", "noaa sift"};
   return io::reference_spelling(spellings[entry.choice(spellings)]);
 }
 
-io::FaultRecord read_fault(const Entry& table, const Geometry& geometry) {
+io::FaultRecord read_fault(const Entry& table, const Geometry& geometry, const io::Projection& project) {
   const auto [x, y] = read_position(
-      table, geometry,
+      table, geometry, project,
       {"depth", "reference", "strike", "dip", "rake", "slip", "length", "width", "rupture_time", "rise_time"});
   const auto time = [&](std::string_view key) { return table.find(key) ? table.at(key).number(Measure::time) : 0; };
   const auto is_bare = [&](std::string_view key) { return table.at(key).constant(Measure::none).has_value(); };
-  return {.x = x,
-          .y = y,
-          .depth = table.at("depth").number(Measure::length),
-          .strike = table.at("strike").number(Measure::angle),
-          .dip = table.at("dip").number(Measure::angle),
-          .rake = table.at("rake").number(Measure::angle),
-          .slip = table.at("slip").number(Measure::length),
-          .length = table.at("length").positive(Measure::length),
-          .width = table.at("width").positive(Measure::length),
-          .rupture_time = time("rupture_time"),
-          .rise_time = time("rise_time"),
-          .reference = table.find("reference") ? reference_of(table.at("reference")) : "",
-          .bare = {is_bare("depth"), is_bare("slip"), is_bare("length") || is_bare("width")}};
+  io::FaultRecord record{.x = x,
+                         .y = y,
+                         .depth = table.at("depth").number(Measure::length),
+                         .strike = table.at("strike").number(Measure::angle),
+                         .dip = table.at("dip").number(Measure::angle),
+                         .rake = table.at("rake").number(Measure::angle),
+                         .slip = table.at("slip").number(Measure::length),
+                         .length = table.at("length").positive(Measure::length),
+                         .width = table.at("width").positive(Measure::length),
+                         .rupture_time = time("rupture_time"),
+                         .rise_time = time("rise_time"),
+                         .reference = table.find("reference") ? reference_of(table.at("reference")) : "",
+                         .bare = {is_bare("depth"), is_bare("slip"), is_bare("length") || is_bare("width")}};
+  if (needs_projecting(table, project)) table.blame([&] { io::project_fault(record, project); });
+  return record;
 }
 
 /// A longitude in the grid's own convention; on a plane, x as it is.
@@ -189,26 +196,33 @@ bool starts_dry(const ShallowWaterCase& model, const io::Site& site) {
 
 }  // namespace
 
-std::vector<Fault> read_faults(const Entry& root, const Geometry& geometry) {
+void read_source(const Entry& root, ShallowWaterCase& into) {
+  const Geometry& geometry = into.grid.geometry();
+  const io::Projection project = projection_of(into);
   FaultList list(geometry);
   if (const auto tables = root.find("fault")) {
     for (const Entry& table : tables->items())
-      list.add(read_fault(table, geometry), table.place(), "the key reference =");
+      list.add(read_fault(table, geometry, project), table.place(), "the key reference =");
   }
   if (const auto entry = root.find("faults")) {
     const io::TextFile file = entry->text_file({"reference"});
     const auto reference = entry->find("reference");
-    for (io::FaultRecord& record : entry->blame([&] { return io::read_faults(file, geometry.radius > 0); })) {
+    for (io::FaultRecord& record : entry->blame([&] { return io::read_faults(file, geometry.radius > 0, project); })) {
       if (reference) record.reference = reference_of(*reference);
       list.add(record, fmt::format("{}:{}", file.path.string(), record.line),
                "a column `reference`, or faults = { file = ..., reference = ... }, with");
     }
   }
-  return list.finish();
+  into.faults = list.finish();
+  if (const auto entry = root.find("dtopo")) {
+    const io::RasterSource source = read_raster_source(*entry);
+    into.dtopo = entry->blame([&] { return io::read_dtopo(source, into.cells, into.crs); });
+  }
 }
 
 void read_gauges(const Entry& root, ShallowWaterCase& into, const Warn& warn) {
   const Geometry& geometry = into.grid.geometry();
+  const io::Projection project = projection_of(into);
   std::set<std::string> names = {"time"};
   const auto add = [&](io::Site site, const Entry& entry) {
     const std::string name = io::quote(site.name);
@@ -229,19 +243,19 @@ void read_gauges(const Entry& root, ShallowWaterCase& into, const Warn& warn) {
 
   const auto tables = root.find("gauge");
   for (const Entry& table : tables ? tables->items() : std::vector<Entry>()) {
-    const auto [x, y] = read_position(table, geometry, {"name", "observed"});
+    io::MapPoint at = read_position(table, geometry, project, {"name", "observed"});
+    if (needs_projecting(table, project)) at = table.blame([&] { return project(at); });
     const Entry name_entry = table.at("name");
     const std::string& name = name_entry.text();
-    add({name, x, y}, table);
+    add({name, at.x, at.y}, table);
     const auto observed = table.find("observed");
     for (const Entry& record : observed ? observed->items() : std::vector<Entry>()) {
-      into.observations.push_back({name, read_series(record, name, {"label"})});
-      if (const auto label = record.find("label")) into.observations.back().label = label->text();
+      into.observations.push_back(read_observation(record, name, into.setup.sea_level, warn));
     }
   }
   if (const auto entry = root.find("gauges")) {
     const io::TextFile file = entry->text_file();
-    for (const io::Site& site : entry->blame([&] { return io::read_sites(file, geometry.radius > 0); }))
+    for (const io::Site& site : entry->blame([&] { return io::read_sites(file, geometry.radius > 0, project); }))
       add(site, *entry);
   }
 }

@@ -15,7 +15,7 @@ double radians(double degrees) { return degrees * std::numbers::pi / 180; }
 double share_below(const std::string& reference) {
   if (reference == "top center") return 1;
   if (reference == "centroid") return 0.5;
-  if (reference == "bottom center") return 0;
+  if (reference == "bottom center" || reference == "noaa sift") return 0;
   fail(R"(the reference is "{:.40}", but must be "top center", "centroid" or "bottom center")", reference);
 }
 
@@ -31,7 +31,8 @@ void check(const io::FaultRecord& record, bool geographic) {
 }  // namespace
 
 Fault::Fault(const io::FaultRecord& record, double radius)
-    : metres_per_degree_(radians(radius)),
+    : record_(record),
+      metres_per_degree_(radians(radius)),
       sin_strike_(std::sin(radians(record.strike))),
       cos_strike_(std::cos(radians(record.strike))),
       cos_dip_(std::cos(radians(record.dip))),
@@ -39,7 +40,8 @@ Fault::Fault(const io::FaultRecord& record, double radius)
       rise_time_(record.rise_time) {
   check(record, radius > 0);
   const double below = share_below(record.reference), height = record.width * std::sin(radians(record.dip));
-  const double top_depth = record.depth - (1 - below) * height;
+  // SIFT gives the position of the bottom edge, but the depth of the top.
+  const double top_depth = record.depth - (record.reference == "noaa sift" ? 0 : (1 - below) * height);
   // Published tables round their depths, which can lift a top edge just out of the ground.
   if (top_depth < -0.01 * height) {
     fail("the top edge lies {:.0f} m above the ground: check the depth, its unit and the reference", -top_depth);
@@ -99,9 +101,8 @@ double Fault::distance(double x, double y) const {
 }
 
 double moment_magnitude(std::span<const Fault> faults) {
-  constexpr double rigidity = 40e9;
   double moment = 0;
-  for (const Fault& fault : faults) moment += rigidity * fault.potency();
+  for (const Fault& fault : faults) moment += fault.record().rigidity * fault.potency();
   return (std::log10(moment) - 9.1) / 1.5;
 }
 

@@ -15,6 +15,8 @@ class Fault {
   /// A record that describes no buried plane is an Error.
   Fault(const io::FaultRecord& record, double radius);
 
+  [[nodiscard]] const io::FaultRecord& record() const { return record_; }
+
   /// The lasting rise of the ground.
   [[nodiscard]] double uplift(double x, double y) const;
   /// From a point on the ground to the plane, in degrees of latitude or in metres, like positions.
@@ -37,6 +39,7 @@ class Fault {
 
   [[nodiscard]] Point local(double x, double y) const;
 
+  io::FaultRecord record_;
   Dislocation source_;
   double x_, y_;  ///< The middle of the bottom edge.
   double metres_per_degree_;
@@ -44,7 +47,7 @@ class Fault {
   double rupture_time_, rise_time_;
 };
 
-/// Mw of all the faults together, for a rigidity of 40 GPa.
+/// Mw of all the faults together.
 double moment_magnitude(std::span<const Fault> faults);
 
 }  // namespace shoal::models

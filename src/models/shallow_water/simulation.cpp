@@ -33,7 +33,7 @@ constexpr Result results[] = {
 io::FieldsLayout layout_of(const ShallowWaterCase& model, bool nonlinear) {
   const Grid& grid = model.grid;
   const bool sphere = grid.geometry().radius > 0;
-  io::FieldsLayout layout{.gauges = model.gauges, .attributes = {{"title", model.title}}};
+  io::FieldsLayout layout{.gauges = model.gauges, .attributes = {{"title", model.title}}, .crs = model.crs};
   if (grid.axes().size() == 2) {
     layout.coordinates.push_back(sphere ? io::Coordinate{"lat", "degrees_north", "Latitude", 'Y'}
                                         : io::Coordinate{"y", "m", "y", 'Y'});
@@ -47,6 +47,7 @@ io::FieldsLayout layout_of(const ShallowWaterCase& model, bool nonlinear) {
   for (const io::Coordinate& coordinate : layout.coordinates) dimensions.push_back(coordinate.name);
   for (const Result& result : results) {
     if (result.quantity >= Quantity::max_depth && !nonlinear) break;
+    if (result.quantity < Quantity::bathymetry && std::ranges::count(model.fields, result.name) == 0) continue;
     layout.variables.push_back(
         {.name = result.name,
          .units = result.units,
@@ -87,6 +88,11 @@ Outputs outputs_of(const ShallowWaterCase& model) {
   if (nonlinear)
     report.layers.insert(report.layers.end(),
                          {{"max_depth", io::Scale::magnitude}, {"max_speed", io::Scale::magnitude}});
+  const auto is_written = [&](const std::string& name) {
+    return std::ranges::count(outputs.fields.variables, name, &io::Variable::name) > 0;
+  };
+  std::erase_if(report.layers, [&](const io::Layer& layer) { return !is_written(layer.variable); });
+  std::ranges::copy_if(model.geotiffs, std::back_inserter(outputs.geotiffs), is_written);
   report.observations = model.observations;
   report.facts = {{"Grid", grid_text(model.grid)}, {"Precision", outputs.double_precision ? "float64" : "float32"}};
   return outputs;

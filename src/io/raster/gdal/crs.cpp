@@ -8,8 +8,6 @@
 namespace shoal::io {
 namespace {
 
-using System = std::unique_ptr<void, decltype(&OSRRelease)>;
-
 System own(OGRSpatialReferenceH system) {
   if (system) GDAL(OSRSetAxisMappingStrategy)(system, OAMS_TRADITIONAL_GIS_ORDER);  // x is east, whatever EPSG says.
   return {system, GDAL(OSRRelease)};
@@ -24,6 +22,8 @@ Crs::Kind kind_of(OGRSpatialReferenceH system) {
   return has_own_unit ? Crs::Kind::local : Crs::Kind::unstated;
 }
 
+}  // namespace
+
 std::string wkt_of(OGRSpatialReferenceH system) {
   constexpr const char* options[] = {"FORMAT=WKT2_2018", nullptr};
   char* text = nullptr;
@@ -32,7 +32,7 @@ std::string wkt_of(OGRSpatialReferenceH system) {
   return text ? text : "";
 }
 
-}  // namespace
+System system_of(const Crs& crs) { return own(GDAL(OSRNewSpatialReference)(crs.wkt.c_str())); }
 
 Crs describe_crs(OGRSpatialReferenceH system) {
   if (!system) return {};
@@ -79,6 +79,23 @@ Crs parse_crs(const std::string& text, const std::string& name) {
   return describe_crs(system.get());
 }
 
+Crs named_crs(const std::string& text) {
+  const std::string name(trim(text));
+  if (name.find('[') != std::string::npos) return parse_crs(name, "its WKT");
+  const GdalScope scope(quote(name));
+  const System system = own(GDAL(OSRNewSpatialReference)(nullptr));
+  // GDAL would take other text for the name of a file or a server.
+  const std::string code = name.find(':') == std::string::npos ? "EPSG:" + name : name;
+  const bool is_code =
+      lower_case(code).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789:_+") == std::string::npos;
+  const OGRErr error = is_code                 ? GDAL(OSRSetFromUserInput)(system.get(), code.c_str())
+                       : name.starts_with('+') ? GDAL(OSRImportFromProj4)(system.get(), name.c_str())
+                                               : OGRERR_FAILURE;
+  if (error != OGRERR_NONE)
+    fail(R"({} is no system that PROJ knows; give a code such as "EPSG:32654", a PROJ string or WKT)", quote(name));
+  return describe_crs(system.get());
+}
+
 Crs read_grid_mapping(const std::filesystem::path& file, const std::string& variable) {
   const GdalScope scope(file.string());
   constexpr const char* drivers[] = {"netCDF", nullptr};
@@ -86,18 +103,26 @@ Crs read_grid_mapping(const std::filesystem::path& file, const std::string& vari
   return dataset ? describe_crs(GDAL(GDALGetSpatialRef)(dataset.get())) : Crs();
 }
 
-std::vector<Point> to_wgs84(const Crs& crs, std::vector<Point> positions) {
-  const GdalScope scope(crs.name);
-  const System from = own(GDAL(OSRNewSpatialReference)(crs.wkt.c_str()));
-  const System to = own(GDAL(OSRNewSpatialReference)(SRS_WKT_WGS84_LAT_LONG));
-  const std::unique_ptr<void, decltype(&OCTDestroyCoordinateTransformation)> transformation(
-      GDAL(OCTNewCoordinateTransformation)(from.get(), to.get()), GDAL(OCTDestroyCoordinateTransformation));
-  for (Point& point : positions) {
-    point = {(point.x - crs.prime_meridian) / crs.unit, point.y / crs.unit};
-    if (!transformation || !GDAL(OCTTransform)(transformation.get(), 1, &point.x, &point.y, nullptr))
-      point = {NAN, NAN};
+Transformation::Transformation(Crs from, Crs to) : from_(std::move(from)), to_(std::move(to)) {
+  const GdalScope scope(from_.name);
+  if (void* made = GDAL(OCTNewCoordinateTransformation)(system_of(from_).get(), system_of(to_).get()))
+    handle_ = {made, GDAL(OCTDestroyCoordinateTransformation)};
+}
+
+void Transformation::apply(std::span<MapPoint> positions) const {
+  const GdalScope scope(from_.name);
+  std::vector<double> x, y;
+  for (const MapPoint& point : positions) {
+    x.push_back((point.x - from_.prime_meridian) / from_.unit);
+    y.push_back(point.y / from_.unit);
   }
-  return positions;
+  std::vector<int> done(x.size());
+  if (handle_)
+    GDAL(OCTTransformEx)(handle_.get(), static_cast<int>(x.size()), x.data(), y.data(), nullptr, done.data());
+  for (std::size_t k = 0; k < x.size(); ++k) {
+    const bool is_placed = done[k] != 0 && std::isfinite(x[k] + y[k]);
+    positions[k] = is_placed ? MapPoint{x[k] * to_.unit + to_.prime_meridian, y[k] * to_.unit} : MapPoint{NAN, NAN};
+  }
 }
 
 }  // namespace shoal::io

@@ -12,6 +12,10 @@ void* library = nullptr;  // Set under the scope's lock.
 
 constexpr const char* report_vertical = "GTIFF_REPORT_COMPD_CS";
 
+void register_drivers() {
+  if (GDAL(GDALGetDriverCount)() == 0) GDAL(GDALAllRegister)();
+}
+
 }  // namespace
 
 void* gdal_symbol(const char* name) {
@@ -22,7 +26,7 @@ void* gdal_symbol(const char* name) {
 
 GdalScope::GdalScope(const std::string& user) {
   if (!library) library = dlopen(SHOAL_GDAL_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
-  if (!library) fail("{}: reading it takes GDAL, which can't be loaded ({}); install it", user, dlerror());
+  if (!library) fail("{}: it takes GDAL, which can't be loaded ({}); install it", user, dlerror());
   GDAL(CPLPushErrorHandler)(GDAL(CPLQuietErrorHandler));
   GDAL(CPLErrorReset)();
   GDAL(CPLSetThreadLocalConfigOption)(report_vertical, "YES");  // Or GDAL drops the vertical axis of GeoTIFF 1.0.
@@ -33,8 +37,13 @@ GdalScope::~GdalScope() {
   GDAL(CPLPopErrorHandler)();
 }
 
+GDALDriverH driver_named(const char* name) {
+  register_drivers();
+  return GDAL(GDALGetDriverByName)(name);
+}
+
 Dataset open_dataset(const std::string& name, const char* const* drivers) {
-  if (GDAL(GDALGetDriverCount)() == 0) GDAL(GDALAllRegister)();
+  register_drivers();
   GDAL(CPLErrorReset)();
   return Dataset(GDAL(GDALOpenEx)(name.c_str(), GDAL_OF_RASTER | GDAL_OF_READONLY, drivers, nullptr, nullptr));
 }

@@ -38,6 +38,12 @@ using Dataset = std::unique_ptr<void, CloseDataset>;
 /// Null unless one of `drivers`, which end in a null, opens it.
 Dataset open_dataset(const std::string& name, const char* const* drivers);
 
+GDALDriverH driver_named(const char* name);
+
+using System = std::unique_ptr<void, decltype(&OSRRelease)>;
+System system_of(const Crs& crs);
+std::string wkt_of(OGRSpatialReferenceH system);
+
 /// `system` may be null.
 Crs describe_crs(OGRSpatialReferenceH system);
 

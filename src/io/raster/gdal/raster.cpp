@@ -13,7 +13,7 @@ namespace {
 /// Formats that hold their own data. Those that point elsewhere (VRT, WMS and the like) could reach the network.
 constexpr const char* local_drivers[] = {"GTiff", "HFA",  "EHdr", "ENVI",           "AIG",     "GSAG", "GSBG", "GS7BG",
                                          "ZMap",  "SAGA", "RST",  "GRASSASCIIGrid", "SRTMHGT", "DTED", "BT",   "GPKG",
-                                         "GRIB",  "GTX",  "PNG",  "JP2OpenJPEG",    nullptr};
+                                         "GRIB",  "GTX",  "PNG",  "JP2OpenJPEG",    "BAG",     nullptr};
 
 BandMetadata metadata_of(GDALRasterBandH band) {
   const auto item = [&](const char* key) {
@@ -42,13 +42,16 @@ class GdalRaster : public Raster {
           name_, reason.empty() ? "" : " (" + reason + ")");
     }
     header_.format = GDAL(GDALGetDriverLongName)(GDAL(GDALGetDatasetDriver)(dataset_.get()));
-    choose_band(band);
+    const bool is_bag =
+        std::string_view(GDAL(GDALGetDriverShortName)(GDAL(GDALGetDatasetDriver)(dataset_.get()))) == "BAG";
+    choose_band(is_bag && band.empty() ? "elevation" : band);
     add_mask(local_name(file));
     read_placement();
     metadata_ = metadata_of(band_);
     header_.units = metadata_.units;
     header_.positive = metadata_.positive;
     header_.adopt(describe_crs(GDAL(GDALGetSpatialRef)(dataset_.get())));
+    if (is_bag) header_.positive = Positive::up;  // By its standard, though NOAA's name a datum of depths.
   }
 
   std::vector<double> read(const Window& window) const override {
