@@ -76,10 +76,9 @@ class ProgressBar {
 void print_summary(const models::RunSummary& run, const Device& device) {
   fmt::print("Reached {} in {} steps of {} cells on {}.\n", models::readable_duration(run.time), run.steps, run.cells,
              device.name());
-  const double updates = static_cast<double>(run.steps) * static_cast<double>(run.cells);
   fmt::print("Setting up {:.2f} s, compiling {:.2f} s, stepping {:.2f} s ({:.4g} Gcell-steps/s), writing {:.2f} s.\n",
              run.setup_seconds, run.compile_seconds, run.step_seconds,
-             run.steps > 0 ? updates / run.step_seconds / 1e9 : 0, run.write_seconds);
+             run.steps > 0 ? run.cell_steps / run.step_seconds / 1e9 : 0, run.write_seconds);
   for (const auto& [name, value] : run.findings) fmt::print("{}: {}\n", name, value);
   fmt::print("Picture: {}\n", run.picture.string());
   if (!run.report.empty()) fmt::print("Report: {}\n", run.report.string());

@@ -47,6 +47,12 @@ def skipped_without_data(name: str) -> Iterator[None]:
         print(f"skips  {name}: {missing} is absent; the docs say where to get it")
 
 
+def read_fields(folder: Path) -> Results:
+    with netCDF4.Dataset(folder / "fields.nc") as file:
+        file.set_auto_mask(False)
+        return {name: np.array(values[...], float) for name, values in file.variables.items() if values.dtype.kind == "f"}
+
+
 class Runs:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
@@ -56,20 +62,19 @@ class Runs:
 
     def run(self, example: str, label: str = "", *settings: str) -> tuple[Results, Results]:
         """The variables of fields.nc, and the columns of the table beside it. The label tells runs of a case apart."""
-        output = (self.options.keep or Path(self._scratch.name)) / (example + label)
+        output = self.folder(example + label)
         if not (output / "report.html").exists():
             command = [self.options.shoal, "run", ROOT / "examples" / example / "case.toml", "--overwrite"]
             command += ["--output", output, "--device", self.options.device]
             command += [word for setting in settings for word in ("--set", setting)]
             if subprocess.run(command, check=False, stdout=subprocess.DEVNULL).returncode != 0:
                 sys.exit(f"the run of {example}{label} failed")
-        with netCDF4.Dataset(output / "fields.nc") as file:
-            file.set_auto_mask(False)
-            numbers = {name: values for name, values in file.variables.items() if values.dtype.kind == "f"}
-            fields = {name: np.array(values[...], float) for name, values in numbers.items()}
         (table,) = output.glob("*.csv")
         columns = np.genfromtxt(table, delimiter=",", names=True)
-        return fields, {name: columns[name] for name in columns.dtype.names or ()}
+        return read_fields(output), {name: columns[name] for name in columns.dtype.names or ()}
+
+    def folder(self, name: str) -> Path:
+        return (self.options.keep or Path(self._scratch.name)) / name
 
     def published(self, name: str) -> Path:
         if not (self.options.data / name).exists():

@@ -8,7 +8,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-from example_runs import Results, Runs, parser_for, skipped_without_data
+from example_runs import Results, Runs, parser_for, read_fields, skipped_without_data
 from matplotlib.figure import Figure
 
 GRAVITY = 9.81
@@ -66,15 +66,67 @@ def monai(runs: Runs) -> Figure:
     flooded = np.where(np.isfinite(fields["max_depth"]), fields["bathymetry"], -np.inf)
     row, column = np.unravel_index(flooded.argmax(), flooded.shape)
     print(f"Run-up: {fields['runup']:.4f} m at ({fields['x'][column]:.2f}, {fields['y'][row]:.2f})")
+    # Cells three times as large, with the survey's own in a nest over the gauges and the valley.
+    nest = "nest=[{name='valley', x=[3.5, 5.488], y=[0.7, 2.7], resolution=0.014}]"
+    _, nested = runs.run("monai", "_nested", *settings, "grid.resolution=0.042", nest)
+    print(f"Run-up in the nest: {read_fields(runs.folder('monai_nested/valley'))['runup']:.4f} m")
     figure, panels = plt.subplots(1, 3, figsize=(9, 3), sharey=True)
     for k, (axes, name) in enumerate(zip(panels, ("ch5", "ch7", "ch9"), strict=True), 1):
         crest(f"{name}, measured", measured[0], measured[k] / 100, 0, 25)
         crest(f"{name}, Shoal", gauges["time"], gauges[name], 0, 25)
+        crest(f"{name}, nested", nested["time"], nested[name], 0, 25)
         axes.plot(measured[0], measured[k], color=TRUTH, linewidth=1, label="Tank")
         axes.plot(gauges["time"], 100 * gauges[name], color=SHOAL, label="Shoal")
+        axes.plot(nested["time"], 100 * nested[name], color=OTHER, linewidth=1, label="With a nest")
         axes.set(xlim=(10, 25), ylim=(-1.5, 5), title=name, xlabel="Time (s)")
     panels[0].set(ylabel="Surface (cm)")
     panels[0].legend()
+    return figure
+
+
+def okushiri_surveys(runs: Runs) -> dict[str, np.ndarray]:
+    """Rows of longitude, latitude and height, moved onto the rasters as SWALS moves them."""
+    rows = np.genfromtxt(runs.published("okushiri1993/FieldData_Tohoku.csv"), delimiter=",", skip_header=1)
+    degrees = 60.0 ** -np.arange(3)
+    tohoku = np.array([rows[:, 7:10] @ degrees + 0.00182, rows[:, 4:7] @ degrees - 0.01124, rows[:, 3] / 100])
+    file = runs.published("okushiri1993/FieldData_UJNR.csv")
+    rows = np.genfromtxt(file, delimiter=",", skip_header=3, usecols=range(3, 9), comments=None)
+    ujnr = np.array([rows[:, 2:4] @ degrees[:2] + 0.00022, rows[:, :2] @ degrees[:2] - 0.0115, rows[:, 5]])
+    return {"Tohoku University": tohoku[:, tohoku[2] < 99], "UJNR": ujnr[:, (ujnr[0] < 139.6) & (ujnr[2] > 0)]}
+
+
+def okushiri(runs: Runs) -> Figure:
+    rasters = enumerate(("OK24", "OK03", "AO15", "MO01", "MB05"))
+    files = {"dtopo": "HNO1993"} | {f"grid.bathymetry[{k}]": name for k, name in rasters}
+    runs.run("okushiri", "", *(f"{key}={runs.published(f'okushiri1993/{name}.tif')}" for key, name in files.items()))
+
+    def bearing(lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
+        return np.degrees(np.arctan2((lon - 139.47) * np.cos(np.radians(42.15)), lat - 42.15)) % 360
+
+    shore = np.empty((3, 0))  # Where land was flooded, and how high, on the finest grid there.
+    for name in ("island", "aonae", "coast", "monai"):
+        fields = read_fields(runs.folder(f"okushiri/{name}"))
+        print(f"Run-up in {name}: {fields['runup']:.1f} m")
+        lon, lat = np.meshgrid(fields["lon"], fields["lat"])
+        covered = (lon.min() < shore[0]) & (shore[0] < lon.max()) & (lat.min() < shore[1]) & (shore[1] < lat.max())
+        flooded = (fields["bathymetry"] > 0) & (fields["max_depth"] > 0.05)
+        shore = np.hstack([shore[:, ~covered], [lon[flooded], lat[flooded], fields["max_elevation"][flooded]]])
+    highest = np.full(360, np.nan)
+    np.fmax.at(highest, bearing(shore[0], shore[1]).astype(int), shore[2])
+
+    figure, (around, valley) = plt.subplots(1, 2, figsize=(9, 3.6), width_ratios=(2, 1))
+    around.plot(np.arange(360) + 0.5, highest, ".", color=SHOAL, label="Shoal, highest in each degree")
+    for (label, (lon, lat, height)), colour in zip(okushiri_surveys(runs).items(), (TRUTH, OTHER), strict=True):
+        around.plot(bearing(lon, lat), height, "x", color=colour, markersize=4, label=label)
+        known = np.isfinite(highest)
+        ratios = np.interp(bearing(lon, lat), np.flatnonzero(known) + 0.5, highest[known], period=360) / height
+        print(f"{label}, {len(height)} points: ratios have the quartiles {np.percentile(ratios, (25, 50, 75)).round(2)}")
+    around.set(xlabel="Bearing from the middle of the island (degrees)", ylabel="Height (m)", xlim=(0, 360))
+    around.legend(loc="upper left")
+    on_land = np.where(fields["bathymetry"] > 0, fields["max_elevation"], np.nan)
+    valley.contour(fields["lon"], fields["lat"], fields["bathymetry"], range(0, 60, 10), colors="#999", linewidths=0.5)
+    figure.colorbar(valley.pcolormesh(fields["lon"], fields["lat"], on_land), label="Highest surface on land (m)")
+    valley.set(title="Monai, with contours of 10 m", aspect=1.35, xticks=[], yticks=[])
     return figure
 
 
@@ -120,7 +172,7 @@ def exact(runs: Runs) -> Figure:
 
 
 def main() -> None:
-    options = parser_for(__doc__, (chile, beach, monai, exact)).parse_args()
+    options = parser_for(__doc__, (chile, beach, monai, okushiri, exact)).parse_args()
     plt.rcParams.update({"figure.constrained_layout.use": True, "font.size": 9, "legend.frameon": False})
     plt.rcParams.update({"axes.spines.top": False, "axes.spines.right": False, "axes.titlesize": 10})
     runs = Runs(options)

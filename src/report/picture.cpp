@@ -89,6 +89,16 @@ class Figure {
                  {.size = 23, .colour = ink, .align = 0.5, .upward = true});
   }
 
+  void draw_nests(const std::vector<Outline>& nests) {
+    for (const auto& [name, x, y] : nests) {
+      const std::vector<Stroke> box{{at(x[0], y[0]), at(x[1], y[0]), at(x[1], y[1]), at(x[0], y[1]), at(x[0], y[0])}};
+      canvas_.stroke(box, 4.5, white);
+      canvas_.stroke(box, 1.8, ink);
+      const Point corner = at(x[0], y[1]);
+      canvas_.text({corner.x, corner.y - 15}, name, name_style);
+    }
+  }
+
   /// A name that would run into an earlier one is left out.
   void draw_gauges(const std::vector<Site>& gauges) {
     std::vector<std::pair<Point, double>> labels;  // Where each starts, and its width.
@@ -148,6 +158,7 @@ Figure draw_map(const SceneReader& reader, const Layer& layer, std::size_t recor
   figure.draw_grid(x, y, {255, 255, 255, 36});
   figure.draw_axes(x, y);
   figure.draw_colour_bar(scale);
+  figure.draw_nests(reader.nests());
   figure.draw_gauges(reader.gauges());
   return figure;
 }

@@ -3,6 +3,7 @@
 // The picture and the page are made from the files of a run, so a resumed run shows all of its records.
 // Variables over x and y are drawn as maps and those over x alone as profiles, labelled by their names and units.
 
+#include <array>
 #include <filesystem>
 #include <string>
 #include <utility>
@@ -27,6 +28,12 @@ struct Layer {
   bool surface = false;  ///< A height of the water: maps show it above sea level, and profiles over the ground.
 };
 
+/// Where a nest lies, from edge to edge.
+struct Outline {
+  std::string name;
+  std::array<double, 2> x{}, y{};
+};
+
 /// What both the picture and the page show.
 struct Scene {
   std::string title, subtitle;
@@ -34,6 +41,7 @@ struct Scene {
   std::string ground;            ///< The variable of ground height, shaded where a layer has no value; may be empty.
   double sea_level = 0;          ///< Ground above it is land.
   std::string axes = "XY";       ///< The file's axes that run across and, if it has the second, up.
+  std::vector<Outline> nests;    ///< Those that lie directly in it.
 };
 
 /// Draws one layer (the last record, if it is over time) as a PNG file.
@@ -43,6 +51,13 @@ struct Observation {
   std::string column;  ///< The name of the series that it is drawn beside.
   Series series;
   std::string label = "Observed";
+};
+
+/// What the page shows once it has zoomed into the outline of this name.
+struct NestScene {
+  std::string name;
+  Scene scene;
+  std::vector<Layer> layers;
 };
 
 struct Report {
@@ -55,6 +70,7 @@ struct Report {
   std::vector<std::pair<std::string, double>> timings;     ///< Wall seconds of each phase; they add up to the run.
   std::vector<std::string> warnings;
   std::string case_text;
+  std::vector<NestScene> nests;
 };
 
 /// Writes one HTML file that needs no network. Its size is bounded: large grids and long runs are thinned.

@@ -79,6 +79,16 @@ std::vector<Site> SceneReader::gauges() const {
   return sites;
 }
 
+std::vector<Outline> SceneReader::nests() const {
+  std::vector<Outline> outlines = scene_.nests;
+  for (Outline& nest : outlines) {
+    for (double& edge : nest.x) edge = x_axis(1).position(edge);
+    for (double& edge : nest.y) edge = is_map() ? y_axis(1).position(edge) : 0;
+    if (!is_map()) nest.y[1] = 1;
+  }
+  return outlines;
+}
+
 const NetcdfVariable& SceneReader::variable(const Layer& layer) const {
   const NetcdfVariable* found = file_.find(layer.variable);
   const std::vector<int> plane = y_ ? std::vector{y_->dimension, x_.dimension} : std::vector{x_.dimension};

@@ -30,6 +30,7 @@ class SceneReader {
 
   /// With positions from 0 to 1 along the axes.
   std::vector<Site> gauges() const;
+  std::vector<Outline> nests() const;
   const std::vector<double>& times() const { return times_; }
 
   std::string name(const Layer& layer) const;

@@ -1,7 +1,7 @@
 add_executable(test_docs)
 set(pages ../README tutorial reference measuring mpi)
 if(SHOAL_MODELS)
-  list(APPEND pages grids elliptic shallow-water ocean)
+  list(APPEND pages grids elliptic shallow-water nests ocean)
   target_link_libraries(test_docs PRIVATE shoal::models)
 endif()
 foreach(page ${pages})

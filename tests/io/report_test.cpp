@@ -110,7 +110,7 @@ TEST_F(Reports, TheMapWorksInABrowser) {
         new PointerEvent("pointermove", { clientX: box.left + box.width / 2, clientY: box.top + 0.26 * box.height }));
     seen.push(`readout ${texts("#readout")}`);
     const frames = [0, 1, 3].map((frame) => (slide(frame), byId("frame").getAttribute("href")));
-    seen.push(`frames: ${new Set(frames).size}, ${texts("#clock")}, ${texts("[aria-pressed=true]")}`);
+    seen.push(`frames: ${new Set(frames).size}, ${texts("#clock")}, ${texts("#tabs [aria-pressed=true]")}`);
     return seen.join("\n");)");
   if (!seen) GTEST_SKIP() << "chromium is not installed";
   const std::string names = hostile_names[0] + "|" + hostile_names[1] + "|" + hostile_names[2] + "\n";
@@ -120,6 +120,26 @@ TEST_F(Reports, TheMapWorksInABrowser) {
            "requests: 0", "observed at 0.0051,0.0152,0.0253\n", "readout 1.5 m at", "frames: 3, 1 h 30 min, Surface"}) {
     EXPECT_THAT(*seen, HasSubstr(expected));
   }
+}
+
+TEST_F(Reports, AClickZoomsIntoANest) {
+  Report report = make_run(80, 60, 4, 100);
+  report.nests = {{hostile_names[2], report.scene, {report.layers[1]}}};
+  report.nests[0].scene.subtitle = "Finer cells";
+  report.scene.nests = {{hostile_names[2], {20, 40}, {30, 45}}};
+  const auto seen = in_browser(report, R"(
+    const state = () => [texts("#grids [aria-pressed=true]"), texts("#tabs button"), texts("#cells"), texts("#clock")];
+    const box = all(".nest rect")[0].getBBox(), map = all("#figure image")[0].getBBox();
+    const seen = [[box.x / map.width, box.y / map.height, box.width / map.width].map((share) => share.toFixed(2))];
+    slide(2);
+    all(".nest")[0].dispatchEvent(new Event("click"));
+    await new Promise((done) => setTimeout(done, 600));
+    seen.push(state());
+    all("#grids button")[0].click();
+    return [...seen, state(), `images: ${all("img").length}`].join("\n");)");
+  if (!seen) GTEST_SKIP() << "chromium is not installed";
+  EXPECT_THAT(*seen, HasSubstr("0.25,0.25,0.25\n" + hostile_names[2] +
+                               ",Surface,Finer cells,1 h\nWhole grid,Highest surface|Surface,,1 h\nimages: 0"));
 }
 
 TEST_F(Reports, AProfileWorksInABrowser) {

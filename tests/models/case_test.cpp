@@ -127,7 +127,7 @@ TEST_F(Case, TheFinestRasterWinsAndAnotherGivesTheSurface) {
 TEST_F(Case, ATextGridIsInDegreesIfMetresMakeNoSense) {
   const auto first_coordinate = [&](const std::string& heights) {
     write("row.asc", "ncols 2\nnrows 2\nxllcorner 4\nyllcorner 3\ncellsize 0.01\n" + heights + heights);
-    return open(row_case)->outputs().fields.coordinates.at(0).name;
+    return open(row_case)->outputs().grids[0].fields.coordinates.at(0).name;
   };
   EXPECT_EQ(first_coordinate("-300 -20\n"), "lat");
   EXPECT_EQ(first_coordinate("-0.03 -0.02\n"), "y");

@@ -79,7 +79,7 @@ std::vector<double> CaseTest::variable(const std::string& name, const std::strin
 }
 
 std::vector<double> read(const Simulation& simulation, const std::string& variable) {
-  return simulation.read(variable).to_vector();
+  return simulation.read(variable, 0).to_vector();
 }
 
 Crest highest(const io::SeriesColumns& series, std::size_t column, double until) {

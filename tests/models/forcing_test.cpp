@@ -15,7 +15,9 @@ TEST(Tides, AChannelStandsAsTheoryHasIt) {
   constexpr double length = 20e3, period = 12'000, omega = 2 * pi / period, height = 0.01, mean = 0.5;
   const double k = omega / std::sqrt(g * 10);
   const Grid grid = interpreted({{0, length, 25}});
-  const auto shape = [&](double x, double) { return mean + height * std::cos(k * (length - x)) / std::cos(k * length); };
+  const auto shape = [&](double x, double) {
+    return mean + height * std::cos(k * (length - x)) / std::cos(k * length);
+  };
   for (const auto equations : {linear, nonlinear}) {
     ShallowWater model(grid, {.equations = equations,
                               .bathymetry = {mean - 10},
@@ -138,10 +140,19 @@ TEST(Dispersion, PeriodsAreAirys) {
       const auto [times, heights] = model.advance(2 * period);
       std::size_t last = times.size() - 1;
       while (heights[last] > 0) --last;
-      const double crossing = std::lerp(times[last], times[last + 1], heights[last] / (heights[last] - heights[last + 1]));
+      const double crossing =
+          std::lerp(times[last], times[last + 1], heights[last] / (heights[last] - heights[last + 1]));
       EXPECT_NEAR(noted("period", crossing / 1.75 / period), 1, 0.01) << kh << " " << cells;
     }
   }
+}
+
+TEST(Dispersion, ARiseOfTheBedIsFilteredByTheWaterOverIt) {
+  const Grid grid = interpreted({{0, 2 * pi * 100, 32, Topology::periodic}});
+  ShallowWater model(grid, {.bathymetry = {-100}, .dispersion = true});
+  model.move_bed(cells_of(grid, [](double x, double) { return std::cos(x / 100); }));
+  const Cells exact = cells_of(grid, [](double x, double) { return std::cos(x / 100) / std::cosh(1); });
+  EXPECT_LT(gap(model.read(elevation), exact).most, 0.002);
 }
 
 TEST(Dispersion, WavesOverRoughGroundNeitherGrowNorLoseWater) {

@@ -14,7 +14,8 @@ using Nest = ShallowWater::Nest;
 using Equations = ShallowWater::Equations;
 
 /// Gives every grid its own samples of the ground and of the first surface.
-ShallowWater::Setup sampled(const Grid& grid, ShallowWater::Setup setup, const Function& ground, const Function& surface) {
+ShallowWater::Setup sampled(const Grid& grid, ShallowWater::Setup setup, const Function& ground,
+                            const Function& surface) {
   setup.bathymetry = cells_of(grid, ground);
   setup.elevation = cells_of(grid, surface);
   setup.nest_fields = [=](const ShallowWater::NestedGrid& nest) {
@@ -93,10 +94,10 @@ class Coupled : public testing::TestWithParam<std::tuple<Equations, Equations>> 
     const auto ground = [](double x, double y) { return -0.6 + 0.5 * std::sin(37 * x * y) + 0.4 * std::cos(x + y); };
     const auto over_sea = [=](double x, double y) { return ground(x, y) < -0.1 ? surface(x, y) : 0; };
     const ShallowWater::Setup setup{.equations = outer,
-                      .gauges = {{1, 1}, {5, 4}},
-                      .nests = {{"middle", {3, 8}, {2, 6}, {0.5}, inner},
-                                {"inmost", {4, 6}, {3, 4.5}, {0.17, 0.25}, inner},
-                                {"corner", {10, 12}, {0, 3}, {0.33}, inner}}};
+                                    .gauges = {{1, 1}, {5, 4}},
+                                    .nests = {{"middle", {3, 8}, {2, 6}, {0.5}, inner},
+                                              {"inmost", {4, 6}, {3, 4.5}, {0.17, 0.25}, inner},
+                                              {"corner", {10, 12}, {0, 3}, {0.33}, inner}}};
     return {grid, sampled(grid, walled(setup), ground, over_sea)};
   }
 
@@ -113,9 +114,9 @@ TEST_P(Coupled, ALakeStaysAtRest) {
   const auto ground = [](double x, double y) { return -0.3 + std::sin(37 * x * y); };
   // Rain of nothing keeps the nest awake.
   const ShallowWater::Setup setup{.equations = outer,
-                    .sea_level = 0.2,
-                    .rain = [](const Expr&, const Expr&, const Expr&) { return 0.0; },
-                    .nests = {{"bay", {2, 6}, {2, 5}, {0.33}, inner}}};
+                                  .sea_level = 0.2,
+                                  .rain = [](const Expr&, const Expr&, const Expr&) { return 0.0; },
+                                  .nests = {{"bay", {2, 6}, {2, 5}, {0.33}, inner}}};
   ShallowWater model(grid, sampled(grid, setup, ground, [](double, double) { return 0.2; }));
   model.advance(2);
   EXPECT_GT(model.grid_steps()[1], 20);
@@ -172,14 +173,18 @@ TEST(Nests, AFloodRunsThroughOneOverDryGround) {
   const Grid grid = interpreted({{-10, 10, 80}});
   const auto dam = [](double x, double) { return x < 0 ? 1 : 0; };
   const ShallowWater::Setup setup{.equations = nonlinear, .dry_depth = 1e-6, .nests = {{"town", {1, 3}, {}, {0.0625}}}};
-  ShallowWater model(grid, sampled(grid, walled(setup), [](double, double) { return 0; }, dam));
+  ShallowWater model(grid, sampled(
+                               grid, walled(setup), [](double, double) { return 0; }, dam));
   model.advance(1.2);
   const auto ritter = [](double x, double) {
     return square(std::clamp(2 * std::sqrt(g) - x / 1.2, 0.0, 3 * std::sqrt(g))) / (9 * g);
   };
-  ShallowWater alone(grid, walled({.equations = nonlinear, .bathymetry = {0}, .elevation = cells_of(grid, dam), .dry_depth = 1e-6}));
+  ShallowWater alone(
+      grid, walled({.equations = nonlinear, .bathymetry = {0}, .elevation = cells_of(grid, dam), .dry_depth = 1e-6}));
   alone.advance(1.2);
-  const auto error = [&](const ShallowWater& run) { return noted("error", gap(run.read(depth), cells_of(grid, ritter)).mean); };
+  const auto error = [&](const ShallowWater& run) {
+    return noted("error", gap(run.read(depth), cells_of(grid, ritter)).mean);
+  };
   EXPECT_LT(error(model), 1.1 * error(alone));
   EXPECT_NEAR(model.budget().now, 10, 1e-12);
 }

@@ -106,6 +106,24 @@ TEST_F(Ranks, LinearWaterHasTheSameBits) {
   EXPECT_EQ(times_said("the gauge \"hill\" is on land"), 1);
 }
 
+TEST_F(Ranks, NestsTidesRiversAndRainHaveTheSameBits) {
+  write("case.toml", bay + R"toml([[nest]]
+name = "cove"
+x = [500, 1400]
+y = [1800, 2600]
+resolution = 50
+)toml");
+  const std::string arguments =
+      "--set time.end=16 --set dispersion=true --set 'rain=1e-7 * x' --set 'boundary.west={level=\"t / 99\"}' "
+      "--set 'boundary.south={discharge=900, span=[200, 900]}' --set initial.dry=unconnected";
+  for (const int ranks : {1, 2, 4}) {
+    const std::string output = std::to_string(ranks);
+    ASSERT_EQ(run_on(ranks, output, arguments), 0) << contents("log");
+    expect_same_files("1", output);
+    EXPECT_TRUE(contents("1/cove/fields.nc") == contents(output + "/cove/fields.nc"));
+  }
+}
+
 TEST_F(Ranks, NonlinearWaterHasTheSameBits) {
   expect_same_water("--set equations=nonlinear --set manning=0.03 --set time.end=20", {2, 3, 4});
 }

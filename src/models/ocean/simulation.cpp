@@ -30,7 +30,7 @@ io::FieldsLayout layout_of(const OceanCase& model) {
 }
 
 Outputs outputs_of(const OceanCase& model) {
-  Outputs outputs{.fields = layout_of(model),
+  Outputs outputs{.grids = {{.fields = layout_of(model)}},
                   .series_file = "series.csv",
                   .series_names = {"kinetic_energy", "dissipation", "max_divergence", "mean_u", "mean_v", "mean_w"},
                   .double_precision = true,  // A mean can resolve changes that no one cell does.
@@ -41,12 +41,13 @@ Outputs outputs_of(const OceanCase& model) {
   for (const Axis axis : model.grid.axes()) cells.push_back(model.grid[axis].cells());
   const std::string grid_text = fmt::format("{} cells", fmt::join(cells, " × "));
   io::Report& report = outputs.report;
-  report.scene = {.title = model.title, .subtitle = fmt::format("Boussinesq flow, {}, {}", model.scheme, grid_text)};
+  GridOutputs& maps = outputs.grids[0];
+  maps.scene = {.title = model.title, .subtitle = fmt::format("Boussinesq flow, {}, {}", model.scheme, grid_text)};
   for (const std::string& name : model.shown) {
     const Product& product = *std::ranges::find(model.products, name, &Product::name);
-    report.layers.push_back({name, product.about_zero ? io::Scale::anomaly : io::Scale::linear});
-    report.scene.axes.clear();
-    for (const Axis axis : product.axes(model.grid)) report.scene.axes += "XYZ"[index_of(axis)];
+    maps.layers.push_back({name, product.about_zero ? io::Scale::anomaly : io::Scale::linear});
+    maps.scene.axes.clear();
+    for (const Axis axis : product.axes(model.grid)) maps.scene.axes += "XYZ"[index_of(axis)];
   }
   report.series_label = "Value";
   report.series_units = "";
@@ -99,7 +100,9 @@ class OceanSimulation final : public Simulation {
     return row;
   }
 
-  [[nodiscard]] Array<Dynamic> read(const std::string& variable) const override { return products_.read(variable); }
+  [[nodiscard]] Array<Dynamic> read(const std::string& variable, std::size_t /*grid*/) const override {
+    return products_.read(variable);
+  }
 
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> findings() const override {
     const Ocean::Diagnostics now = model_.diagnostics();

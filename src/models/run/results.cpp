@@ -15,12 +15,18 @@ namespace {
 /// The attribute of fields.nc that holds CaseIdentity::digest().
 constexpr const char* case_attribute = "shoal_case";
 
+bool is_over_time(const GridOutputs& /*grid*/, const io::Variable& variable) { return variable.over_time; }
+bool is_of_whole_run(const GridOutputs& /*grid*/, const io::Variable& variable) { return !variable.over_time; }
+bool is_ground(const GridOutputs& grid, const io::Variable& variable) { return variable.name == grid.scene.ground; }
+
 }  // namespace
 
-std::vector<GeotiffFile> geotiff_files(const Outputs& outputs) {
-  std::vector<GeotiffFile> files;
-  files.reserve(outputs.geotiffs.size());
-  for (const std::string& name : outputs.geotiffs) files.push_back({name + ".tif", Results::fields_name, name});
+std::vector<std::string> map_files(const Outputs& outputs) {
+  std::vector<std::string> files;
+  for (const GridOutputs& grid : outputs.grids) {
+    files.push_back(grid.path(outputs.picture_file));
+    for (const std::string& name : grid.geotiffs) files.push_back(grid.path(name + ".tif"));
+  }
   return files;
 }
 
@@ -38,8 +44,13 @@ Results::Results(std::filesystem::path folder, Simulation& simulation, CaseIdent
 
 void Results::create_files() {
   const Outputs& outputs = simulation_.outputs();
-  std::vector<std::string> made_later = {checkpoint_name, report_name, outputs.picture_file};
-  for (const GeotiffFile& map : geotiff_files(outputs)) made_later.push_back(map.file);
+  for (const GridOutputs& grid : outputs.grids) {
+    std::error_code error;
+    std::filesystem::create_directories(folder_ / grid.name, error);
+    if (error) throw io::WriteError(fmt::format("can't make {}: {}", (folder_ / grid.name).string(), error.message()));
+  }
+  std::vector<std::string> made_later = map_files(outputs);
+  made_later.insert(made_later.begin(), {checkpoint_name, report_name});
   for (const std::string& stale : made_later) {
     std::error_code error;
     std::filesystem::remove(folder_ / stale, error);
@@ -47,10 +58,12 @@ void Results::create_files() {
   }
   // In this order, so that a series file with no fields.nc beside it is no run's.
   background_.submit(0, [this, &outputs] {
-    io::FieldsLayout layout = outputs.fields;
-    layout.start = start_;
-    layout.attributes.emplace_back(case_attribute, identity_.digest());
-    fields_ = io::FieldsFile::create(folder_ / fields_name, layout);
+    for (const GridOutputs& grid : outputs.grids) {
+      io::FieldsLayout layout = grid.fields;
+      layout.start = start_;
+      layout.attributes.emplace_back(case_attribute, identity_.digest());
+      fields_.push_back(io::FieldsFile::create(folder_ / grid.path(fields_name), layout));
+    }
     series_ = io::SeriesFile::create(folder_ / outputs.series_file, outputs.series_names, outputs.double_precision);
   });
 }
@@ -60,7 +73,7 @@ void Results::start() {
   const Samples first = simulation_.sample();
   resampler_.emplace(Ticks{intervals_.series}, first, 0);
   add_samples(first);
-  queue_ground();
+  queue_variables(is_ground);
   add_record();
 }
 
@@ -95,7 +108,7 @@ void Results::resume(double end) {
   if (const int version = checkpoint.value<int>("state_version"); version < 1 || version > state_version) {
     fail("{} is from a newer Shoal; resume with that one, or start again with --overwrite", name);
   }
-  identity_.require_in(checkpoint, name, simulation_.outputs().fields);
+  identity_.require_in(checkpoint, name, simulation_.outputs().grids[0].fields);
   simulation_.restore(checkpoint);
   intervals_ = checkpoint.value<Intervals>("intervals");  // Their defaults follow the end, which may have moved.
   last_record_ = checkpoint.value<double>("last_record");
@@ -104,13 +117,16 @@ void Results::resume(double end) {
   const auto rows = checkpoint.value<std::int64_t>("rows"), records = checkpoint.value<std::int64_t>("records");
   resampler_.emplace(Ticks{intervals_.series}, simulation_.sample(), rows);
   if (!writes_) return;
-  io::FieldsFile::check_resumable(folder_ / fields_name, outputs.fields, records);
+  for (const GridOutputs& grid : outputs.grids)
+    io::FieldsFile::check_resumable(folder_ / grid.path(fields_name), grid.fields, records);
   check_made_again(records, end);
   series_ = io::SeriesFile::resume(folder_ / outputs.series_file, outputs.series_names, outputs.double_precision, rows);
-  fields_ = io::FieldsFile::resume(folder_ / fields_name, outputs.fields, records);
-  for (const io::Variable& variable : outputs.fields.variables) {
-    if (variable.over_time || variable.name == outputs.report.scene.ground) continue;
-    queue(0, [this, &variable] { fields_->clear(variable.name); });
+  for (const GridOutputs& grid : outputs.grids) {
+    io::FieldsFile& file =
+        fields_.emplace_back(io::FieldsFile::resume(folder_ / grid.path(fields_name), grid.fields, records));
+    for (const io::Variable& variable : grid.fields.variables) {
+      if (is_of_whole_run(grid, variable) && !is_ground(grid, variable)) file.clear(variable.name);
+    }
   }
 }
 
@@ -125,49 +141,50 @@ void Results::add_samples(const Samples& samples) {
   queue(bytes, [this, due = std::move(rows)] { series_->append(due.times, due.values); });
 }
 
-void Results::queue_variable(const io::Variable& variable) {
+void Results::queue_variable(std::size_t grid, const io::Variable& variable) {
   const auto queue_slab = [&]<class T>(const View<T>& slab, std::int64_t first_row) {
-    queue(static_cast<std::size_t>(slab.size()) * sizeof(T), [this, &variable, first_row, held = slab.to_vector()] {
+    const std::size_t bytes = static_cast<std::size_t>(slab.size()) * sizeof(T);
+    queue(bytes, [this, grid, &variable, first_row, held = slab.to_vector()] {
       const io::Values values = std::span<const T>(held);
-      variable.over_time ? fields_->stage(variable.name, values, first_row)
-                         : fields_->write(variable.name, values, first_row);
+      variable.over_time ? fields_[grid].stage(variable.name, values, first_row)
+                         : fields_[grid].write(variable.name, values, first_row);
     });
   };
-  detail::for_each_typed_slab(simulation_.read(variable.name), queue_slab);
+  detail::for_each_typed_slab(simulation_.read(variable.name, grid), queue_slab);
 }
 
-void Results::queue_ground() {
-  const Outputs& outputs = simulation_.outputs();
-  for (const io::Variable& variable : outputs.fields.variables) {
-    if (variable.name == outputs.report.scene.ground) queue_variable(variable);
+void Results::queue_variables(bool (*wanted)(const GridOutputs&, const io::Variable&)) {
+  const std::vector<GridOutputs>& grids = simulation_.outputs().grids;
+  for (std::size_t k = 0; k < grids.size(); ++k) {
+    for (const io::Variable& variable : grids[k].fields.variables) {
+      if (wanted(grids[k], variable)) queue_variable(k, variable);
+    }
   }
 }
 
 void Results::add_record() {
   if (simulation_.time() == last_record_) return;
   last_record_ = simulation_.time();
-  for (const io::Variable& variable : simulation_.outputs().fields.variables) {
-    if (variable.over_time) queue_variable(variable);
-  }
-  queue(0, [this, time = last_record_] { fields_->commit(time); });
+  queue_variables(is_over_time);
+  queue(0, [this, time = last_record_] {
+    for (io::FieldsFile& file : fields_) file.commit(time);
+  });
 }
 
 void Results::finish() {
-  for (const io::Variable& variable : simulation_.outputs().fields.variables) {
-    if (!variable.over_time) queue_variable(variable);
-  }
+  queue_variables(is_of_whole_run);
   background_.drain();
 }
 
 void Results::sync() {
   if (!writes_) return;
   background_.drain();
-  fields_->sync();
+  for (io::FieldsFile& file : fields_) file.sync();
   series_->sync();
 }
 
 void Results::write_checkpoint() {
-  queue_ground();
+  queue_variables(is_ground);
   if (!writes_) return simulation_.save([](const std::string&, std::span<const std::byte>) {});
   sync();
   io::write_checkpoint(folder_ / checkpoint_name, [&](const io::AddBlob& add) {
@@ -175,7 +192,7 @@ void Results::write_checkpoint() {
     identity_.save(add);
     add("intervals", io::bytes_of(intervals_));
     add("last_record", io::bytes_of(last_record_));
-    add("records", io::bytes_of(fields_->records()));
+    add("records", io::bytes_of(fields_[0].records()));
     add("rows", io::bytes_of(series_->rows()));
     simulation_.save(add);
   });

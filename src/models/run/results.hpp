@@ -13,11 +13,8 @@
 
 namespace shoal::models {
 
-/// A map that is copied from a fields file once the run has ended. Both paths start from the run's folder.
-struct GeotiffFile {
-  std::string file, fields, variable;
-};
-std::vector<GeotiffFile> geotiff_files(const Outputs& outputs);
+/// The pictures and GeoTIFFs that are made from the fields files once a run has ended, by their paths in its folder.
+std::vector<std::string> map_files(const Outputs& outputs);
 
 /// The files of one run. Fields and series are written in the background.
 /// Every rank makes every call, since the values come from all of them, but only one touches the files.
@@ -56,8 +53,9 @@ class Results {
 
   void create_files();
   void queue(std::size_t bytes, std::function<void()> task);
-  void queue_variable(const io::Variable& variable);
-  void queue_ground();
+  /// Writes those variables of every grid that `wanted` picks.
+  void queue_variables(bool (*wanted)(const GridOutputs&, const io::Variable&));
+  void queue_variable(std::size_t grid, const io::Variable& variable);
   void check_made_again(std::int64_t kept, double end) const;
 
   std::filesystem::path folder_;
@@ -68,7 +66,7 @@ class Results {
   Intervals intervals_;
   std::optional<double> start_;
   double last_record_ = -1;
-  std::optional<io::FieldsFile> fields_;
+  std::vector<io::FieldsFile> fields_;  // Of each grid.
   std::optional<io::SeriesFile> series_;
   std::optional<Resampler> resampler_;
   Background background_;  // Last, so that it finishes before the files close.

@@ -121,9 +121,9 @@ class Run {
     protect(request_, {Results::fields_name, Results::checkpoint_name});  // Before the slow part.
     simulation_ = open_simulation(file_, device, warn);
     const Outputs& outputs = simulation_->outputs();
-    names_ = {Results::fields_name, Results::checkpoint_name, Results::report_name, outputs.series_file,
-              outputs.picture_file};
-    for (const GeotiffFile& map : geotiff_files(outputs)) names_.push_back(map.file);
+    names_ = map_files(outputs);
+    names_.insert(names_.begin(), {Results::checkpoint_name, Results::report_name, outputs.series_file});
+    for (const GridOutputs& grid : outputs.grids) names_.push_back(grid.path(Results::fields_name));
     protect_inputs(file_, request_, names_);
     protect(request_, names_);
     require_same_on_all_ranks(device, identity_.emplace(file_).digest(), "input files");
@@ -135,8 +135,11 @@ class Run {
   void prepare() {
     simulation_->prepare();
     static_cast<void>(simulation_->sample());
-    for (const io::Variable& variable : simulation_->outputs().fields.variables)
-      static_cast<void>(simulation_->read(variable.name));
+    const std::vector<GridOutputs>& grids = simulation_->outputs().grids;
+    for (std::size_t k = 0; k < grids.size(); ++k) {
+      for (const io::Variable& variable : grids[k].fields.variables)
+        static_cast<void>(simulation_->read(variable.name, k));
+    }
   }
 
   /// Whether there is a checkpoint to go on from. Without one, a run may only replace what it will make again.
@@ -204,12 +207,16 @@ class Run {
     const std::int64_t before = simulation_->steps();
     const double to_checkpoint = std::ceil((checkpoint - simulation_->time()) / simulation_->dt());
     const auto wanted = static_cast<std::int64_t>(std::clamp(to_checkpoint, 1.0, static_cast<double>(batch_)));
+    const double work_before = simulation_->cell_steps();
     Samples samples = simulation_->advance(until, std::min(wanted, time_.max_steps - before));
 
     const double seconds = largest_on_any_rank(request_.device, watch_.lap());
     const std::int64_t taken = simulation_->steps() - before;
     summary_.step_seconds += seconds;
     summary_.steps += taken;
+    summary_.cell_steps += simulation_->cell_steps() - work_before;
+    // It stops short where its steps come to cost more, as when a nest wakes.
+    if (taken < wanted && simulation_->time() < until) batch_ = simulation_->shortest_batch();
     // mpirun kills its ranks a second after it has asked them to stop.
     const double aim = request_.device.ranks() > 1 ? 0.1 : 0.6;
     if (taken == batch_ && seconds < aim) batch_ = std::min(batch_ * (seconds < aim / 6 ? 4 : 2), longest_batch);
@@ -217,19 +224,32 @@ class Run {
     return samples;
   }
 
+  [[nodiscard]] io::Scene scene_of(const GridOutputs& grid) const {
+    io::Scene scene = grid.scene;
+    scene.fields = request_.folder / grid.path(Results::fields_name);
+    return scene;
+  }
+
   [[nodiscard]] io::Report outline() const {
-    io::Report report = simulation_->outputs().report;
-    report.scene.fields = request_.folder / Results::fields_name;
-    report.series = request_.folder / simulation_->outputs().series_file;
+    const Outputs& outputs = simulation_->outputs();
+    io::Report report = outputs.report;
+    report.scene = scene_of(outputs.grids[0]);
+    report.layers = outputs.grids[0].layers;
+    for (const GridOutputs& nest : std::span(outputs.grids).subspan(1))
+      report.nests.push_back({nest.name, scene_of(nest), nest.layers});
+    report.series = request_.folder / outputs.series_file;
     return report;
   }
 
   void draw_maps() {
-    const io::Report report = outline();
-    summary_.picture = request_.folder / simulation_->outputs().picture_file;
-    io::write_picture(summary_.picture, report.scene, report.layers.front());
-    for (const GeotiffFile& map : geotiff_files(simulation_->outputs()))
-      io::write_geotiff(request_.folder / map.file, request_.folder / map.fields, map.variable);
+    const Outputs& outputs = simulation_->outputs();
+    summary_.picture = request_.folder / outputs.picture_file;
+    for (const GridOutputs& grid : outputs.grids) {
+      const io::Scene scene = scene_of(grid);
+      io::write_picture(request_.folder / grid.path(outputs.picture_file), scene, grid.layers.front());
+      for (const std::string& map : grid.geotiffs)
+        io::write_geotiff(request_.folder / grid.path(map + ".tif"), scene.fields, map);
+    }
   }
 
   void write_report() {

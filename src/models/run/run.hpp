@@ -29,6 +29,7 @@ struct RunSummary {
   double time = 0;
   std::int64_t steps = 0;  ///< Of this run alone, if it was resumed.
   std::int64_t cells = 0;
+  double cell_steps = 0;  ///< On all grids.
   double setup_seconds = 0, compile_seconds = 0, step_seconds = 0, write_seconds = 0;
   std::vector<std::pair<std::string, std::string>> findings;
   std::filesystem::path picture, report;

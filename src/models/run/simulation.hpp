@@ -20,15 +20,26 @@ struct Samples {
   std::vector<double> times, values;
 };
 
+/// The results on one of a model's grids.
+struct GridOutputs {
+  std::string name;  ///< Of a nest and its folder; empty for the outermost.
+  io::FieldsLayout fields;
+  io::Scene scene;  ///< Without the path of its file.
+  std::vector<io::Layer> layers;
+  std::vector<std::string> geotiffs;  ///< Maps of the fields file, each to be written as NAME.tif too.
+
+  /// The path of one of its files from the run's folder.
+  [[nodiscard]] std::string path(const std::string& file) const { return name.empty() ? file : name + "/" + file; }
+};
+
 /// What a model's results are called, and how they are shown.
 struct Outputs {
-  io::FieldsLayout fields;
+  std::vector<GridOutputs> grids;  ///< The outermost first.
   std::string series_file;
   std::vector<std::string> series_names;
   bool double_precision = false;
-  std::string picture_file;           ///< Of the report's first layer.
-  io::Report report;                  ///< Without what only the run knows: paths, timings, warnings and the case.
-  std::vector<std::string> geotiffs;  ///< Maps of the fields file, each to be written as NAME.tif too.
+  std::string picture_file;  ///< Of each grid's first layer.
+  io::Report report;         ///< Without the grids, and what only the run knows: paths, timings, warnings and the case.
 };
 
 /// A model that was set up from a case, as the run loop sees it.
@@ -41,6 +52,10 @@ class Simulation {
   [[nodiscard]] virtual double time() const = 0;
   [[nodiscard]] virtual double dt() const = 0;
   [[nodiscard]] virtual std::int64_t steps() const = 0;
+  /// The steps of each grid times its cells.
+  [[nodiscard]] virtual double cell_steps() const {
+    return static_cast<double>(steps()) * static_cast<double>(cells());
+  }
 
   /// The fewest steps that advance() takes at full speed, as it may block them in time.
   [[nodiscard]] virtual std::int64_t shortest_batch() const { return 16; }
@@ -54,8 +69,8 @@ class Simulation {
 
   /// The series now.
   [[nodiscard]] virtual Samples sample() const = 0;
-  /// A variable of the fields file.
-  [[nodiscard]] virtual Array<Dynamic> read(const std::string& variable) const = 0;
+  /// A variable of a grid's fields file.
+  [[nodiscard]] virtual Array<Dynamic> read(const std::string& variable, std::size_t grid) const = 0;
   /// A few results in words, as pairs of a name and a value.
   [[nodiscard]] virtual std::vector<std::pair<std::string, std::string>> findings() const = 0;
 

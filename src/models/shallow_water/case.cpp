@@ -7,6 +7,8 @@
 #include "models/case/cell_values.hpp"
 #include "models/case/settings.hpp"
 #include "models/run/ranks.hpp"
+#include "models/shallow_water/nest_setup.hpp"
+#include "models/shallow_water/quake.hpp"
 #include "models/shallow_water/solver.hpp"
 
 namespace shoal::models {
@@ -58,64 +60,84 @@ Grid read_grid(const Entry& root, Equations equations, const Device& device) {
   return table.blame([&] { return Grid(geometry, precision, device); });
 }
 
-void read_sides(const Entry& root, const Grid& grid, double end, ShallowWater::Setup& setup) {
-  const auto boundary = root.find("boundary");
-  const auto read = [&](std::string_view key, Axis axis, ShallowWater::Edge& edge) {
-    const auto side = boundary ? boundary->find(key) : std::nullopt;
-    if (side) edge = read_edge(*side, end, setup.sea_level, grid.device());
-    edge.open = side && !edge.wall;
-    if (side && edge.wave && grid[axis].topology() == Topology::flat)
-      side->refuse("a grid of x alone has no such side");
-  };
-  read("west", Axis::x, setup.west);
-  read("east", Axis::x, setup.east);
-  read("south", Axis::y, setup.south);
-  read("north", Axis::y, setup.north);
-}
-
-void read_fields(const Entry& root, ShallowWaterCase& into) {
-  ShallowWater::Setup& setup = into.setup;
-  const Entry initial = root.section("initial", {"elevation", "u", "v"});
-  CellContext context{.cells = into.cells, .crs = into.crs};
+ShallowWater::Fields read_fields(const Entry& root, const io::Lattice& cells, ShallowWaterCase& into) {
+  const Entry initial = root.section("initial", {"elevation", "u", "v", "dry"});
+  CellContext context{.cells = cells, .crs = into.crs};
   if (const auto seed = root.find("seed"))
     context.seed = static_cast<std::uint64_t>(seed->whole(0, std::int64_t{1} << 53));
-  setup.bathymetry = read_cell_values(root.at("grid").at("bathymetry"), context, {});
-  context.ground = setup.bathymetry;
+  ShallowWater::Fields fields{.bathymetry = read_cell_values(root.at("grid").at("bathymetry"), context, {})};
+  context.ground = fields.bathymetry;
   into.crs = context.crs;
 
   if (const auto entry = initial.find("elevation"))
-    setup.elevation = read_cell_values(*entry, context, {.outside = setup.sea_level});
-  if (const auto entry = initial.find("u")) setup.u = read_cell_values(*entry, context, {Measure::speed, 0.0});
-  if (const auto entry = initial.find("v")) setup.v = read_cell_values(*entry, context, {Measure::speed, 0.0});
+    fields.elevation = read_cell_values(*entry, context, {.outside = into.setup.sea_level});
+  if (const auto entry = initial.find("u")) fields.u = read_cell_values(*entry, context, {Measure::speed, 0.0});
+  if (const auto entry = initial.find("v")) fields.v = read_cell_values(*entry, context, {Measure::speed, 0.0});
   const auto manning = root.find("manning");
-  if (!manning) return;
-  setup.manning = read_cell_values(*manning, context, {Measure::none});
-  if (std::ranges::min(setup.manning) < 0) manning->refuse("can't be negative");
-  if (setup.equations == Equations::linear && on_any_rank(into.grid.device(), std::ranges::max(setup.manning) > 0)) {
+  if (!manning) return fields;
+  fields.manning = read_cell_values(*manning, context, {Measure::none});
+  if (std::ranges::min(fields.manning) < 0) manning->refuse("can't be negative");
+  if (!into.has(Equations::nonlinear) && on_any_rank(into.grid.device(), std::ranges::max(fields.manning) > 0)) {
     manning->refuse(
         "the linear equations, which are the default, have no friction; say equations = \"nonlinear\", or leave this "
         "out");
   }
+  return fields;
 }
 
-void warn_of_walls(const ShallowWaterCase& model, const Warn& warn) {
-  std::vector<const char*> names;
-  for (const GridSide& side : sides_of(model.grid)) {
-    if (guides_a_wave(model.setup, side)) names.push_back(side.name());
-  }
-  if (names.empty()) return;
-  warn(fmt::format(R"(the incoming wave would drain to the {}, so a wall is put there; say "wall" or "open" to choose)",
-                   fmt::join(names, " and ")));
+/// Every grid samples the case's fields on its own cells.
+void read_all_fields(const Entry& root, ShallowWaterCase& into) {
+  ShallowWater::Setup& setup = into.setup;
+  ShallowWater::Fields outermost = read_fields(root, into.cells, into);
+  setup.bathymetry = std::move(outermost.bathymetry);
+  setup.elevation = std::move(outermost.elevation);
+  setup.u = std::move(outermost.u);
+  setup.v = std::move(outermost.v);
+  setup.manning = std::move(outermost.manning);
+  if (const auto initial = root.find("initial"); initial && initial->find("dry"))
+    setup.dry_unconnected = initial->at("dry").choice({"unconnected"}) == 0;
+
+  const auto nests = into.nest_fields = std::make_shared<std::map<std::string, ShallowWater::Fields>>();
+  for (const ShallowWater::NestedGrid& nest : std::span(into.grids).subspan(1))
+    (*nests)[nest.name] = in_nest(nest.name, [&] { return read_fields(root, own_lattice(nest.grid), into); });
+  setup.nest_fields = [nests](const ShallowWater::NestedGrid& nest) { return nests->at(nest.name); };
+}
+
+void read_dispersion(const Entry& root, ShallowWaterCase& into) {
+  const auto entry = root.find("dispersion");
+  into.setup.dispersion = entry && entry->flag();
+  if (into.setup.dispersion && !into.has(Equations::linear))
+    entry->refuse("only the linear equations have it; choose those, with a nest where the shore floods");
 }
 
 }  // namespace
 
 const Words& shallow_water_keys() {
-  static const Words keys = {
-      "model",   "title",     "equations", "precision",         "gravity", "sea_level", "coriolis",
-      "manning", "dry_depth", "seed",      "arrival_threshold", "faults",  "dtopo",     "gauges",
-      "grid",    "boundary",  "fault",     "initial",           "gauge",   "time",      "output",
-      "compute"};
+  static const Words keys = {"model",
+                             "title",
+                             "equations",
+                             "precision",
+                             "gravity",
+                             "sea_level",
+                             "coriolis",
+                             "manning",
+                             "dry_depth",
+                             "seed",
+                             "arrival_threshold",
+                             "faults",
+                             "dtopo",
+                             "gauges",
+                             "grid",
+                             "boundary",
+                             "fault",
+                             "initial",
+                             "gauge",
+                             "time",
+                             "output",
+                             "compute",
+                             "nest",
+                             "dispersion",
+                             "rain"};
   return keys;
 }
 
@@ -130,19 +152,15 @@ ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, 
   ShallowWaterCase model{
       .grid = read_grid(root, setup.equations, device), .setup = setup, .options = read_compute(root)};
   const Geometry& geometry = model.grid.geometry();
-  model.cells = lattice_of(geometry);
-  const CellBlock mine = own_cells(model.grid);
-  model.cells.rows_south = mine.south;
-  model.cells.rows_north = model.cells.y.count - mine.north;
-  model.cells.columns_west = mine.west;
-  model.cells.columns_east = model.cells.x.count - mine.east;
+  model.cells = own_lattice(model.grid);
   model.title = root.find("title") ? root.at("title").text() : file.path().filename().string();
   if (const auto entry = root.find("coriolis")) model.setup.coriolis = read_coriolis(*entry, geometry);
-  read_sides(root, model.grid, time.end, model.setup);
-  warn_of_walls(model, warn);
+  read_nests(root, model);
+  read_dispersion(root, model);
+  read_forcing(root, time.end, model, warn);
   read_results(root, model);
   model.crs = read_grid_crs(root, geometry);
-  read_fields(root, model);
+  read_all_fields(root, model);
   read_source(root, model);
   require_whole_source(root, model);
   read_gauges(root, model, warn);

@@ -2,6 +2,8 @@
 
 // A shallow-water case file, part by part.
 
+#include <algorithm>
+#include <map>
 #include <shoal/shallow_water.hpp>
 
 #include "io/raster/placement.hpp"
@@ -26,11 +28,25 @@ struct ShallowWaterCase {
   io::Crs crs;
   std::vector<std::string> fields = {"elevation", "u", "v"};  ///< Those to write over time.
   std::vector<std::string> geotiffs;
+  std::vector<ShallowWater::NestedGrid> grids;  ///< As the model will lay them out.
+  /// By the names of `grids`; `setup` hands them to the model.
+  std::shared_ptr<std::map<std::string, ShallowWater::Fields>> nest_fields;
+
+  /// Whether any grid has these equations.
+  [[nodiscard]] bool has(ShallowWater::Equations equations) const {
+    return std::ranges::count(grids, equations, &ShallowWater::NestedGrid::equations) > 0;
+  }
 };
 
 /// Reads the case and the files that it names.
 ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, const Warn& warn);
 std::unique_ptr<Simulation> open_shallow_water(const CaseFile& file, const Device& device, const Warn& warn);
+
+struct Extent {
+  double lower = 0, upper = 0;
+};
+/// Two numbers in a list. Longitudes may cross the date line.
+Extent read_extent(const Entry& entry, io::Measure measure, bool longitudes);
 
 /// From [grid] and [boundary].
 Geometry read_geometry(const Entry& root);
@@ -39,13 +55,15 @@ io::Lattice lattice_of(const Geometry& geometry);
 io::Crs read_grid_crs(const Entry& root, const Geometry& geometry);
 /// Empty unless the grid is a plane with a coordinate system.
 io::Projection projection_of(const ShallowWaterCase& model);
+/// From [[nest]]. It needs the grid.
+void read_nests(const Entry& root, ShallowWaterCase& into);
 /// From [output].
 void read_results(const Entry& root, ShallowWaterCase& into);
 
 enum class SideKind : std::uint8_t { open, wall, periodic };
 SideKind kind_of(const std::optional<Entry>& side);
-/// A side of [boundary] that is not periodic.
-ShallowWater::Edge read_edge(const Entry& side, double end, double sea_level, const Device& device);
+/// From [boundary] and `rain`.
+void read_forcing(const Entry& root, double end, ShallowWaterCase& into, const Warn& warn);
 /// A file's name, or a table with `file`, the keys of every series, and the other keys.
 io::Series read_series(const Entry& entry, const std::string& hint, Words other_keys,
                        io::Measure measure = io::Measure::length);

@@ -16,21 +16,6 @@ namespace {
 constexpr double earth_radius = 6371e3;
 constexpr std::int64_t max_axis_cells = 2'000'000'000;
 
-struct Extent {
-  double lower = 0, upper = 0;
-};
-
-Extent read_extent(const Entry& entry, io::Measure measure, bool longitudes) {
-  const std::vector<Entry> ends = entry.items();
-  if (ends.size() != 2) entry.refuse("must be two numbers, as in [0, 100]");
-  Extent extent{ends[0].number(measure), ends[1].number(measure)};
-  const bool crosses_date_line = longitudes && extent.lower > 0 && extent.upper < 0;
-  const bool crosses_greenwich = longitudes && extent.lower > 180 && extent.upper < 180;
-  if (crosses_date_line || crosses_greenwich) extent.upper += 360;
-  if (extent.lower >= extent.upper) entry.refuse("must give the lower end first");
-  return extent;
-}
-
 Extent extent_of(const io::Axis& samples) {
   return {samples.first - samples.step / 2, samples.last() + samples.step / 2};
 }
@@ -173,6 +158,17 @@ Topology read_x_topology(const Entry& boundary, const Domain& domain) {
 }
 
 }  // namespace
+
+Extent read_extent(const Entry& entry, io::Measure measure, bool longitudes) {
+  const std::vector<Entry> ends = entry.items();
+  if (ends.size() != 2) entry.refuse("must be two numbers, as in [0, 100]");
+  Extent extent{ends[0].number(measure), ends[1].number(measure)};
+  const bool crosses_date_line = longitudes && extent.lower > 0 && extent.upper < 0;
+  const bool crosses_greenwich = longitudes && extent.lower > 180 && extent.upper < 180;
+  if (crosses_date_line || crosses_greenwich) extent.upper += 360;
+  if (extent.lower >= extent.upper) entry.refuse("must give the lower end first");
+  return extent;
+}
 
 Geometry read_geometry(const Entry& root) {
   const Entry table =

@@ -16,16 +16,6 @@ std::vector<std::string> read_choices(const Entry& list, const Words& words) {
   return chosen;
 }
 
-bool floods_anywhere(const Entry& root, const ShallowWaterCase& model) {
-  const auto floods = [](const Entry& nest) {
-    const auto equations = nest.find("equations");
-    return !equations || equations->choice({"linear", "nonlinear"}) == 1;
-  };
-  const auto nests = root.find("nest");
-  return model.setup.equations == ShallowWater::Equations::nonlinear ||
-         (nests && std::ranges::any_of(nests->items(), floods));
-}
-
 }  // namespace
 
 void read_results(const Entry& root, ShallowWaterCase& into) {
@@ -38,7 +28,7 @@ void read_results(const Entry& root, ShallowWaterCase& into) {
   if (into.geotiffs.empty()) return;
   if (into.cells.x.count < 2 || into.cells.y.count < 2) maps->refuse("a map needs two cells or more along x and y");
   for (const std::string& name : into.geotiffs) {
-    if ((name == "max_depth" || name == "max_speed") && !floods_anywhere(root, into))
+    if ((name == "max_depth" || name == "max_speed") && !into.has(ShallowWater::Equations::nonlinear))
       maps->refuse("only the nonlinear equations keep " + name + "; choose those, or add a nest");
   }
   maps->blame(io::require_geotiff);

@@ -10,6 +10,8 @@
 #include "models/case/cell_values.hpp"
 #include "models/run/ranks.hpp"
 #include "models/shallow_water/case.hpp"
+#include "models/shallow_water/nest_setup.hpp"
+#include "models/shallow_water/quake.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::models {
@@ -178,20 +180,26 @@ class FaultList {
   std::vector<Fault> faults_;
 };
 
+/// On the finest grid under it.
 bool starts_dry(const ShallowWaterCase& model, const io::Site& site) {
   const auto cell = [](const io::Axis& axis, double position) {
     return std::clamp<std::int64_t>(std::llround(std::floor((position - axis.first) / axis.step + 0.5)), 0,
                                     axis.count - 1);
   };
-  const io::Lattice& cells = model.cells;
+  const std::size_t finest = finest_under(model.grids, {site.x, site.y});
+  const ShallowWater::NestedGrid& under = model.grids[finest];
+  const io::Lattice cells = own_lattice(under.grid);
   const std::int64_t row = cell(cells.y, site.y) - cells.rows_south,
                      column = cell(cells.x, site.x) - cells.columns_west;
   if (row < 0 || row >= cells.rows() || column < 0 || column >= cells.columns()) return false;  // Another rank knows.
   const auto k = static_cast<std::size_t>(row * cells.columns() + column);
   const auto at = [&](const ShallowWater::Cells& values) { return values[values.size() > 1 ? k : 0]; };
-  const ShallowWater::Setup& setup = model.setup;
-  const bool own_surface = setup.equations == ShallowWater::Equations::nonlinear && !setup.elevation.empty();
-  return (own_surface ? at(setup.elevation) : setup.sea_level) - at(setup.bathymetry) <= setup.dry_depth;
+  const auto is_dry = [&](const auto& fields) {
+    const bool own_surface = under.equations == ShallowWater::Equations::nonlinear && !fields.elevation.empty();
+    return (own_surface ? at(fields.elevation) : model.setup.sea_level) - at(fields.bathymetry) <=
+           model.setup.dry_depth;
+  };
+  return finest == 0 ? is_dry(model.setup) : is_dry(model.nest_fields->at(under.name));
 }
 
 }  // namespace

@@ -46,8 +46,7 @@ River::River(const Grid& grid, const GridSide& side, const ShallowWater::Edge& k
 
 void River::update(const Expr& start, const Expr& dt) { discharge_ = mean_over(function_, points_, start, dt); }
 
-Rain::Rain(const Grid& grid, decltype(ShallowWater::Setup::rain) rate)
-    : rate_(std::move(rate)), points_(sample_points(grid.device())) {
+Rain::Rain(const Grid& grid, RainRate rate) : rate_(std::move(rate)), points_(sample_points(grid.device())) {
   const std::int64_t nx = grid[Axis::x].cells(), ny = grid[Axis::y].cells();
   x_ = from_vector(positions(grid[Axis::x], false), {nx}, grid.device());
   y_ = from_vector(positions(grid[Axis::y], false), grid.axes().size() == 1 ? Shape{1} : Shape{ny, 1}, grid.device());

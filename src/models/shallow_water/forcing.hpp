@@ -7,6 +7,7 @@
 namespace shoal::models {
 
 using OverTime = std::function<Expr(const Expr& time)>;
+using RainRate = decltype(ShallowWater::Setup::rain);
 
 /// The mean over a step, from enough samples that a sudden change within it costs little volume.
 Expr mean_over(const OverTime& function, const Array<double>& sample_points, const Expr& start, const Expr& dt);
@@ -38,7 +39,7 @@ std::array<double, 2> span_on(const Grid& grid, const GridSide& side, const Shal
 
 class Rain {
  public:
-  Rain(const Grid& grid, decltype(ShallowWater::Setup::rain) rate);
+  Rain(const Grid& grid, RainRate rate);
 
   /// The statements that count the rain of a step. Returns its depth, which broadcasts over the cells.
   Expr fall(const Expr& start, const Expr& dt);
@@ -46,7 +47,7 @@ class Rain {
   [[nodiscard]] View<Dynamic> total() const { return total_; }
 
  private:
-  decltype(ShallowWater::Setup::rain) rate_;
+  RainRate rate_;
   Array<double> x_, y_, points_, total_;
   Array<Dynamic> in_step_;
 };

@@ -143,6 +143,8 @@ class LinearSolver final : public Solver {
     close_faces();
   }
 
+  [[nodiscard]] Field still_depth() const override { return depth_; }
+
   [[nodiscard]] Expr exact_depths() const override {
     return where((depth_ > 0).values(), cast<double>(w.values()) - cast<double>(bed_.values()), 0);
   }

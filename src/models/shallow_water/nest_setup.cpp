@@ -31,6 +31,19 @@ ShallowWater::Edge edge_of(const GridSide& side, const Grid& nest, const Grid& p
 
 }  // namespace
 
+bool holds(const Grid& grid, const ShallowWater::Point& point) {
+  return std::ranges::all_of(grid.axes(), [&](Axis axis) {
+    const double at = axis == Axis::x ? point.x : point.y, slack = 1e-6 * grid[axis].width(0);
+    return at >= grid[axis].face(0) - slack && at <= grid[axis].face(grid[axis].cells()) + slack;
+  });
+}
+
+std::size_t finest_under(const std::vector<ShallowWater::NestedGrid>& grids, const ShallowWater::Point& point) {
+  std::size_t finest = grids.size() - 1;
+  while (finest > 0 && !holds(grids[finest].grid, point)) --finest;
+  return finest;
+}
+
 Cells interpolated(const Cells& values, const Grid& parent, const Footprint& footprint) {
   if (values.size() <= 1) return values;
   CellBlock near = footprint.cells;

@@ -4,14 +4,13 @@
 
 #include <algorithm>
 
-#include "io/text.hpp"
 #include "models/shallow_water/nest_setup.hpp"
-#include "support/fail.hpp"
 
 namespace shoal::detail {
 namespace {
 
 using models::GridSide;
+using models::in_nest;
 using models::Solver;
 using NestedGrid = ShallowWater::NestedGrid;
 
@@ -20,26 +19,6 @@ constexpr std::int64_t waking_distance = 12, safe_distance = 4;
 constexpr std::int64_t most_steps_unwatched = 256;
 /// What a step costs beside its cells, counted in cells; and what a linear cell costs beside a nonlinear one.
 constexpr double work_of_any_step = 2000, linear_work = 0.1;
-
-/// Calls `work`, and says of its errors which nest they are in.
-template <class Work>
-auto in_nest(const std::string& name, const Work& work) {
-  if (name.empty()) return work();
-  try {
-    return work();
-  } catch (const Error& error) {
-    fail("in the nest {}, {}", io::quote(name), error.what());
-  } catch (const Diverged& error) {
-    throw Diverged(fmt::format("in the nest {}, {}", io::quote(name), error.what()));
-  }
-}
-
-bool holds(const Grid& grid, const ShallowWater::Point& point) {
-  return std::ranges::all_of(grid.axes(), [&](Axis axis) {
-    const double at = axis == Axis::x ? point.x : point.y, slack = 1e-6 * grid[axis].width(0);
-    return at >= grid[axis].face(0) - slack && at <= grid[axis].face(grid[axis].cells()) + slack;
-  });
-}
 
 }  // namespace
 
@@ -69,11 +48,8 @@ NestedGrids::NestedGrids(const std::vector<NestedGrid>& grids, Setup& setup, con
 }
 
 void NestedGrids::assign_gauges(const std::vector<NestedGrid>& grids, const Setup& setup) {
-  for (std::size_t gauge = 0; gauge < setup.gauges.size(); ++gauge) {
-    std::size_t finest = grids.size() - 1;
-    while (finest > 0 && !holds(grids[finest].grid, setup.gauges[gauge])) --finest;
-    levels_[finest].log.gauges.push_back(gauge);
-  }
+  for (std::size_t gauge = 0; gauge < setup.gauges.size(); ++gauge)
+    levels_[models::finest_under(grids, setup.gauges[gauge])].log.gauges.push_back(gauge);
 }
 
 /// Nests come first, since they may take their fields from this grid's, which its solver uses up.

@@ -142,6 +142,8 @@ class NonlinearSolver final : public Solver {
     observed_ = false;
   }
 
+  [[nodiscard]] Field still_depth() const override { return where(wet(), -bed_, 0); }
+
   [[nodiscard]] Expr exact_depths() const override {
     return cast<double>(w.values()) - cast<double>(min(bed_, 0).values());
   }

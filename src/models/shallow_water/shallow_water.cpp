@@ -6,6 +6,7 @@
 
 #include "grid/slabs.hpp"
 #include "models/run/ranks.hpp"
+#include "models/shallow_water/kajiura.hpp"
 #include "models/shallow_water/nested_grids.hpp"
 #include "support/fail.hpp"
 
@@ -114,6 +115,7 @@ void ShallowWater::move_bed(const Cells& rise, bool partial) {
 }
 
 void ShallowWater::move_beds(const std::function<Cells(std::size_t)>& rise_on, bool partial) {
+  double outermost_range = 0;
   const auto move = [&](models::Solver& own, std::size_t grid) {
     const Cells rise = rise_on(grid);
     check_cells(own.grid, rise, "the rise of the bed");
@@ -126,6 +128,12 @@ void ShallowWater::move_beds(const std::function<Cells(std::size_t)>& rise_on, b
     }
     GridArray heights(own.grid, centers, "rise");
     models::set_cells(heights, rise);
+    if (own.filters_rises) {
+      // Far from the source a nest rises nearly as one, which the filter would take many passes to leave so.
+      const double range = (amax(heights.values()) - amin(heights.values())).item();
+      if (grid == 0) outermost_range = range;
+      if (range > 0.01 * outermost_range) models::KajiuraFilter(own.still_depth(), grid > 0).apply(heights);
+    }
     own.move_bed(heights);
     own.refresh();
   };

@@ -11,6 +11,7 @@ namespace shoal {
 detail::ShallowWaterSolver::ShallowWaterSolver(const Grid& on, const Setup& setup, const models::Nesting& among)
     : grid(on),
       sea_level(setup.sea_level),
+      filters_rises(setup.dispersion),
       sea_edges(on, setup),
       gauges(on, setup),
       arrivals(on, setup.arrival_threshold),

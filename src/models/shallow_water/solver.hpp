@@ -64,6 +64,8 @@ class detail::ShallowWaterSolver {
   /// Makes a restored state fit, as one from the first checkpoints may not.
   virtual void migrate() { arrivals.migrate(); }
 
+  /// Of the sea at rest; not above zero on land.
+  [[nodiscard]] virtual Field still_depth() const = 0;
   /// The depths whose volume the scheme keeps, in double; and the part of some rain that it takes.
   [[nodiscard]] virtual Expr exact_depths() const = 0;
   [[nodiscard]] virtual Expr caught(const Expr& fallen) const { return fallen; }
@@ -96,6 +98,7 @@ class detail::ShallowWaterSolver {
 
   Grid grid;
   double sea_level;
+  bool filters_rises;  ///< By Kajiura's filter.
   Clock clock;
   models::SeaEdges sea_edges;
   models::Gauges gauges;

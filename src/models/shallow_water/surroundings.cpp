@@ -73,7 +73,8 @@ Surroundings::Surroundings(const Grid& parent, const Footprint& footprint, doubl
     const bool at_corner = k < ratio || k >= footprint.fine.size(side) - ratio;  // The next in line is of another side.
     return at_corner ? 0 : (static_cast<double>(k % ratio) + 0.5) / static_cast<double>(ratio) - 0.5;
   });
-  faces_x_ = footprint.coarse.line(DType::int32, [](const GridSide& side, std::int64_t) { return side.axis == Axis::x; });
+  faces_x_ =
+      footprint.coarse.line(DType::int32, [](const GridSide& side, std::int64_t) { return side.axis == Axis::x; });
 }
 
 Expr Surroundings::nests_depth(const Snapshot& nest, const Expr& heights, const Expr& most) const {
@@ -104,22 +105,20 @@ void Surroundings::sample(const Snapshot& parent, const Snapshot& nest, const Ex
   const Expr both = outer_depth + inner_depth + 1e-30, shallower = min(outer_depth, inner_depth);
   // Halfway between the two cells, unless one is dry or they are no single body of water.
   const Expr climb = inner(parent.surface) - height, rise = 0.5 * limited(climb, shallower);
+  for (std::size_t part = 0; part < parts; ++part) start_[part] = end_[part];
+  end_[surface] = height + rise;
+  end_[depth] = outer_depth;
   // Where the nest's ground lies lower than the parent's, the same speed would carry more water than the parent sent,
   // and the two would pump each other up.
   constexpr double most_quickening = 1.5;
   const Expr own_depth = 0.5 * (outer_depth + rise + max(inner_depth + rise - climb, 0));
-  const Expr quickening = min(own_depth / (nests_depth(nest, height + rise, 2 * outer_depth) + 1e-30), most_quickening);
-  const Expr normal_speed = 2 * across / both * quickening, tangent_speed = along / both;
-
-  for (std::size_t part = 0; part < parts; ++part) start_[part] = end_[part];
-  end_[surface] = height + rise;
-  end_[depth] = outer_depth;
-  end_[normal] = normal_speed;
-  end_[tangent] = tangent_speed;
+  const Expr quickening = own_depth / (nests_depth(nest, end_[surface], 2 * end_[depth]) + 1e-30);
+  end_[normal] = 2 * across / both * min(quickening, most_quickening);
+  end_[tangent] = along / both;
   coarse_inflow_ = spare * cast(inverse_span_, spare.dtype());
 
-  const Expr celerity = sqrt(gravity_ * shallower), normal_signal = abs(normal_speed) + celerity,
-             tangent_signal = abs(tangent_speed) + celerity;
+  const Expr celerity = sqrt(gravity_ * shallower), normal_signal = abs(end_[normal]) + celerity,
+             tangent_signal = abs(end_[tangent]) + celerity;
   rate_ = amax(where(faces_x_ != 0, normal_signal, tangent_signal) * inverse_spacing_[0] +
                where(faces_x_ != 0, tangent_signal, normal_signal) * inverse_spacing_[1]);
 }

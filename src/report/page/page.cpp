@@ -24,7 +24,7 @@ using Json = nlohmann::json;
 
 // These bound the size of the page.
 constexpr Size map_room{1100, 860};
-constexpr std::size_t max_frames = 100, max_plots = 200;
+constexpr std::size_t max_frames = 100, max_plots = 200, max_nests = 32;
 constexpr double max_moving_pixels = 10e6;
 constexpr std::size_t max_curve_points = 3000, max_plotted_points = 200'000;
 
@@ -83,9 +83,11 @@ std::vector<std::size_t> choose_records(std::size_t count) {
 
 class ViewBuilder {
  public:
-  ViewBuilder(const Scene& scene, const std::vector<Layer>& layers)
+  /// So many `views` share the page.
+  ViewBuilder(const Scene& scene, const std::vector<Layer>& layers, std::size_t views)
       : reader_(scene),
         layers_(layers),
+        views_(views),
         records_(choose_records(reader_.times().size())),
         size_(reader_.is_map() ? reader_.fit(map_room) : Size{1100, 480}),
         ground_(reader_.read_ground(size_)) {}
@@ -97,7 +99,8 @@ class ViewBuilder {
                  {"records", reader_.times().size()},
                  {"times", Json::array()},
                  {"layers", Json::array()},
-                 {"gauges", Json::array()}};
+                 {"gauges", Json::array()},
+                 {"nests", Json::array()}};
     if (reader_.is_map()) {
       view["y"] = describe(reader_.y_axis(std::max(3, size_.height / 130)));
       view["ground"] = data_url(shade_ground(ground_, size_.width, size_.height));
@@ -106,6 +109,8 @@ class ViewBuilder {
     for (const std::size_t record : records_) view["times"].push_back(reader_.times()[record]);
     for (const Site& gauge : reader_.gauges())
       view["gauges"].push_back({{"name", gauge.name}, {"x", gauge.x}, {"y", gauge.y}});
+    for (const Outline& nest : reader_.nests())
+      view["nests"].push_back({{"name", nest.name}, {"x", nest.x}, {"y", nest.y}});
     for (const Layer& layer : layers_) {
       if (!reader_.over_time(layer) || !records_.empty()) view["layers"].push_back(describe_layer(layer));
     }
@@ -116,7 +121,7 @@ class ViewBuilder {
   /// The frames of all moving layers share one allowance of pixels.
   Size frame_size() const {
     const auto moving = std::ranges::count_if(layers_, [&](const Layer& layer) { return reader_.over_time(layer); });
-    const double wanted = static_cast<double>(moving * records_.size()) * size_.width * size_.height;
+    const double wanted = static_cast<double>(views_ * moving * records_.size()) * size_.width * size_.height;
     const double shrink = reader_.is_map() ? std::min(1.0, std::sqrt(max_moving_pixels / wanted)) : 1;
     return {static_cast<int>(size_.width * shrink), static_cast<int>(size_.height * shrink)};
   }
@@ -143,10 +148,25 @@ class ViewBuilder {
 
   SceneReader reader_;
   const std::vector<Layer>& layers_;
+  std::size_t views_;
   std::vector<std::size_t> records_;
   Size size_;
   Pixels<float> ground_;
 };
+
+/// The outermost grid first.
+Json describe_views(const Report& report) {
+  const auto nests = std::span(report.nests).first(std::min(report.nests.size(), max_nests));
+  const auto describe_view = [&](const std::string& name, const Scene& scene, const std::vector<Layer>& layers) {
+    Json view = ViewBuilder(scene, layers, 1 + nests.size()).build();
+    view["name"] = name;
+    view["subtitle"] = scene.subtitle;
+    return view;
+  };
+  Json views = Json::array({describe_view("", report.scene, report.layers)});
+  for (const NestScene& nest : nests) views.push_back(describe_view(nest.name, nest.scene, nest.layers));
+  return views;
+}
 
 /// The part of a series within the run, thinned to about `most` points in a way that keeps every crest and trough.
 Series thinned(const std::vector<double>& times, const std::vector<double>& values, const ChartAxis& run,
@@ -259,7 +279,7 @@ Json describe_pairs(const auto& pairs) {
 
 void write_report(const std::filesystem::path& file, const Report& report) {
   const Json data = {{"version", 1},
-                     {"view", ViewBuilder(report.scene, report.layers).build()},
+                     {"views", describe_views(report)},
                      {"series", describe_series(report)},
                      {"facts", describe_pairs(report.facts)},
                      {"timings", describe_pairs(report.timings)},

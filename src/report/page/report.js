@@ -3,7 +3,8 @@
 // Users' text enters the page only as text nodes.
 
 const byId = (id) => document.getElementById(id);
-const { view, series, facts, timings, warnings } = JSON.parse(byId("data").textContent);
+const { views, series, facts, timings, warnings } = JSON.parse(byId("data").textContent);
+let view = views[0];
 const curveColours = ["#1c64b4", "#2a2f3a", "#d9622b", "#2f9e77", "#9a55b5"];
 
 function attach(parent, node, attributes, text) {
@@ -97,6 +98,24 @@ function drawGauges(chart, heightOf) {
   }
 }
 
+/** A click on an outline calls `enter` with the nest's view, once `scenery`, if any, has grown to show it. */
+function drawNests(chart, enter, scenery) {
+  for (const { name, x, y } of view.nests) {
+    const inner = views.find((each) => each.name === name);
+    const left = chart.x(x[0]), top = chart.y(y[1]), width = chart.x(x[1]) - left, height = chart.y(y[0]) - top;
+    const mark = chart.add("g", { class: "nest" }), pad = Math.max(0, (8 - Math.min(width, height)) / 2);
+    svg(mark, "rect", { x: left - pad, y: top - pad, width: width + 2 * pad, height: height + 2 * pad });
+    svg(mark, "text", { x: left - pad, y: top - pad - 5 }, name);
+    if (!inner) continue;
+    mark.onclick = () => {
+      const duration = scenery && !matchMedia("(prefers-reduced-motion)").matches ? 350 : 0;
+      const transform = `scale(${chart.width / width}, ${chart.height / height}) translate(${-left}px, ${-top}px)`;
+      scenery?.animate({ transform }, { duration, easing: "ease-in", fill: "forwards" });
+      setTimeout(() => enter(inner), duration);
+    };
+  }
+}
+
 function drawColourBar(chart, scale) {
   const left = chart.width + 18, width = 16, tip = 13, bottom = chart.height - tip, height = bottom - tip;
   const gradient = chart.add("linearGradient", { id: "ramp", gradientUnits: "userSpaceOnUse", x1: 0, x2: 0, y1: bottom, y2: tip });
@@ -135,17 +154,19 @@ function addReadout(chart, image, scale) {
 }
 
 /** These two draw a layer, and return a function that shows one of its frames. */
-function drawMap(layer) {
+function drawMap(layer, enter) {
   const zoom = 0.64;
   const chart = new Chart(byId("figure"), layer.name, zoom * view.width, zoom * view.height, { top: 26, right: 114 });
+  const scenery = svg(chart.add("svg", { width: chart.width, height: chart.height }), "g");
   const addImage = (attributes) =>
-    chart.add("image", { width: chart.width, height: chart.height, preserveAspectRatio: "none", ...attributes });
+    svg(scenery, "image", { width: chart.width, height: chart.height, preserveAspectRatio: "none", ...attributes });
   addImage({ href: view.ground });
   const shown = addImage({ id: "frame" });
   addImage({ href: view.coast });
   chart.drawGrid(view.x, view.y, "graticule");
   chart.drawAxes(view.x, view.y);
   drawColourBar(chart, layer.scale);
+  drawNests(chart, enter, scenery);
   drawGauges(chart, (gauge) => gauge.y);
   // Holding every frame decoded keeps playback from flickering.
   const images = layer.frames.map((src) => Object.assign(new Image(), { src }));
@@ -154,7 +175,7 @@ function drawMap(layer) {
   return (frame) => shown.setAttribute("href", layer.frames[(current = frame)]);
 }
 
-function drawProfile(layer) {
+function drawProfile(layer, enter) {
   const chart = new Chart(byId("figure"), layer.name, 720, 380, { top: 22 });
   const through = (ys, filled) => chart.path(ys.map((_, k) => (k + 0.5) / ys.length), ys, filled);
   chart.drawGrid(view.x, layer.y, "grid");
@@ -162,6 +183,7 @@ function drawProfile(layer) {
   if (layer.ground) chart.add("path", { class: "earth", d: through(layer.ground, true) });
   const curve = chart.add("path", { id: "frame", class: "curve", stroke: curveColours[0], "stroke-width": 2 });
   chart.drawAxes(view.x, layer.y);
+  drawNests(chart, enter);
   drawGauges(chart, () => 0.04);
   return (frame) => {
     curve.setAttribute("d", through(layer.frames[frame]));
@@ -217,8 +239,7 @@ function fillBoard() {
 
 function setUpView(cursors) {
   const slider = byId("slider"), play = byId("play");
-  const moving = view.layers.find((layer) => layer.moving);
-  let layer, showFrame, timer;
+  let moving, layer, showFrame, timer;
 
   function update() {
     const time = layer.moving ? view.times[slider.valueAsNumber] : NaN;
@@ -229,7 +250,7 @@ function setUpView(cursors) {
   function choose(chosen) {
     layer = chosen;
     byId("figure").replaceChildren();
-    showFrame = (view.ground ? drawMap : drawProfile)(layer);
+    showFrame = (view.ground ? drawMap : drawProfile)(layer, enter);
     view.layers.forEach((other, k) => byId("tabs").children[k].setAttribute("aria-pressed", other === layer));
     update();
   }
@@ -238,10 +259,23 @@ function setUpView(cursors) {
     play.textContent = "Play";
   }
   const showTime = () => (layer.moving ? update() : choose(moving));
-
-  for (const each of view.layers) {
-    html(byId("tabs"), "button", { type: "button" }, each.name).onclick = () => { pause(); choose(each); };
+  /** Another grid keeps the time, and the layer if it has that. */
+  function enter(chosen) {
+    view = chosen;
+    moving = view.layers.find((each) => each.moving);
+    views.forEach((other, k) => byId("grids").children[k].setAttribute("aria-pressed", other === view));
+    byId("cells").textContent = views.length > 1 ? view.subtitle : "";
+    byId("tabs").replaceChildren();
+    for (const each of view.layers) {
+      html(byId("tabs"), "button", { type: "button" }, each.name).onclick = () => { pause(); choose(each); };
+    }
+    choose(view.layers.find((each) => each.name === layer?.name) ?? view.layers[0]);
   }
+
+  for (const each of views) {
+    html(byId("grids"), "button", { type: "button" }, each.name || "Whole grid").onclick = () => enter(each);
+  }
+  byId("grids").hidden = views.length === 1;
   slider.max = view.times.length - 1;
   slider.oninput = () => { pause(); showTime(); };
   play.onclick = () => {
@@ -253,11 +287,11 @@ function setUpView(cursors) {
       update();
     }, Math.min(400, 7000 / view.times.length));
   };
-  byId("player").hidden = !moving;
   if (view.records > view.times.length) {
     byId("thinned").textContent = `The slider has ${view.times.length} of the run's ${view.records} records.`;
   }
-  choose(view.layers[0]);
+  enter(view);
+  byId("player").hidden = !moving;
 }
 
 function drawTimings() {
