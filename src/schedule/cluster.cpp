@@ -18,7 +18,7 @@ using ir::Stage;
 using ir::Value;
 
 // These bound the time that a kernel takes to plan and to compile, and its arguments.
-constexpr std::size_t most_stages = 96, most_fields = 100, most_values = 8000;
+constexpr std::size_t most_stages = 128, most_fields = 144, most_values = 8000;
 /// On a grid this small a launch costs more than the memory, so stages join that share nothing.
 constexpr std::int64_t launch_bound_cells = 1 << 18;
 /// How far back a stage looks for a cluster that reads what it does.
