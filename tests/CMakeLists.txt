@@ -24,6 +24,7 @@ shoal_test_program(transform shoal)
 shoal_test_program(schedule shoal)
 shoal_test_program(emit program_generators)
 shoal_test_program(execute shoal)
+shoal_test_program(queue shoal)
 add_subdirectory(runtime/mock_cuda)
 add_subdirectory(mpi)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _dlpack, _memory, _native
 from ._array import Array, Expr
-from ._contents import CHECKSUM, METHODS
+from ._contents import CHECKSUM, METHODS, package_of
 from ._snapshot import Snapshot
 
 _WRITEABLE = 0x400  # To ask flags.writeable makes some arrays warn.
@@ -75,7 +75,7 @@ def stand_ins(reach: Snapshot, targets: list[_native.View]) -> dict[int, object]
     found: dict[int, object] = {}
     for at, x in reach.reached.items() if targets else ():
         is_buffer = type(x) is memoryview
-        if issubclass(type(x), Expr) or not (is_buffer or hasattr(type(x), "__dlpack__")):
+        if package_of(type(x)) == "shoal" or not (is_buffer or hasattr(type(x), "__dlpack__")):
             continue
         stand_in: object = object()
         extent = np.asarray(x) if is_buffer or isinstance(x, np.ndarray) else None

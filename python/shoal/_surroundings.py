@@ -17,10 +17,12 @@ from ._contents import contents_of
 from ._native import Error
 from ._snapshot import MISSING, Change, Snapshot
 
+_LOOP = ". Or call it in a plain loop, which is blocked in time too"
+_ARRAYS = (Expr, _native.queue.Marked)
 _CONTAINERS = (dict, list, tuple, deque, types.SimpleNamespace)
 
 # Terms that a recording has left behind, as in self.flux = u * v. A step may replace them.
-_scratch: weakref.WeakValueDictionary[int, Expr] = weakref.WeakValueDictionary()
+_scratch: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 _one_at_a_time = threading.RLock()
 
 
@@ -91,7 +93,7 @@ class Watch:
 
     def _watch(self, role: str, arguments: tuple[Expr, ...]) -> object:
         before = self._snapshot()
-        arrays = {at: x for at, x in before.reached.items() if issubclass(type(x), Expr)}
+        arrays = {at: x for at, x in before.reached.items() if issubclass(type(x), _ARRAYS)}
         _scratch.update((at, x) for at, x in arrays.items() if at not in self._snapshots[0].reached)
         versions = {at: x._handle.version for at, x in arrays.items() if before.has_threads and isinstance(x, Array)}
         stand_ins = _host_arrays.stand_ins(before, self._targets)
@@ -150,7 +152,7 @@ def _call(what: Repeated, function: Callable[[], object], hidden: str) -> object
 
 def _refuse_result(what: Repeated, result: object) -> None:
     parts = result.values() if isinstance(result, dict) else result if isinstance(result, (tuple, list)) else [result]
-    if any(isinstance(part, Expr) and not isinstance(part, Turns) for part in parts):
+    if any(isinstance(part, _ARRAYS) and not isinstance(part, Turns) for part in parts):
         raise Error(f"{what.name} returns an expression, which would be lost; assign it, as in u[...] = ...")
 
 
@@ -175,7 +177,10 @@ def _are_alike(old: Any, new: Any, before: Snapshot, open_pairs: frozenset[int] 
             return False
         _scratch[id(new)] = new
         return True
-    if type(old) is not type(new) or isinstance(old, (Expr, _native.Expr)) or id(new) in before.reached:
+    if isinstance(old, _native.queue.Marked) and id(old) in _scratch and type(new) is type(old):
+        _scratch[id(new)] = new  # If the statements read the old one, the two calls differ.
+        return id(new) not in before.reached
+    if type(old) is not type(new) or isinstance(old, (*_ARRAYS, _native.Expr)) or id(new) in before.reached:
         return False
     for contents in contents_of(type(old)):
         olds, news = contents.read(old), contents.read(new)
@@ -199,10 +204,10 @@ def _is_plain(kind: type) -> bool:
 def _refusal(what: Repeated, change: Change) -> Error:
     name, old = change.name, change.old
     once = f"which would happen once and not in every {what.turn}"
-    if any(isinstance(x, (Expr, _native.Expr)) for x in Snapshot({"": old}).reached.values()):
+    if any(isinstance(x, (*_ARRAYS, _native.Expr)) for x in Snapshot({"": old}).reached.values()):
         advice = f"write `{name}[...] = ...`" if isinstance(old, Array) else "write into an array, as in `u[...] = ...`"
-        return Error(f"{what.name} binds `{name}` to something else, {once}; {advice}, or shoal.swap(a, b)")
+        return Error(f"{what.name} binds `{name}` to something else, {once}; {advice}, or shoal.swap(a, b){_LOOP}")
     return Error(
         f"{what.name} changes `{name}`, {once}; count or choose by {what.counter}, draw random numbers by "
-        f"shoal.noise, and keep in an array what must outlive a {what.turn}"
+        f"shoal.noise, and keep in an array what must outlive a {what.turn}{_LOOP}"
     )

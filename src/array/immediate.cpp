@@ -4,6 +4,7 @@
 
 #include "array/gradient/hooks.hpp"
 #include "array/queue/handover.hpp"
+#include "array/queue/plain_statements.hpp"
 #include "execute/ranks/distributed_runner.hpp"
 #include "execute/runner.hpp"
 #include "lower/lower.hpp"
@@ -48,6 +49,7 @@ struct Workspace {
     mark_written();
     executable.run({arrays, scalars}, 1);
     executable.release();
+    if (events.size() == 1) queue::note_statement(events[0], &executable);
   }
 
   /// A repeat is worth planning as a program is. It keeps no memory from one call to the next.
@@ -95,8 +97,12 @@ thread_local Workspace workspace;
 }  // namespace
 
 void run_now(std::uint64_t recording, std::span<const Event> events) {
-  const queue::Handover handover("a statement");
   Survey& survey = workspace.survey;
+  if (queue::is_deferring() && recording == 0) {
+    survey.take(recording, events, 0, Survey::Purpose::run_now);
+    if (queue::defer(events[0])) return;
+  }
+  const queue::Handover handover("a statement");
   survey.take(recording, events, 0, Survey::Purpose::run_now);
   if (survey.backend() == nullptr) return;
   const std::int64_t steps = survey.is_run() ? events[0].count : 1;

@@ -97,7 +97,8 @@ void submit(Event event) {
 
 std::span<const Event> recorded_events() {
   queue::flush_recorded();
-  return recorder.recording.events; }
+  return recorder.recording.events;
+}
 
 bool was_made_in_rehearsal(const Identity& identity) {
   const Moment& made = identity.made;

@@ -7,6 +7,7 @@
 #include "array/allocation.hpp"
 #include "array/gradient/hooks.hpp"
 #include "array/queue/handover.hpp"
+#include "array/queue/plain_statements.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "execute/faults.hpp"
@@ -162,6 +163,7 @@ void AnyView::read(void* to, std::size_t count) const {
   const Buffer& buffer = *Access::buffer(*this);
   check_count(*this, count);
   const queue::Handover handover("values on the host");
+  queue::note_wait();
   refuse_if_varied(buffer);
   if (count == 0 || read_directly(buffer, selection_, to)) return;
   const AnyView packed = allocate_dense(dtype(), shape(), device());
@@ -181,8 +183,12 @@ void AnyView::write(const void* from, std::size_t count) const {
 AnyView AnyView::copy_to(const Device& destination) const {
   AnyView result = allocate(dtype(), shape(), destination);
   const Buffer& source = *buffer_;
-  const queue::Handover handover("a copy");
   const bool same_device = destination == device();
+  if (same_device && queue::would_defer(result)) {
+    result.assign(*this, nullptr, 0);
+    return result;
+  }
+  const queue::Handover handover("a copy");
   if (same_device && !is_recording() && !is_varied(source) && !source.is_borrowed() &&
       is_whole(selection_, source.layout.shape) && source.layout == result.buffer_->layout) {
     source.backend.copy(result.buffer_->memory(), source.memory());

@@ -4,6 +4,7 @@
 #include "array/allocation.hpp"
 #include "array/gradient/hooks.hpp"
 #include "array/queue/handover.hpp"
+#include "array/queue/plain_statements.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "execute/ranks/distributed_backend.hpp"
@@ -117,7 +118,6 @@ void AnyView::accumulate(const Source& source) const {
 }
 
 void AnyView::exchange(const AnyView& other) const {
-  const queue::Handover handover("a swap");
   Buffer& first = *Access::buffer(*this);
   Buffer& second = *Access::buffer(other);
   common_backend(&first.backend, &second.backend);
@@ -127,6 +127,8 @@ void AnyView::exchange(const AnyView& other) const {
   if (dtype() != other.dtype()) fail("swap needs one type, but got {} and {}", first.describe(), second.describe());
   const bool whole = is_whole(selection_, first.layout.shape) && is_whole(other.selection_, second.layout.shape);
   if (whole && &first == &second) return;
+  if (whole && !is_recording() && queue::defer_swap(*this, other)) return;
+  const queue::Handover handover("a swap");
   if (!whole || first.pinned() || second.pinned() || first.layout != second.layout || is_in_parallel_loop()) {
     store(Event::Kind::assign, other, *this, {});  // Refuses the second half before the first is recorded.
     return submit_together([&] {
@@ -144,7 +146,7 @@ void AnyView::exchange(const AnyView& other) const {
 
 void AnyView::fill_zero() const {
   // An array made under compile() starts afresh in every step, as it would without.
-  if (is_recording() || is_varied(*buffer_)) return assign(0, nullptr, 0);
+  if (is_recording() || is_varied(*buffer_) || queue::would_defer(*this)) return assign(0, nullptr, 0);
   buffer_->backend.zero(buffer_->memory());
 }
 

@@ -163,7 +163,8 @@ void* counted_block(std::size_t bytes, std::align_val_t alignment) noexcept {
 
 Stats stats() {
   queue::empty("stats()");
-  return {counters.launches, counters.compilations, counters.allocations, counters.bytes_transferred}; }
+  return {counters.launches, counters.compilations, counters.allocations, counters.bytes_transferred};
+}
 
 Timing benchmark(const Program& program, std::int64_t steps) {
   const double compiled = measure::compile_seconds();

@@ -16,4 +16,7 @@ std::unique_ptr<Backend> open_opencl(int ordinal);
 /// Whether the first OpenCL device is a GPU fit to be the default.
 bool has_opencl_gpu();
 
+/// What default_backend() gave last; null if nobody has asked. It opens nothing.
+Backend* known_default_backend();
+
 }  // namespace shoal::runtime

@@ -48,6 +48,8 @@ constexpr Kind cpu{"cpu", nullptr, [](int) { return open_cpu(); }};
 constexpr Kind reference{"reference", nullptr, [](int) { return open_reference(); }};
 constexpr std::array kinds{cpu, cuda, opencl, reference};
 
+std::atomic<Backend*> known_default{nullptr};
+
 /// Never destroyed, so that arrays in static storage can be released at any time.
 struct Opened {
   std::mutex mutex;
@@ -123,10 +125,12 @@ Backend& open_backend(std::string_view name) { return open_named(name, ""); }
 
 Backend& default_backend() {
   if (const std::string name = environment("SHOAL_DEVICE"); !name.empty())
-    return open_named(name, " (from SHOAL_DEVICE)");
+    return *(known_default = &open_named(name, " (from SHOAL_DEVICE)"));
   static Backend& best = fastest();
-  return best;
+  return *(known_default = &best);
 }
+
+Backend* known_default_backend() { return known_default; }
 
 std::vector<Backend*> open_backends() {
   const std::lock_guard lock(opened().mutex);

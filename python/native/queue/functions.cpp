@@ -24,7 +24,8 @@ const Strided& array_of(nb::handle object) { return require_marked(object).array
 nb::object wrap_or_decline(std::optional<Strided> array) { return array ? wrap(std::move(*array)) : declined(); }
 
 std::optional<Shape> shape_of(const Lengths& lengths) {
-  const bool is_shape = lengths.size() <= max_rank && std::ranges::none_of(lengths, [](auto length) { return length < 0; });
+  const bool is_shape =
+      lengths.size() <= max_rank && std::ranges::none_of(lengths, [](auto length) { return length < 0; });
   return is_shape ? Shape(lengths) : std::optional<Shape>();
 }
 
@@ -113,20 +114,24 @@ nb::object cumsum(nb::handle a, int axis) {
   return is_plain ? wrap(queue::running_sums(array, axis)) : declined();
 }
 
-nb::object window(nb::handle a, int axis, std::int64_t first, std::int64_t length, std::string_view mode, nb::handle fill) {
+nb::object window(nb::handle a, int axis, std::int64_t first, std::int64_t length, std::string_view mode,
+                  nb::handle fill) {
   using queue::Outside;
-  const auto outside = choice_of<Outside>(
-      mode, {{"wrap", Outside::wrap}, {"edge", Outside::edge}, {"symmetric", Outside::symmetric}, {"constant", Outside::constant}});
+  const auto outside = choice_of<Outside>(mode, {{"wrap", Outside::wrap},
+                                                 {"edge", Outside::edge},
+                                                 {"symmetric", Outside::symmetric},
+                                                 {"constant", Outside::constant}});
   Term padding;
-  return read_term(fill, padding) ? wrap_or_decline(queue::window(array_of(a), axis, first, length, outside, padding)) : declined();
+  return read_term(fill, padding) ? wrap_or_decline(queue::window(array_of(a), axis, first, length, outside, padding))
+                                  : declined();
 }
 
 /// Raises IndexError if one lies outside the axis.
 bool read_positions(nb::handle given, std::int64_t length, Term& positions) {
   if (!read_term(given, positions) || !positions.is_array() || !ir::is_integer(positions.type)) return false;
   if (const std::optional<std::int64_t> stray = queue::stray_position(positions.array, length)) {
-    PyErr_Format(PyExc_IndexError, "index %lld is out of bounds for axis 0 with size %lld", static_cast<long long>(*stray),
-                 static_cast<long long>(length));
+    PyErr_Format(PyExc_IndexError, "index %lld is out of bounds for axis 0 with size %lld",
+                 static_cast<long long>(*stray), static_cast<long long>(length));
     throw nb::python_error();
   }
   return true;
@@ -198,32 +203,45 @@ void bind_queue(nb::module_& parent) {
   module.def("apply", apply_named, "name"_a, "operands"_a, "out"_a = nb::none());
   module.def("empty", empty, Locked());
   module.def("astype", astype, Locked());
-  module.def("as_scalar", [](nb::handle a) { return array_of(a).shape.empty() ? wrap_result(queue::element(array_of(a))) : declined(); }, Locked());
+  module.def(
+      "as_scalar",
+      [](nb::handle a) { return array_of(a).shape.empty() ? wrap_result(queue::element(array_of(a))) : declined(); },
+      Locked());
   module.def("from_host", from_host, Locked());
   module.def("borrow", borrow, Locked());
   module.def("host", host, "a"_a, "writes"_a = false);
   module.def("strided", strided, "a"_a, "shape"_a, "steps"_a, "offset"_a = 0, "writable"_a = true, Locked());
   module.def("reshape", reshape, Locked());
-  module.def("same_store", [](nb::handle a, nb::handle b) { return array_of(a).store.get() == array_of(b).store.get(); });
+  module.def("same_store",
+             [](nb::handle a, nb::handle b) { return array_of(a).store.get() == array_of(b).store.get(); });
   module.def("reduce", reduce, "name"_a, "a"_a, "axis"_a.none(), Locked());
   module.def("cumsum", cumsum, Locked());
   module.def("window", window, "a"_a, "axis"_a, "first"_a, "length"_a, "mode"_a, "padding"_a = 0, Locked());
   module.def("take", take, Locked());
   module.def("put", put, "a"_a, "positions"_a, "values"_a, "adds"_a = false, Locked());
-  module.def("check_indices", [](nb::handle given, std::int64_t length) {
-    Term positions;
-    read_positions(given, length, positions);
-  }, Locked());
+  module.def(
+      "check_indices",
+      [](nb::handle given, std::int64_t length) {
+        Term positions;
+        read_positions(given, length, positions);
+      },
+      Locked());
   module.def("marked", marked, Locked());
   module.def("view_of", view_of);
 
   module.def("raises", numpy_raises);
-  module.def("flush", [] { queue::flush(); }, Locked());
+  module.def(
+      "flush", [] { queue::flush(); }, Locked());
   module.def("device", [] { return detail::Access::device(queue::device()); });
-  module.def("use_kernels", [](std::string_view name) {
-    using queue::Kernels;
-    queue::kernels() = choice_of<Kernels>(name, {{"automatic", Kernels::automatic}, {"prebuilt", Kernels::prebuilt}, {"compiled", Kernels::compiled}});
-  }, Locked());
+  module.def(
+      "use_kernels",
+      [](std::string_view name) {
+        using queue::Kernels;
+        queue::kernels() = choice_of<Kernels>(
+            name,
+            {{"automatic", Kernels::automatic}, {"prebuilt", Kernels::prebuilt}, {"compiled", Kernels::compiled}});
+      },
+      Locked());
   module.def("finish_builds", queue::finish_builds, nb::call_guard<Stoppable, queue::Lock>());
   module.def("set_package_folder", [](const std::string& folder) { package_folder = folder; });
   module.attr("PROFILING") = queue::is_profiling();

@@ -86,7 +86,8 @@ int truth(PyObject* self) {
 
 template <PyObject* (*convert)(PyObject*)>
 PyObject* converted(const char* name, PyObject* self) {
-  return slot_of([&] { return of(self).array.shape.empty() ? checked(convert(value(self).ptr())) : other_operator(name, self); });
+  return slot_of(
+      [&] { return of(self).array.shape.empty() ? checked(convert(value(self).ptr())) : other_operator(name, self); });
 }
 
 PyObject* as_float(PyObject* self) { return converted<PyNumber_Float>("float", self); }
@@ -157,16 +158,17 @@ int export_memory(PyObject* self, Py_buffer* view, int flags) {
     }
     array.store->expose();
     const bool has_shape = (flags & PyBUF_ND) != 0;
-    *view = {.buf = elements.data,
-             .obj = Py_NewRef(self),
-             .len = array.cells() * size,
-             .itemsize = size,
-             .readonly = of(self).is_writable ? 0 : 1,
-             .ndim = has_shape ? array.shape.rank() : 1,
-             .format = (flags & PyBUF_FORMAT) != 0 ? const_cast<char*>(formats[static_cast<int>(array.type())]) : nullptr,
-             .shape = has_shape ? exported->shape.data() : nullptr,
-             .strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? exported->strides.data() : nullptr,
-             .internal = exported};
+    *view = {
+        .buf = elements.data,
+        .obj = Py_NewRef(self),
+        .len = array.cells() * size,
+        .itemsize = size,
+        .readonly = of(self).is_writable ? 0 : 1,
+        .ndim = has_shape ? array.shape.rank() : 1,
+        .format = (flags & PyBUF_FORMAT) != 0 ? const_cast<char*>(formats[static_cast<int>(array.type())]) : nullptr,
+        .shape = has_shape ? exported->shape.data() : nullptr,
+        .strides = (flags & PyBUF_STRIDES) == PyBUF_STRIDES ? exported->strides.data() : nullptr,
+        .internal = exported};
     return 0;
   });
 }
@@ -185,8 +187,8 @@ PyMethodDef method(const char* name, Function* function, int flags) {
 PyTypeObject* make_type(const char* name, std::vector<PyType_Slot> slots, PyTypeObject* base) {
   slots.push_back(slot(Py_tp_dealloc, destroy));
   slots.push_back({});
-  PyType_Spec spec{name, sizeof(Marked), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-                   slots.data()};
+  PyType_Spec spec{name, sizeof(Marked), 0,
+                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots.data()};
   return reinterpret_cast<PyTypeObject*>(
       checked(PyType_FromSpecWithBases(&spec, reinterpret_cast<PyObject*>(base))).release().ptr());
 }
@@ -219,7 +221,8 @@ void raise_in_python() noexcept {
 void bind_marked(nb::module_& module) {
   rethrower = nb::cpp_function([] { std::rethrow_exception(std::exchange(in_flight, {})); }).release();
   static std::array attributes{
-      attribute<[](const Marked& a) { return tuple_of(std::span(a.array.shape.begin(), a.array.shape.end())); }>("shape"),
+      attribute<[](const Marked& a) { return tuple_of(std::span(a.array.shape.begin(), a.array.shape.end())); }>(
+          "shape"),
       attribute<[](const Marked& a) { return nb::int_(a.array.shape.rank()); }>("ndim"),
       attribute<[](const Marked& a) { return nb::int_(a.array.cells()); }>("size"),
       attribute<[](const Marked& a) { return nb::borrow(dtype_of(a.array.type())); }>("dtype"),
@@ -231,25 +234,25 @@ void bind_marked(nb::module_& module) {
       attribute<transposed>("T"),
       PyGetSetDef{}};
   static std::array methods{
-      method("copy", copy, METH_VARARGS | METH_KEYWORDS),
-      method("_become", become, METH_O),
+      method("copy", copy, METH_VARARGS | METH_KEYWORDS), method("_become", become, METH_O),
       method("__array_ufunc__", array_ufunc, METH_VARARGS | METH_KEYWORDS),
-      method("_value", +[](PyObject* self, PyObject*) { return slot_of([&] { return value(self); }); }, METH_NOARGS),
+      method(
+          "_value", +[](PyObject* self, PyObject*) { return slot_of([&] { return value(self); }); }, METH_NOARGS),
       PyMethodDef{}};
   static std::array members{PyMemberDef{"__weaklistoffset__", T_PYSSIZET, sizeof(PyObject), READONLY}, PyMemberDef{}};
   std::vector<PyType_Slot> slots = operator_slots();
-  slots.insert(slots.end(),
-               {slot(Py_tp_getset, attributes.data()), slot(Py_tp_methods, methods.data()),
-                slot(Py_tp_members, members.data()), slot(Py_mp_subscript, get_item),
-                slot(Py_mp_ass_subscript, set_item), slot(Py_mp_length, length), slot(Py_nb_bool, truth),
-                slot(Py_nb_float, as_float), slot(Py_nb_int, as_int), slot(Py_nb_index, as_index),
-                slot(Py_bf_getbuffer, export_memory), slot(Py_bf_releasebuffer, end_export)});
+  slots.insert(slots.end(), {slot(Py_tp_getset, attributes.data()), slot(Py_tp_methods, methods.data()),
+                             slot(Py_tp_members, members.data()), slot(Py_mp_subscript, get_item),
+                             slot(Py_mp_ass_subscript, set_item), slot(Py_mp_length, length), slot(Py_nb_bool, truth),
+                             slot(Py_nb_float, as_float), slot(Py_nb_int, as_int), slot(Py_nb_index, as_index),
+                             slot(Py_bf_getbuffer, export_memory), slot(Py_bf_releasebuffer, end_export)});
   slots.insert(slots.end(), {slot(Py_sq_length, length), slot(Py_sq_item, item_at)});
   marked_type = make_type("shoal._queue.Marked", slots, nullptr);
 
   // So isinstance() takes it for the scalar that it stands for.
   static std::array disguise{
-      attribute<[](const Marked& a) { return nb::borrow(scalar_class_of(a.array.type())); }>("__class__"), PyGetSetDef{}};
+      attribute<[](const Marked& a) { return nb::borrow(scalar_class_of(a.array.type())); }>("__class__"),
+      PyGetSetDef{}};
   scalar_type = make_type("shoal._queue.Scalar", {slot(Py_tp_getset, disguise.data())}, marked_type);
   module.attr("Marked") = nb::handle(marked_type);
   module.attr("Scalar") = nb::handle(scalar_type);

@@ -4,8 +4,9 @@
 #include "array/queue/host_access.hpp"
 #include "array/queue/operations.hpp"
 
-/// shoal._queue: the arrays of shoal.numpy. Recording a statement must cost less than NumPy takes to run a small one, so
-/// the usual cases are written against Python's C interface. The rest go to methods that the package gives the types.
+/// shoal._queue: the arrays of shoal.numpy. Recording a statement must cost less than NumPy takes to run a small one,
+/// so the usual cases are written against Python's C interface. The rest go to methods that the package gives the
+/// types.
 namespace shoal::python {
 
 struct Marked {

@@ -83,7 +83,8 @@ bool read_term(nb::handle object, queue::Term& term) {
     term.array = marked->array;
     return number({}, marked->array.type(), marked->is_weak);
   }
-  if (PyFloat_CheckExact(object.ptr())) return number(ir::Scalar::of(PyFloat_AsDouble(object.ptr())), DType::float64, true);
+  if (PyFloat_CheckExact(object.ptr()))
+    return number(ir::Scalar::of(PyFloat_AsDouble(object.ptr())), DType::float64, true);
   if (PyBool_Check(object.ptr())) return number(ir::Scalar::of(object.ptr() == Py_True), DType::boolean, true);
   if (std::int64_t value = 0; PyLong_CheckExact(object.ptr()))
     return read_int(object, value) && number(ir::Scalar::of(value), DType::int64, true);
@@ -119,7 +120,8 @@ bool numpy_raises() {
   if (state && state.is(known_state)) return raises;
   bool acts = false;
   const auto actions = nb::cast<nb::dict>(numpy.geterr());
-  for (const auto& [error, action] : actions) acts = acts || !(action.equal(nb::str("warn")) || action.equal(nb::str("ignore")));
+  for (const auto& [error, action] : actions)
+    acts = acts || !(action.equal(nb::str("warn")) || action.equal(nb::str("ignore")));
   raises = acts;
   std::exchange(known_state, state.release()).dec_ref();
   return acts;

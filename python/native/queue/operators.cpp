@@ -68,7 +68,9 @@ nb::object call(F function, PyObject* arguments, Py_ssize_t first, PyObject* key
   if (named > 0 && out == nullptr) return {};
   if (named > 0 && PyTuple_CheckExact(out) && PyTuple_Size(out) == 1) out = PyTuple_GetItem(out, 0);
   const std::span operands = std::span(given).first(static_cast<std::size_t>(arity));
-  const auto has_axes = [](PyObject* operand) { return as_marked(operand) && !as_marked(operand)->array.shape.empty(); };
+  const auto has_axes = [](PyObject* operand) {
+    return as_marked(operand) && !as_marked(operand)->array.shape.empty();
+  };
   // Unlike a ufunc, `where` gives an array even if that has no axes.
   if (function == F::where && std::ranges::none_of(operands, has_axes)) return {};
   return apply(function, operands, out != Py_None ? out : nullptr);

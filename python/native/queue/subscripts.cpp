@@ -29,8 +29,8 @@ class Indexing {
     if (unnamed < 0 || ellipses > 1) return Part::other;
     part_.offset = whole_.offset;
     for (PyObject* item : std::span(items).first(static_cast<std::size_t>(count))) {
-      const bool is_taken = PySlice_Check(item) ? take_slice(item)
-                            : item == Py_None   ? add_axis(1, 0)
+      const bool is_taken = PySlice_Check(item)   ? take_slice(item)
+                            : item == Py_None     ? add_axis(1, 0)
                             : item == Py_Ellipsis ? keep_axes(unnamed)
                                                   : take_position(item);
       if (!is_taken) return Part::other;

@@ -56,7 +56,8 @@ class Builder {
   void submit() {
     for (std::size_t at = 0; at < piece_.variables.size(); ++at) {
       const Piece::Variable& variable = piece_.variables[at];
-      if (variable.is_input || (variable.is_kept && !piece_.is_loop)) buffers_[at] = recorded_buffer(variable.type, variable.frame);
+      if (variable.is_input || (variable.is_kept && !piece_.is_loop))
+        buffers_[at] = recorded_buffer(variable.type, variable.frame);
       if (variable.is_collected) collected_[at] = recorded_buffer(variable.type, {{table_rows}});
       bound_.push_back((variable.is_collected ? collected_[at] : buffers_[at]).get());
     }
@@ -178,7 +179,8 @@ std::pair<ir::Program, Signature> lower_piece(const Piece& piece, const std::vec
   return Builder(piece, variations).run();
 }
 
-std::future<Built> start_build(const Piece& piece, std::vector<Variation> variations, std::int64_t turns, double worth) {
+std::future<Built> start_build(const Piece& piece, std::vector<Variation> variations, std::int64_t turns,
+                               double worth) {
   std::packaged_task<Built()> task([piece, chosen = std::move(variations), turns] {
     auto [program, signature] = lower_piece(piece, chosen);
     auto runner = std::make_unique<execute::Runner>(std::move(program), device(), Options{.contract = false});

@@ -15,7 +15,7 @@ struct CacheEntry {
   std::vector<Variation> variations;
   std::optional<Built> built;
   std::future<Built> building;
-  double prebuilt_seconds = 0;     ///< That all its turns so far would take.
+  double prebuilt_seconds = 0;  ///< That all its turns so far would take.
   double seconds_of_turn = 0;
   std::string failure;
 };
@@ -147,7 +147,8 @@ Compiled::Compiled(const Piece& piece, Instructions turns, bool recurs)
 
   const auto count = std::min(static_cast<std::int64_t>(turns.size() / piece.period()), table_rows);
   const Instructions turn = turns.first(piece.period());
-  const double seconds = prebuilt_seconds(turn) * static_cast<double>(count) + (is_on_gpu() ? seconds_to_fetch(piece, turn) : 0);
+  const double seconds =
+      prebuilt_seconds(turn) * static_cast<double>(count) + (is_on_gpu() ? seconds_to_fetch(piece, turn) : 0);
   const bool must_wait = kernels() == Kernels::compiled || Measurement::is_under_way() ||
                          (is_on_gpu() && seconds > longest_stand_in_for_gpu);
   numpy_seconds_ = numpy_seconds(turn) * static_cast<double>(count);
@@ -182,7 +183,8 @@ std::size_t Compiled::run(Instructions turns, std::size_t position) {
   // Between batches there is time for Ctrl-C.
   constexpr std::int64_t multiple = 16;
   const auto left = static_cast<std::int64_t>(turns.size() / piece_.period());
-  if (entry_->seconds_of_turn == 0) entry_->seconds_of_turn = prebuilt_seconds(turns.first(piece_.period())) / (is_on_gpu() ? gain_of_gpu : 8);
+  if (entry_->seconds_of_turn == 0)
+    entry_->seconds_of_turn = prebuilt_seconds(turns.first(piece_.period())) / (is_on_gpu() ? gain_of_gpu : 8);
   const auto timely = static_cast<std::int64_t>(seconds_of_batch / entry_->seconds_of_turn) + 1;
   std::int64_t count = left <= 2 * timely ? left : timely - (timely > multiple ? timely % multiple : 0);
   count = std::min(count, entry_->built->most_turns);
@@ -244,7 +246,8 @@ void Compiled::launch(Instructions turns, std::size_t position) {
   for (const auto& [store, memory] : moved) store->receive(memory);
 }
 
-void Compiled::hand_out(int variable, const runtime::Memory& collected, Instructions turns, std::size_t position) const {
+void Compiled::hand_out(int variable, const runtime::Memory& collected, Instructions turns,
+                        std::size_t position) const {
   const auto size = static_cast<std::size_t>(ir::size_of(piece_.variables[variable].type));
   std::vector<std::byte> values(turns.size() / piece_.period() * size);
   device().download(values.data(), collected, {.bytes = values.size(), .pitch = values.size()});
@@ -255,7 +258,8 @@ void Compiled::hand_out(int variable, const runtime::Memory& collected, Instruct
 }
 
 void wait_a_while_for_builds() {
-  if (worth_of_builds() > 0) spend_patience([] { wait_for_builds(std::min(patience, worth_of_wait * worth_of_builds())); });
+  if (worth_of_builds() > 0)
+    spend_patience([] { wait_for_builds(std::min(patience, worth_of_wait * worth_of_builds())); });
 }
 
 void finish_builds() {

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "array/queue/compiled.hpp"
+#include "array/queue/plain_statements.hpp"
 #include "array/queue/queue.hpp"
 #include "array/recording.hpp"
 
@@ -17,10 +18,12 @@ Handover::Handover(const char* cause) {
   const Lock lock;
   flush_shared(cause);
   Store::publish_all();
+  note_handover(true);
 }
 
 Handover::~Handover() {
   const Lock lock;
+  note_handover(false);
   try {
     Store::refresh_visible();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the device's next wait reports its failure.
@@ -31,6 +34,7 @@ void empty(const char* cause) {
   if (detail::is_recording()) return;
   const Lock lock;
   flush(cause);
+  note_wait();
 }
 
 void synchronize() {

@@ -33,7 +33,8 @@ Strided as_type(const Strided& array, DType type) { return array.type() == type 
 
 /// A take or a put, but for the operands other than the positions.
 std::optional<Instruction> indexed(Kind kind, const Strided& array, const Strided& positions) {
-  if (array.shape.empty() || array.cells() == 0 || positions.shape.rank() + array.shape.rank() - 1 > max_rank) return {};
+  if (array.shape.empty() || array.cells() == 0 || positions.shape.rank() + array.shape.rank() - 1 > max_rank)
+    return {};
   Instruction instruction{
       .kind = kind, .count = 3, .axis = positions.shape.rank(), .length = array.shape[0], .shape = positions.shape};
   for (std::size_t axis = 1; axis < array.shape.size(); ++axis) instruction.shape.push_back(array.shape[axis]);
@@ -143,7 +144,8 @@ std::optional<Strided> reshaped(const Strided& array, const Shape& shape) {
   if (array.is_contiguous()) {
     const int rank = store.frame.shape.rank();
     const bool was_provisional = rank == 1 || rank > shape.rank();
-    if (was_provisional && shape.rank() > 1 && array.cells() == store.cells && !store.has_been_read && !store.has_buffer())
+    if (was_provisional && shape.rank() > 1 && array.cells() == store.cells && !store.has_been_read &&
+        !store.has_buffer())
       store.frame.shape = shape;
     return result;
   }

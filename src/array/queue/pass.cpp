@@ -66,7 +66,8 @@ class Pass {
   [[nodiscard]] std::ptrdiff_t count_in_memory(const Test& test) const {
     std::ptrdiff_t count = 0;
     for (const Call& call : calls_) {
-      for (int at = 0; at < call.count; ++at) count += call.operands[at].in_register < 0 && test(call.operands[at].steps);
+      for (int at = 0; at < call.count; ++at)
+        count += call.operands[at].in_register < 0 && test(call.operands[at].steps);
     }
     return count;
   }

@@ -11,7 +11,8 @@ namespace {
 /// Whether it runs along fewer axes than its store has, as a row or an element does.
 bool is_thin(const Operand& operand) {
   return std::ranges::count_if(operand.steps, std::identity()) <
-         std::ranges::count_if(operand.store->frame.shape, [](std::int64_t length) { return length > 1; });
+         std::ranges::count_if(
+             operand.store->frame.shape, [](std::int64_t length) { return length > 1; });
 }
 
 std::uint8_t fixed_axes_of(const Instruction& instruction, std::size_t slot) {
@@ -62,7 +63,8 @@ Piece form_of(Instructions turn) {
       Store& store = *operand.store;
       if (std::exchange(store.notes.stamp, stamp) != stamp) {
         store.notes.number = static_cast<int>(piece.variables.size());
-        piece.variables.push_back({store.type, store.frame, {at, slot}, slot > 0 || !turn[at].creates, store.is_pinned()});
+        piece.variables.push_back(
+            {store.type, store.frame, {at, slot}, slot > 0 || !turn[at].creates, store.is_pinned()});
       }
       filled.variable = store.notes.number;
       piece.variables[filled.variable].writes += slot == 0 ? 1 : 0;
@@ -100,7 +102,8 @@ std::optional<Piece> Piece::loop(Instructions turn, Instructions next) {
     piece.variables[variable.source].is_kept = true;
   }
   for (int at = 0; at < std::ssize(piece.variables); ++at) {
-    if (piece.variables[at].source != at) piece.variables[at].is_pinned = false;  // So no turn with such a store matches.
+    if (piece.variables[at].source != at)
+      piece.variables[at].is_pinned = false;  // So no turn with such a store matches.
   }
   return piece.matches(next) ? std::optional(std::move(piece)) : std::nullopt;
 }
@@ -155,7 +158,8 @@ bool Piece::leaves_nothing(Instructions turn, std::size_t end, bool is_first) co
   for (int at = 0; at < std::ssize(variables); ++at) {
     const Variable& variable = variables[at];
     const bool can_be_copied = is_first && variable.is_input && variable.writes == 0;
-    if (!variable.is_kept && !variable.is_collected && !can_be_copied && !is_dead_at(store_of(turn, at), end)) return false;
+    if (!variable.is_kept && !variable.is_collected && !can_be_copied && !is_dead_at(store_of(turn, at), end))
+      return false;
   }
   return true;
 }
@@ -180,7 +184,8 @@ std::vector<std::int64_t> Piece::key() const {
     words.insert(words.end(), instruction.shape.begin(), instruction.shape.end());
     for (std::size_t slot = 0; slot < instruction.operands().size(); ++slot) {
       const Operand& operand = instruction.slots[slot];
-      words.insert(words.end(), {slots[at][slot].variable, slots[at][slot].fixed_axes, static_cast<int>(operand.type), operand.offset});
+      words.insert(words.end(), {slots[at][slot].variable, slots[at][slot].fixed_axes, static_cast<int>(operand.type),
+                                 operand.offset});
       words.insert(words.end(), operand.steps.begin(), operand.steps.end());
     }
   }

@@ -28,7 +28,7 @@ struct Piece {
     bool is_input;  ///< Its store was there before.
     bool is_pinned;
     int writes = 0;
-    bool is_kept = false;  ///< It outlives a block, or is the source of an input.
+    bool is_kept = false;       ///< It outlives a block, or is the source of an input.
     bool is_collected = false;  ///< It has no axes, and each turn leaves it behind, as in `trace.append(u[5])`.
     int source = none;
   };

@@ -167,7 +167,8 @@ void reduce_along(const Instruction& reduction, const Elements& out, const Eleme
   Shape shape = reduction.shape;
   shape[axis] = 1;
   std::vector<double> wide(fold.total != type ? static_cast<std::size_t>(cells) : 0);
-  Elements totals = Elements::at(wide.empty() ? static_cast<void*>(out.data) : wide.data(), fold.total, dense_steps(shape));
+  Elements totals =
+      Elements::at(wide.empty() ? static_cast<void*>(out.data) : wide.data(), fold.total, dense_steps(shape));
   if (!is_short && terms.steps[axis] == 1) {
     std::byte* next = totals.data;
     for_each_element(shape, shape.size(), terms, [&](std::byte* row) {
@@ -182,7 +183,8 @@ void reduce_along(const Instruction& reduction, const Elements& out, const Eleme
     run_pass(shape, {&call, 1}, Order::along_axes);
   }
   if (!wide.empty())
-    copy_elements({cells}, Elements::at(out.data, type, {1}), type, Elements::at(wide.data(), fold.total, {1}), fold.total);
+    copy_elements({cells}, Elements::at(out.data, type, {1}), type, Elements::at(wide.data(), fold.total, {1}),
+                  fold.total);
 }
 
 }  // namespace

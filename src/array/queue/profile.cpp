@@ -31,7 +31,9 @@ Costs &waits = *new Costs, &fallbacks = *new Costs, &loops = *new Costs;
 
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
-std::string text_of(const Line& line) { return line.file != nullptr ? fmt::format("{}:{}", line.file, line.number) : "?"; }
+std::string text_of(const Line& line) {
+  return line.file != nullptr ? fmt::format("{}:{}", line.file, line.number) : "?";
+}
 
 void book_on_caller(Costs& costs, const std::string& cause, double seconds) {
   Cost& cost = costs[{text_of(interpreter.line_of_caller != nullptr ? interpreter.line_of_caller() : Line()), cause}];
@@ -47,7 +49,8 @@ std::string table_of(const Costs& costs, std::string_view title, std::string_vie
   std::string text = fmt::format("{}\n{:>10} {:>9}\n", title, "time", unit);
   for (const auto* row : std::span(rows).first(std::min(rows.size(), most_rows))) {
     const auto& [what, cost] = *row;
-    text += fmt::format("{:>10} {:>9}  {}  {}", runtime::readable_seconds(cost.seconds), cost.count, what.first, what.second);
+    text += fmt::format("{:>10} {:>9}  {}  {}", runtime::readable_seconds(cost.seconds), cost.count, what.first,
+                        what.second);
     if (!cost.remark.empty()) text += ": " + cost.remark;
     if (cost.prebuilt > 0) text += fmt::format("; {} by prebuilt kernels", cost.prebuilt);
     text += '\n';
@@ -95,8 +98,13 @@ LoopNote::LoopNote(Instructions body, bool repeats) : is_loop(repeats) {
 
 void LoopNote::describe(const schedule::Plan& plan) {
   if (!is_loop) return;
-  schedule = plan.why_not_blocked.empty() ? plan.description
-                                          : fmt::format("{}; not blocked in time: {}", plan.description, plan.why_not_blocked);
+  schedule = plan.description;
+  const bool is_blocked = plan.description.starts_with("stream") || plan.description.starts_with("resident");
+  if (!plan.why_not_blocked.empty()) {
+    schedule += "; not blocked in time: " + plan.why_not_blocked;
+  } else if (is_blocked) {
+    schedule = "blocked in time; " + schedule;
+  }
 }
 
 void LoopNote::book() const {

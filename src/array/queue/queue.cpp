@@ -41,7 +41,9 @@ bool can_run_on_host(const Instruction& instruction) {
 }
 
 bool can_compile(const Instruction& instruction) {
-  const auto is_borrowed = [](const Operand& operand) { return operand.store != nullptr && operand.store->is_borrowed(); };
+  const auto is_borrowed = [](const Operand& operand) {
+    return operand.store != nullptr && operand.store->is_borrowed();
+  };
   return is_on_gpu() || (compiles_alike(instruction) && std::ranges::none_of(instruction.operands(), is_borrowed));
 }
 
@@ -78,6 +80,7 @@ class Queue {
       operand.store->has_been_read = true;
     }
     instruction.creates = std::exchange(target.is_blank, false) && (!records_ || target.recording != 0);
+    instruction.line = line_of_statement;
     if (instruction.line.file == nullptr && interpreter.line_of_caller != nullptr && (records_ || is_profiling()))
       instruction.line = interpreter.line_of_caller();
     list_.push_back(instruction);
@@ -115,12 +118,14 @@ class Queue {
 
  private:
   void require_idle() const {
-    if (is_running_) fail("an array is used by a finalizer or a signal handler while its queue runs; use it afterwards");
+    if (is_running_)
+      fail("an array is used by a finalizer or a signal handler while its queue runs; use it afterwards");
   }
 
   void count(const Instruction& instruction) {
     cells_ += instruction.cells;
-    for (const Operand& operand : instruction.operands()) is_shared_ |= operand.store != nullptr && operand.store->has_buffer();
+    for (const Operand& operand : instruction.operands())
+      is_shared_ |= operand.store != nullptr && operand.store->has_buffer();
     needs_device_ = needs_device_ || (is_on_gpu() && !can_run_on_host(instruction));
   }
 
@@ -143,7 +148,8 @@ class Queue {
     try {
       const FloatMode mode(false);
       std::optional<Interruptible> interruptible;
-      if (interpreter.wants_stop != nullptr && cells_ >= cells_between_checks) interruptible.emplace(interpreter.wants_stop);
+      if (interpreter.wants_stop != nullptr && cells_ >= cells_between_checks)
+        interruptible.emplace(interpreter.wants_stop);
       drop_dead();
       if (!records_ && prefers_prebuilt(list_)) {
         run_prebuilt_to(list_.size());

@@ -24,6 +24,9 @@ bool is_cheap_to_flush();
 /// Whether values with no axes must stay in the queue, and never pass through the host.
 bool keeps_scalars();
 
+/// That of the instructions to come, where the caller knows it.
+inline Line line_of_statement;
+
 /// Who runs the pieces: SHOAL_QUEUE, or as set here.
 enum class Kernels : std::uint8_t { automatic, prebuilt, compiled };
 Kernels& kernels();

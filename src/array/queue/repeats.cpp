@@ -39,7 +39,8 @@ class Finder {
     Run run = widest_through(middle, first, end);
     const bool is_large = run.size() >= long_run || 4 * run.size() >= 3 * whole;
     if (run.period > 0 && (is_large || run.turns() >= many_turns)) {
-      if (const std::optional<std::size_t> start = inner_loop(run)) return cut_at_each_turn(run, *start, first, end, into);
+      if (const std::optional<std::size_t> start = inner_loop(run))
+        return cut_at_each_turn(run, *start, first, end, into);
       const std::shared_ptr<const Piece> loop = settle_turns(run);
       if (loop || (is_large && (run.turns() > 2 || run.size() >= long_run))) {
         cut(first, run.first, whole, into);

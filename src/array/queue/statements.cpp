@@ -91,7 +91,8 @@ class Translation {
       for (std::size_t slot = 1; slot < instruction.operands().size(); ++slot) {
         const Operand& operand = instruction.slots[slot];
         ways.emplace_back(piece_.slots[at][slot].variable, operand.offset, operand.steps,
-                          shifts ? instruction.axis : -1, instruction.first + (shifts ? instruction.shape[instruction.axis] : 0));
+                          shifts ? instruction.axis : -1,
+                          instruction.first + (shifts ? instruction.shape[instruction.axis] : 0));
       }
     }
     std::ranges::sort(ways);
@@ -101,7 +102,6 @@ class Translation {
   }
 
   [[nodiscard]] int variable_in(std::size_t slot) const { return piece_.slots[at_][slot].variable; }
-
 
   [[nodiscard]] Placement placement_of(std::size_t slot) const {
     const Operand& operand = piece_.body[at_].slots[slot];
@@ -141,7 +141,8 @@ class Translation {
     std::shared_ptr<Buffer>& buffer = buffers_[variable_in(0)];
     const Piece::Variable& variable = piece_.variables[variable_in(0)];
     if (!buffer) buffer = recorded_buffer(variable.type, variable.frame);
-    if (fills_ && !is_filled && piece_.body[at_].creates) store(all_of(buffer), detail::make_number({}, variable.type, false));
+    if (fills_ && !is_filled && piece_.body[at_].creates)
+      store(all_of(buffer), detail::make_number({}, variable.type, false));
     return buffer;
   }
 
@@ -159,9 +160,11 @@ class Translation {
     const NodePtr whole = in_shape(spread(result, placement.shape), variable.frame.shape);
     Value& value = values_[variable_in(0)];
     // A stencil of a stencil would be computed again for each tap.
-    const bool is_stage = variable.is_input || variable.is_kept || variable.is_collected || variable.writes > 1 || (value.taps > 1 && read_.is_stencil);
+    const bool is_stage = variable.is_input || variable.is_kept || variable.is_collected || variable.writes > 1 ||
+                          (value.taps > 1 && read_.is_stencil);
     if (is_stage || !may_stay_lazy) return store(all_of(target_buffer(true)), whole);
-    value = {whole, value.taps, read_.is_stencil, read_.is_tap, read_.is_irregular || placement.shape != variable.frame.shape};
+    value = {whole, value.taps, read_.is_stencil, read_.is_tap,
+             read_.is_irregular || placement.shape != variable.frame.shape};
   }
 
   void translate(const Instruction& instruction) {
@@ -229,7 +232,8 @@ class Translation {
     }
     in_loop(Event::Kind::open_serial, scan.shape[scan.axis] - 1, [&] {
       const auto layer = [&](std::int64_t first) {
-        return make_read(sums, detail::subscripted_along(select_all(scan.shape), scan.axis, detail::loop_index(first, 1), nullptr));
+        return make_read(
+            sums, detail::subscripted_along(select_all(scan.shape), scan.axis, detail::loop_index(first, 1), nullptr));
       };
       store(layer(1), Access::node(Access::expr(layer(0)) + Access::expr(layer(1))));
     });
@@ -257,10 +261,12 @@ class Translation {
 };
 
 /// For the body of a repeat.
-NodePtr recorded_number(const Piece& piece, Instructions turns, const Piece::Number& number, const Variation& variation) {
+NodePtr recorded_number(const Piece& piece, Instructions turns, const Piece::Number& number,
+                        const Variation& variation) {
   const ir::Scalar first = piece.value_of(turns, number);
   if (variation.kind == Variation::Kind::fixed) return detail::make_number(first, number.type, false);
-  if (variation.kind == Variation::Kind::ramp) return Access::node(detail::loop_index(first.integer(), variation.value));
+  if (variation.kind == Variation::Kind::ramp)
+    return Access::node(detail::loop_index(first.integer(), variation.value));
   const std::size_t count = turns.size() / piece.period(), size = ir::size_of(number.type);
   std::vector<std::byte> bytes(count * size);
   for (std::size_t turn = 0; turn < count; ++turn)
@@ -281,7 +287,9 @@ void submit_turn(const Piece& piece, Buffers& buffers, std::span<const NodePtr> 
 }
 
 void record_piece(const Piece& piece, Instructions turns) {
-  const auto moves = [&](int at) { return piece.variables[at].source != Piece::none && piece.variables[at].source != at; };
+  const auto moves = [&](int at) {
+    return piece.variables[at].source != Piece::none && piece.variables[at].source != at;
+  };
   const auto copy = [](const std::shared_ptr<Buffer>& to, const std::shared_ptr<Buffer>& from) {
     detail::submit({.target = all_of(to), .value = all_of(from)});
   };
@@ -289,7 +297,8 @@ void record_piece(const Piece& piece, Instructions turns) {
   for (int at = 0; at < std::ssize(piece.variables); ++at) {
     const Piece::Variable& variable = piece.variables[at];
     if (variable.is_input || (variable.is_kept && !piece.is_loop)) buffers[at] = piece.store_of(turns, at).buffer();
-    if (moves(at)) copy(buffers[at] = recorded_buffer(variable.type, variable.frame), piece.store_of(turns, at).buffer());
+    if (moves(at))
+      copy(buffers[at] = recorded_buffer(variable.type, variable.frame), piece.store_of(turns, at).buffer());
   }
   const auto body = [&] {
     const std::vector<Variation> variations = variations_in(piece, turns);

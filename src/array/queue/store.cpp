@@ -46,11 +46,11 @@ Steps dense_steps(const Shape& shape) {
   return steps;
 }
 
-Store::Store(DType element, const Shape& lengths)
-    : type(element), frame{lengths}, cells(cells_of(lengths)), recording(detail::now().recording) {}
+Store::Store(DType element, const Frame& placed)
+    : type(element), frame(placed), cells(cells_of(placed.shape)), recording(detail::now().recording) {}
 
 Store::Store(DType element, const Shape& lengths, void* address, std::shared_ptr<void> owner)
-    : Store(element, lengths) {
+    : Store(element, {lengths}) {
   host_ = {.handle = address, .bytes = rows().bytes, .borrowed = true};
   owner_ = std::move(owner);
   exposures_ = 1;
@@ -60,9 +60,9 @@ Store::Store(DType element, const Shape& lengths, void* address, std::shared_ptr
 Store* Store::on(const std::shared_ptr<detail::Buffer>& buffer) {
   if (Store* const known = find(*buffer)) return known;
   const ir::Layout& layout = buffer->layout;
-  auto* const store = new Store(layout.type, layout.shape);
-  if (const std::size_t rank = layout.shape.size(); rank > 1)
-    store->frame.padding = layout.strides[rank - 2] - layout.shape[rank - 1];
+  const std::size_t rank = layout.shape.size();
+  auto* const store =
+      new Store(layout.type, {layout.shape, rank > 1 ? layout.strides[rank - 2] - layout.shape[rank - 1] : 0});
   store->adopt(buffer);
   return store;
 }
@@ -97,7 +97,8 @@ void Store::drop_owners() {
 bool Store::is_pinned() const { return is_visible() || (buffer_ && buffer_->pinned()); }
 
 runtime::Rows Store::rows() const {
-  const auto size = static_cast<std::size_t>((frame.padding == 0 ? cells : cells_of(frame.padded())) * ir::size_of(type));
+  const auto size =
+      static_cast<std::size_t>((frame.padding == 0 ? cells : cells_of(frame.padded())) * ir::size_of(type));
   return {.bytes = size, .pitch = size};
 }
 

@@ -53,7 +53,7 @@ struct Frame {
 /// when no view and no instruction refers to it.
 class Store {
  public:
-  Store(DType element, const Shape& lengths);
+  Store(DType element, const Frame& placed);
   /// On the memory of another library, which `owner` keeps alive.
   Store(DType element, const Shape& lengths, void* address, std::shared_ptr<void> owner);
   Store(const Store&) = delete;
@@ -183,7 +183,7 @@ struct Strided {
   /// All of a store.
   static Strided of(Store* whole) { return {StoreRef(whole), 0, whole->frame.shape, whole->frame.steps()}; }
   /// With any contents.
-  static Strided empty(DType type, const Shape& lengths) { return of(new Store(type, lengths)); }
+  static Strided empty(DType type, const Shape& lengths) { return of(new Store(type, {lengths})); }
 
   [[nodiscard]] DType type() const { return store->type; }
   [[nodiscard]] std::int64_t cells() const { return cells_of(shape); }

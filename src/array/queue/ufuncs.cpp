@@ -78,7 +78,8 @@ class Call {
       case F::isfinite: return beside_infinity(Op::less, real);
       case F::isinf: return beside_infinity(Op::equal, real);
       case F::where: return last(Op::select, type_, {&as(0, DType::boolean), &as(1, type_), &as(2, type_)});
-      case F::fma: return on_floats ? last(Op::fma, type_, {&as(0, type_), &as(1, type_), &as(2, type_)}) : std::nullopt;
+      case F::fma:
+        return on_floats ? last(Op::fma, type_, {&as(0, type_), &as(1, type_), &as(2, type_)}) : std::nullopt;
       default: return on_masks ? std::nullopt : unary(library_op(function), real);
     }
   }
