@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                 OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(shoal_python STABLE_ABI NB_SUPPRESS_WARNINGS native/module.cpp native/errors.cpp native/gil.cpp
+nanobind_add_module(shoal_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS native/module.cpp native/errors.cpp native/gil.cpp
                     native/devices.cpp native/arrays.cpp native/programs.cpp native/dlpack.cpp
                     native/queue/fourier.cpp native/queue/functions.cpp native/queue/marked.cpp
                     native/queue/numpy_values.cpp native/queue/operators.cpp native/queue/subscripts.cpp)

@@ -154,6 +154,13 @@ void Runner::run_and_release(const Bindings& bindings, std::int64_t steps) {
   executable_->release();
 }
 
+void Runner::run_as_planned(const Bindings& bindings, std::int64_t steps) {
+  if (!is_planned_for(steps)) replan(bindings, steps, false);
+  executable_->allocate();
+  executable_->run(bindings, steps);
+  executable_->release();
+}
+
 const Executable& Runner::executable() {
   if (!executable_)
     executable_ = std::make_unique<Executable>(modelled_plan(long_run), backend_, emit::Settings{options_});

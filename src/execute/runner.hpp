@@ -23,6 +23,8 @@ class Runner {
   void run(const Bindings& bindings, std::int64_t steps);
   /// A run after which the spares are given back.
   void run_and_release(const Bindings& bindings, std::int64_t steps);
+  /// The same after plan_ahead(), with no stop for tuning.
+  void run_as_planned(const Bindings& bindings, std::int64_t steps);
 
   /// The step as it was lowered.
   [[nodiscard]] const ir::Program& program() const { return program_; }

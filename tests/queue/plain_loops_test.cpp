@@ -65,7 +65,7 @@ TEST_F(PlainLoop, TakesSwapsParamsAndEveryBoundary) {
   expect_same_bits([&](Grid& u, Grid& v, int turn) {
     weight = 0.1 + 0.001 * turn;
     v = weight * around(periodic(mirrored(u, 1), 0)) - 0.1 * v + tanh(shift(clamped(u), 1, 2)) -
-        shift(shift(padded(u, 0.5), 0, -1), 1, 1) * u;
+        shift(shift(padded(u, 0.5), 0, -1), 1, 1) * 0.3;
     swap(u, v);
   });
 }

@@ -34,6 +34,8 @@ constexpr double seconds_worth_a_build = 0.02, seconds_of_batch = 0.5, longest_s
 
 /// With nothing to run, a build is waited for up to so many times as long as its piece has taken so far.
 constexpr double worth_of_wait = 20, longest_wait_at_exit = 1.5;
+/// A run may stop to tune only with this much patience left.
+constexpr double seconds_of_tuning = 10;
 /// On a GPU, how much quicker compiled code is than the host's prebuilt kernels, and what the bus carries in a second.
 constexpr double gain_of_gpu = 500, bytes_in_second = 8e9;
 
@@ -229,7 +231,12 @@ void Compiled::launch(Instructions turns, std::size_t position) {
     const Piece::Number& number = piece_.numbers[at];
     scalars.push_back(ir::convert(piece_.value_of(turns, number), number.type, argument_type(number.type)));
   }
-  built.runner->run_and_release({arrays, scalars}, static_cast<std::int64_t>(turns.size() / piece_.period()));
+  const auto count = static_cast<std::int64_t>(turns.size() / piece_.period());
+  if (patience > seconds_of_tuning || Measurement::is_under_way()) {
+    built.runner->run_and_release({arrays, scalars}, count);
+  } else {
+    built.runner->run_as_planned({arrays, scalars}, count);
+  }
 
   // Each input now holds what its source was in the last turn.
   std::vector<std::pair<Store*, runtime::Memory>> moved;

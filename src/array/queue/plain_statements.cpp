@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "array/access.hpp"
+#include "array/gradient/hooks.hpp"
 #include "array/queue/expressions.hpp"
 #include "array/queue/queue.hpp"
 #include "runtime/openers.hpp"
@@ -41,7 +42,7 @@ void end_stretch() {
 
 }  // namespace
 
-bool is_deferring() { return state().is_on; }
+bool is_deferring() { return state().is_on && !detail::is_taping(); }
 
 bool would_defer(const detail::AnyView& target) {
   if (!is_deferring() || &detail::Access::buffer(target)->backend != &device()) return false;

@@ -17,6 +17,30 @@ auto& on_buffers() {
 }
 std::vector<std::shared_ptr<void>>& former_owners = *new std::vector<std::shared_ptr<void>>;
 
+/// Small blocks of the host's that stores have just given up, and that are still in the cache.
+class Spares {
+ public:
+  runtime::Memory take(std::size_t bytes) {
+    for (std::size_t at = count_; at-- > 0;) {
+      if (blocks_[at].bytes == bytes) return std::exchange(blocks_[at], blocks_[--count_]);
+    }
+    return host().allocate(bytes);
+  }
+
+  void give(const runtime::Memory& block) {
+    constexpr std::size_t most_bytes = 1 << 16;
+    if (block.bytes > most_bytes) return host().release(block);
+    if (count_ == blocks_.size()) host().release(std::exchange(blocks_[++evicted_ % count_], blocks_[count_ - 1]));
+    count_ = std::min(count_ + 1, blocks_.size());
+    blocks_[count_ - 1] = block;
+  }
+
+ private:
+  std::array<runtime::Memory, 32> blocks_{};
+  std::size_t count_ = 0, evicted_ = 0;
+};
+constinit Spares spares;
+
 }  // namespace
 
 runtime::Backend& device() {
@@ -77,8 +101,8 @@ Store::~Store() {
     publish();
     on_buffers().erase(buffer_.get());
   }
-  if (own_.handle != nullptr) device().release(own_);
-  if (host_.handle != nullptr && !host_.borrowed) host().release(host_);
+  if (own_.handle != nullptr) is_on_gpu() ? device().release(own_) : spares.give(own_);
+  if (host_.handle != nullptr && !host_.borrowed) spares.give(host_);
 }
 
 void Store::destroy() {
@@ -109,7 +133,7 @@ std::size_t Store::bytes() const {
 
 runtime::Memory& Store::device_memory() {
   if (device_ == nullptr) device_ = &buffer_->memory();
-  if (device_->handle == nullptr) *device_ = device().allocate(bytes());
+  if (device_->handle == nullptr) *device_ = is_on_gpu() ? device().allocate(bytes()) : spares.take(bytes());
   return *device_;
 }
 
@@ -121,7 +145,7 @@ bool Store::is_on_host(bool for_writing) const {
 
 std::byte* Store::on_host(bool for_writing) {
   if (!is_on_gpu()) return static_cast<std::byte*>(host_.borrowed ? host_.handle : device_memory().handle);
-  if (host_.handle == nullptr) host_ = host().allocate(bytes());
+  if (host_.handle == nullptr) host_ = spares.take(bytes());
   if (!is_on_host(false) && cells > 0) device().download(host_.handle, device_memory(), rows());
   host_is_stale_ = false;
   device_is_stale_ = device_is_stale_ || for_writing;
