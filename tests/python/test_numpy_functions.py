@@ -78,6 +78,11 @@ EXACT = lines("""
     a.argmax() ¦ np.argmin(a, 1) ¦ odd.argmax() ¦ odd.max() ¦ np.result_type(f, 1.0) ¦ np.shape(a) ¦ np.iscomplexobj(z)
     a.astype(complex) ¦ a.T.flatten() ¦ z.T.strides ¦ copy.deepcopy([a]) ¦ a.flags["C_CONTIGUOUS"] ¦ np.fft.fftshift(c)
     np.triu(a, 1) ¦ np.count_nonzero(i, 1)
+    a[np.where(m)] = 0 ¦ a[np.nonzero(i)] *= 2 ¦ np.putmask(a, m, b) ¦ np.copyto(f, a, where=m) ¦ np.ix_(k, k)
+    np.max([a, b], axis=0) ¦ np.min([a.max(), 1, f.max()]) ¦ np.nanmax(odd) ¦ np.nanmin(odd[None], 0)
+    np.c_[f, f[:, 0]] ¦ np.r_[f[0], 1.5] ¦ np.insert(v, -1, 2) ¦ np.insert(a, 2, v, 0) ¦ np.delete(a, -1, 1)
+    np.kron(a, np.ones((2, 3))) ¦ np.add(a, 1, dtype=float) ¦ type("Backend", (), {"zeros": np.zeros})().zeros(2)
+    np.r_[0, v, v[:1]]
 """)
 
 # These are queued, and agree to round-off.
@@ -93,6 +98,7 @@ CLOSE = lines("""
     np.fft.fft(a) ¦ np.fft.ifft(z, axis=0) ¦ np.fft.fft(z8, 50, norm="ortho") ¦ np.fft.rfft(f) ¦ np.fft.rfft(a, 17)
     np.fft.irfft(z) ¦ np.fft.irfft(z, 31) ¦ np.fft.fft2(z) ¦ np.fft.ifft2(c) ¦ np.fft.rfft2(a) ¦ np.fft.irfft2(z)
     np.fft.fftn(c) ¦ np.fft.rfftn(c, axes=(2, 0)) ¦ np.fft.irfftn(np.fft.rfftn(c) * 1j, c.shape, (0, 1, 2), "forward")
+    np.cbrt(odd) ¦ np.cbrt(f) ¦ np.nanmean(f, 0) ¦ np.sum([a, b], 0) ¦ np.mean([a.max(), 1.0])
 """)
 
 # These may wait, or run in NumPy.
@@ -102,7 +108,7 @@ OTHERS = lines("""
     c[:, c[0] > 0] = c[:, c[0] > 0][[0, 3, 4, 1, 2, 7, 8, 5, 6], :] ¦ np.take_along_axis(a, np.argsort(a), 1)
     np.bincount(abs(k), k * 0.5) ¦ np.gradient(v, np.cumsum(abs(v))) ¦ np.convolve(long, w, "same") ¦ z.sum() ¦ u8.sum()
     a.sort() ¦ np.sort(a, 0) ¦ np.fill_diagonal(a, 1) ¦ np.put(a, [1, 2], 0) ¦ np.putmask(a, m, b) ¦ np.place(u8, m, 1)
-    np.cbrt(a, out=a) ¦ np.modf(a, out=(a, b)) ¦ np.maximum.at(v, [1, 1], [5, 9]) ¦ np.multiply.accumulate(a)
+    np.arcsinh(a, out=a) ¦ np.modf(a, out=(a, b)) ¦ np.maximum.at(v, [1, 1], [5, 9]) ¦ np.multiply.accumulate(a)
     np.random.default_rng(1).shuffle(a) ¦ np.random.default_rng(1).random(out=a) ¦ np.random.RandomState(2).rand(3)
     np.random.seed(3); a[0] = np.random.normal(size=40) ¦ np.trim_zeros(v)[0] = 1 ¦ a.view("i8")[0] = 0
     u8.view("u2")[0] = 258; u8 += 1 ¦ a.view(complex).imag = 0 ¦ a.flat[::7] = 0 ¦ a.flat = [1, 2]
@@ -128,6 +134,11 @@ OTHERS = lines("""
     np.indices((2, 2)) ¦ np.ma.masked_where(m, a).sum() ¦ {a.max(): 1}[a.max()] ¦ np.ndarray.copy(a)
     [x.__imul__(2) for x in np.nditer(v, op_flags=["readwrite"])][:0] ¦ u8 + 300 ¦ len(a.max()) ¦ hash(a)
     np.seterr(all="raise"); np.linalg.norm(odd[8:9])
+    np.where(m) ¦ c[0, :, :6][np.where(m[:, :6].T)] ¦ np.pad(a, 1)[np.where(m)] ¦ a.T[np.where(m)[::-1]]
+    y, x = np.where(m); x -= 1; a[y, x] = 0 ¦ x = np.where(m); m[...] = False; a[x] = 0 ¦ np.add.at(a, np.where(m), 1)
+    np.add(f, f, dtype=float) ¦ np.less(a, b, dtype=float) ¦ np.r_[v, 1:3] ¦ np.insert(a, 1, w[:6], 1)
+    np.insert(a, 1, [[1.0] * 6], 1) ¦ np.insert(c, 1, c[:, 0], 1) ¦ np.insert(c, 1, c[0, 0], 2) ¦ np.r_[u8[0], 300]
+    z[m.nonzero()] ¦ np.delete(v, 40)
 """)
 
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy
 
 from .. import _queue as q
-from ._fallback import VERSIONS, StandIn, hosted, on_host
+from ._fallback import VERSIONS, StandIn, hosted, on_host, or_else
 from ._kinds import OURS
+from ._layout import join_items
 
 
 def _replaces(original: Any, version: Any) -> None:
@@ -68,7 +69,10 @@ vectorize = _with_hosted(numpy.vectorize, ["__call__"])
 for _class in (ndarray, Generator, RandomState, vectorize):
     _replaces(_class.__base__, _class)
 for _indexer in (numpy.mgrid, numpy.ogrid, numpy.r_, numpy.c_):
-    _replaces(_indexer, _with_hosted(type(_indexer), ["__getitem__"])())
+    _class = _with_hosted(type(_indexer), ["__getitem__"])
+    if _indexer in (numpy.r_, numpy.c_):
+        _class.__getitem__ = or_else(lambda self, items: join_items(items, self.axis == -1), type(_indexer).__getitem__)
+    _replaces(_indexer, _class())
 # It must be given NumPy's own arrays if it is to write them.
 _replaces(numpy.nditer, hosted(numpy.nditer, "shoal.numpy", "nditer"))
 

@@ -10,16 +10,20 @@ from .. import _queue as q
 from .._array import Expr
 from ._fallback import adopted, borrowed, compiles, has_ours
 from ._kinds import (
+    BOOL,
     FLOAT64,
+    NATIVE,
     NUMBERS,
     OURS,
     DType,
     as_type,
     assign,
-    copied_in,
+    constant,
     empty,
+    need,
     operand,
     ours,
+    parts_of,
     readable,
     require,
     steps_of,
@@ -47,6 +51,8 @@ def _filled(a: Any, value: Any) -> Any:
 
 @compiles(numpy.empty)
 def _empty(shape: Any, dtype: DTypeLike | None = None, order: str = "C") -> Any:
+    if order == "C" and type(shape) in (int, tuple):
+        return empty((shape,) if type(shape) is int else shape, FLOAT64 if dtype is None else numpy.dtype(dtype))
     shape = lengths_of(shape)
     require(order in ("C", "F") and min(shape, default=0) >= 0)
     return empty_in_order(shape, _dtype(dtype, FLOAT64), None if order == "C" else range(len(shape))[::-1])
@@ -71,6 +77,8 @@ def _full(shape: Any, fill_value: Any, dtype: DTypeLike | None = None, order: st
 
 @compiles(numpy.empty_like)
 def empty_like(a: Any, /, dtype: DTypeLike | None = None, order: str = "K", *, shape: Any = None) -> Any:
+    if type(a) is q.Marked and dtype is None and shape is None and order == "K" and is_dense(a.shape, a._steps):
+        return q.empty(a.shape, a.dtype)
     a = readable(a) if isinstance(a, Expr) else ours(a)
     axes = memory_order(a, order)
     require(shape is None or (axes is None and order != "F"))
@@ -94,16 +102,27 @@ def _full_like(a: Any, fill_value: Any, dtype: DTypeLike | None = None, order: s
 
 @compiles(numpy.copy)
 def copy(a: Any, order: str = "K") -> Any:
+    if type(a) is q.Marked and order == "K" and is_dense(a.shape, a._steps):
+        return a.copy()
     return _filled(empty_like(a, None, order), ours(a))
 
 
 @compiles(numpy.copyto)
-def _copyto(dst: Any, src: Any, casting: Any = "same_kind") -> None:
+def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
     require(not isinstance(dst, q.Scalar))
     dst, src = ours(dst), operand(src)
     kind = src.dtype if hasattr(src, "dtype") else numpy.result_type(dst.dtype, src)
     require(numpy.can_cast(kind, dst.dtype, casting))
-    assign(dst, src)
+    if where is True:
+        return assign(dst, src)
+    require(ours(where).dtype == BOOL and dst.dtype in NATIVE)
+    need(q.apply("where", ours(where), *parts_of(src, dst.dtype), dst, out=dst))
+
+
+@compiles(numpy.putmask)
+def _putmask(a: Any, /, mask: Any, values: Any) -> None:
+    require(ours(mask).shape == ours(a).shape and getattr(operand(values), "shape", ()) in ((), a.shape))
+    _copyto(a, values, "safe", mask)
 
 
 @compiles(numpy.astype)
@@ -127,7 +146,18 @@ def _leaves(items: Any, shape: list[int], depth: int = 0) -> list[Any]:
     return [leaf for item in items for leaf in _leaves(item, shape, depth + 1)] if nested[0] else list(items)
 
 
+def is_like(a: Any, other: Any) -> bool:
+    """Whether both are native arrays, of one shape and type."""
+    return type(a) is type(other) is q.Marked and a.shape == other.shape and a.dtype is other.dtype
+
+
 def _stacked(items: Any, dtype: DTypeLike | None) -> Any:
+    first = items[0]
+    if len(items) <= _MOST_STACKED and dtype is None and all(is_like(item, first) for item in items):
+        result = empty((len(items), *first.shape), first.dtype)
+        for place, item in enumerate(items):
+            result[place] = item
+        return result
     lengths: list[int] = []
     leaves = [operand(leaf) for leaf in _leaves(items, lengths)]
     (shape,) = {leaf.shape if isinstance(leaf, OURS) else () for leaf in leaves}
@@ -179,8 +209,15 @@ def array(
     return a[(*(None,) * (ndmin - a.ndim), ...)] if ndmin > a.ndim else a
 
 
+def as_one(x: Any) -> Any:
+    """One of Shoal's arrays, or a list of them, as an array."""
+    return _stacked(x, None) if type(x) in (list, tuple) and has_ours(x) else ours(x)
+
+
 @compiles(numpy.asarray)
 def asarray(a: Any, dtype: DTypeLike | None = None, order: Any = None, *, copy: bool | None = None) -> Any:
+    if type(a) is q.Marked and order is None and not copy and (dtype is None or a.dtype == dtype):
+        return a
     return array(a, dtype, copy=copy, order=order)
 
 
@@ -212,7 +249,13 @@ def _meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str =
     return tuple(grids)
 
 
+@compiles(numpy.ix_)
+def _ix(*args: Any) -> tuple[Any, ...]:
+    require(all(type(line) is q.Marked and line.ndim == 1 and line.dtype.kind == "i" for line in args))
+    return tuple(line[(*(None,) * at, ..., *(None,) * (len(args) - 1 - at))] for at, line in enumerate(args))
+
+
 def positions(shape: tuple[int, ...], axis: int) -> Any:
     """Each element's index along an axis."""
-    line = copied_in(numpy.arange(shape[axis]))
+    line = constant(numpy.arange(shape[axis]))
     return broadcast_to(line[(..., *(None,) * (len(shape) - 1 - axis))], shape)

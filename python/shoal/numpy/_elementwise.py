@@ -10,6 +10,7 @@ import numpy
 
 from .. import _queue as q
 from . import _formulas
+from ._creation import is_like
 from ._fallback import VERSIONS, compiles
 from ._kinds import (
     BOOL,
@@ -34,11 +35,12 @@ from ._kinds import (
     require,
     where,
 )
-from ._selection import is_unsettled, on_whole
+from ._selection import is_unsettled, nonzero, on_whole
 
 # The low bytes of their results depend on the low bytes of the operands alone.
 _MODULAR = frozenset("add subtract multiply negative positive square bitwise_and bitwise_or bitwise_xor invert".split())
-_WEAK = (int, float, complex)
+_REAL = (int, float)
+_WEAK = (*_REAL, complex)
 
 
 def _type_of(x: Any) -> Any:
@@ -62,6 +64,10 @@ def compute(ufunc: numpy.ufunc, *inputs: Any) -> Any:
     if name in q.UFUNCS and (result := q.apply(name, *inputs)) is not NotImplemented:
         return result
     require(ufunc.nout == 1 and ufunc.signature is None and not q.raises() and getattr(numpy, name, None) is ufunc)
+    first = inputs[0]
+    if name in _formulas.OF_FLOATS and type(first) is q.Marked and first.dtype.kind == "f" and first.ndim:
+        if ufunc.nin == 1 or is_like(inputs[1], first):
+            return _formulas.REAL[name](*inputs)
     if (spread := on_whole(inputs)) is not None:
         return spread[0]._like(compute(ufunc, *spread[1]))
     operands = [operand(x) for x in inputs]
@@ -124,7 +130,10 @@ def _result_type(*operands: Any) -> DType:
 
 
 @compiles(numpy.where)
-def choose(condition: Any, x: Any, y: Any, /) -> Any:
+def choose(condition: Any, /, *choices: Any) -> Any:
+    if not choices:
+        return nonzero(condition)
+    x, y = choices
     result = q.apply("where", condition, x, y) if isinstance(condition, q.Marked) else NotImplemented
     if result is NotImplemented:
         require(any(isinstance(each, OURS) for each in (condition, x, y)))
@@ -165,6 +174,8 @@ def clip(a: Any, *bounds: Any, **named: Any) -> Any:
         names = ("a_min", "a_max") if named.keys() == {"a_min", "a_max"} else ("min", "max")
         bounds = tuple(named.pop(name, None) for name in names)
     low, high = bounds
+    if type(a) is q.Marked and a.dtype.kind == "f" and not named and type(low) in _REAL and type(high) in _REAL:
+        return apply("minimum", apply("maximum", a, low), high)
     require(not named and isinstance(a, OURS) and a.dtype.kind != "c" and not (low is None and high is None))
     if low is not None and high is not None:
         # Both comparisons are made in the common type.

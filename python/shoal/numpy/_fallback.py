@@ -21,6 +21,7 @@ from ._kinds import (
     Narrow,
     assign,
     carrier_of,
+    constant,
     copied_in,
     host_view,
     is_stored,
@@ -77,6 +78,8 @@ def adopted(x: NDArray[Any]) -> Any:
     """Shoal's array in the place of one that nobody else holds, with its axes in the same order in memory."""
     if not is_stored(x.dtype, x.ndim):
         return x
+    if x.dtype.kind == "f" and x.flags.c_contiguous:  # Integers and masks are kept at hand, to be used as indices.
+        return constant(x)
     if x.dtype in PART and x.size <= Complex.most_small and not is_traced():
         return Complex.holding(x)
     if x.flags.c_contiguous:
@@ -151,6 +154,8 @@ class _Call:
         kind = type(x)
         if kind is numpy.ndarray:
             return self._array(x)
+        if kind in PLAIN:
+            return x
         if not isinstance(x, (list, tuple)) or numpy.ndarray not in set(map(type, x)) | self._nested(x):
             return x
         items = [self.result(each) for each in x]
@@ -164,7 +169,7 @@ class _Call:
         for array, view in self.views:
             if x is view:
                 return array
-        if any(x is given for given in self.numpys):
+        if self.numpys and any(x is given for given in self.numpys):
             return x
         if x.base is None:
             return borrowed(x) if self.has_foreign else self._adopt(x)
@@ -196,7 +201,7 @@ def on_host(function: Function, args: Any, kwargs: dict[str, Any], reads_only: b
     """`reads_only` promises that it writes nothing but `out=` and gives no view, which saves a GPU a copy back."""
     start = time.perf_counter() if q.PROFILING else 0.0
     call = _Call(getattr(function, "__name__", None) in _WANT_BYTES)
-    keywords = {name: call.argument(x, not reads_only or name == "out") for name, x in kwargs.items()}
+    keywords = kwargs and {name: call.argument(x, not reads_only or name == "out") for name, x in kwargs.items()}
     inputs = [call.argument(x, not reads_only) for x in args]
     takes_ours = bool(call.views)
     result = call.result(function(*inputs, **keywords))

@@ -23,7 +23,7 @@ def copysign(x: Any, y: Any) -> Any:
 
 
 def sign(x: Any) -> Any:
-    return where(x > 0, _number(1, x), where(x < 0, _number(-1, x), abs(x)))
+    return where(x > 0, 1, where(x < 0, -1, abs(x)))
 
 
 def _trunc(x: Any) -> Any:
@@ -69,6 +69,13 @@ def _expm1(x: Any) -> Any:
     return where(abs(x) < 1, near, power - 1)
 
 
+def _cbrt(x: Any) -> Any:
+    rough = apply("power", abs(x), _number(1 / 3, x))
+    # A third is not exact, which a step of Newton's mends.
+    root = rough + (abs(x) / (rough * rough) - rough) / 3
+    return where((x == 0) | ~apply("isfinite", x), x, where(x < 0, -root, root))
+
+
 def _skipping_nan(name: str) -> Callable[[Any, Any], Any]:
     return lambda x, y: where(x != x, y, where(y != y, x, apply(name, x, y)))
 
@@ -83,6 +90,7 @@ def _power_of_two(places: Any) -> Any:
 
 
 REAL: dict[str, Callable[..., Any]] = {
+    "cbrt": _cbrt,
     "conjugate": lambda x: +x,
     "copysign": copysign,
     "deg2rad": lambda x: x * (_number(math.pi, x) / 180),
@@ -104,6 +112,7 @@ REAL: dict[str, Callable[..., Any]] = {
     "sign": sign,
     "trunc": _trunc,
 }
+OF_FLOATS = REAL.keys() - {"float_power", "left_shift", "right_shift"}  # These keep the type of floats.
 REAL["radians"], REAL["degrees"] = REAL["deg2rad"], REAL["rad2deg"]
 
 # A complex operand is its real and its imaginary part.

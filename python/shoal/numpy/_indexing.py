@@ -35,6 +35,7 @@ from ._selection import Mask, Selection, is_unsettled, remembered, state_of
 from ._views import along, broadcast_to, permuted, ravel, reshape
 
 _ALL = slice(None)
+_FEW = 1024  # Elements.
 _MOST_RUNS = 32  # Of consecutive indices, each of which becomes a slice.
 _SHORTEST_RUN = 32  # In elements, on average.
 
@@ -162,8 +163,23 @@ def _moved(a: Any, count: int, start: int, end: int) -> Any:
     return a if start == end else permuted(a, [*others[:end], *range(start, start + count), *others[end:]])
 
 
+def _is_whole_mask(key: Any, a: Any) -> bool:
+    return type(key) is q.Marked and key.dtype is BOOL and key.shape == a.shape and a.ndim > 0 and a.size > 0
+
+
+def _is_few_rows(key: Any, a: Any) -> bool:
+    """Too few to be worth a search for runs."""
+    is_indices = type(key) in (q.Marked, numpy.ndarray) and key.dtype is INT64 and key.ndim and a.ndim
+    return is_indices and 0 < key.size * a.size <= _FEW * a.shape[0] and (type(key) is q.Marked or not q.is_recording())
+
+
 def get(a: Any, key: Any) -> Any:
     """a[key] of a native array."""
+    key = _item_of(key) if type(key) is list else key
+    if _is_whole_mask(key, a):
+        return Selection(a.copy(), Mask(key), 0)
+    if _is_few_rows(key, a):
+        return need(q.take(a, key))
     indexed = _parse(a, key)
     view, axis = indexed.view, indexed.indices[0][0]
     if (mask := _lone_mask(indexed)) is not None:
@@ -219,6 +235,17 @@ def _put_masked(indexed: Indexed, mask: Any, value: Any) -> bool:
 def put(a: Any, key: Any, value: Any, adds: bool = False) -> None:
     """a[key] = value of a native array, or add.at."""
     require(a._writable)
+    key = _item_of(key) if type(key) is list else key
+    if type(value) in (int, float):
+        value = as_element(value, a.dtype)
+    is_number = type(value) is a.dtype.type
+    if not adds and _is_whole_mask(key, a):
+        if is_number or (is_unsettled(value) and value.dtype is a.dtype and value._fits(a.shape, Mask(key), 0)):
+            need(q.apply("where", key, value if is_number else value._whole, a, out=a))
+            return
+    elif _is_few_rows(key, a) and (is_number or (type(value) is q.Marked and value.dtype is a.dtype)):
+        need(q.put(a, key, value, adds))
+        return
     indexed = _parse(a, key)
     view, axis, place = indexed.view, indexed.indices[0][0], indexed.place
     if not adds and (mask := _lone_mask(indexed)) is not None and _put_masked(indexed, mask, value):

@@ -21,12 +21,14 @@ DType = numpy.dtype[Any]
 Shape = tuple[int, ...]
 
 MOST_AXES = 5
+MOST_CONSTANT = 1 << 14
 BOOL, INT32, INT64, FLOAT32, FLOAT64 = (numpy.dtype(name) for name in ("?", "i4", "i8", "f4", "f8"))
 NATIVE = frozenset({BOOL, INT32, INT64, FLOAT32, FLOAT64})
 WIDE: dict[DType, DType] = {numpy.dtype(name): INT32 for name in ("i1", "u1", "i2", "u2")} | {numpy.dtype("u4"): INT64}
 PART: dict[DType, DType] = {numpy.dtype("c8"): FLOAT32, numpy.dtype("c16"): FLOAT64}
 COMPLEX = {part: whole for whole, part in PART.items()}
 NUMBERS = (int, float, complex, numpy.number, numpy.bool)
+_AS_GIVEN = (q.Marked, int, float)  # The queue converts these itself.
 
 
 class Declined(Exception):
@@ -223,12 +225,14 @@ def ours(x: Any) -> Any:
 
 def readable(x: Any) -> Any:
     """`x` as an array to read. That of another library is copied."""
+    if type(x) is q.Marked:
+        return x
     if isinstance(x, OURS):
         return ours(x)
     if isinstance(x, Expr):
         return q.marked(x)
     require(type(x) in (numpy.ndarray, list, tuple, range) or isinstance(x, NUMBERS))
-    return copied_in(numpy.asarray(x))
+    return constant(numpy.asarray(x))
 
 
 def operand(x: Any) -> Any:
@@ -289,6 +293,15 @@ def copied_in(x: NDArray[Any]) -> Any:
     return need(q.from_host(x))
 
 
+def constant(x: NDArray[Any]) -> Any:
+    """The same, but a small one is made by a statement, so a loop that makes it anew in each turn still repeats."""
+    if x.size > MOST_CONSTANT or x.dtype not in NATIVE or q.is_recording():
+        return copied_in(x)
+    copy = empty(x.shape, x.dtype)
+    copy[...] = x
+    return copy
+
+
 def parts_of(x: Any, dtype: DType, exact: bool = False) -> tuple[Any, ...]:
     """A number or an array as the planes of an array of `dtype`. They may be numbers, or share its memory.
 
@@ -322,6 +335,9 @@ def converted(a: Any, dtype: DType) -> Any:
 
 def assign(target: Any, value: Any) -> None:
     """target[...] = value, for a number or an array."""
+    if type(target) is q.Marked and type(value) in _AS_GIVEN:
+        target[...] = value
+        return
     for plane, part in zip(planes_of(target), parts_of(value, target.dtype), strict=True):
         plane[...] = part
 
@@ -349,9 +365,9 @@ def finished(a: Any) -> Any:
 
 def where(condition: Any, a: Any, b: Any) -> Any:
     """Of native arrays and numbers."""
-    if not isinstance(condition, q.Marked) and not isinstance(a, q.Marked) and not isinstance(b, q.Marked):
-        return numpy.where(condition, a, b)[()]
-    return need(q.apply("where", condition, a, b))
+    if isinstance(condition, q.Marked) or isinstance(a, q.Marked) or isinstance(b, q.Marked):
+        return need(q.apply("where", condition, a, b))
+    return numpy.where(condition, a, b)[()]
 
 
 def apply(name: str, *operands: Any) -> Any:

@@ -1,5 +1,6 @@
 """Functions that move elements into a new array: joins, rolls, padding and repeats."""
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from ._kinds import (
     copy_of,
     empty,
     need,
+    operand,
     ours,
     parts_of,
     planes_of,
@@ -38,21 +40,26 @@ def _pieces(arrays: Any) -> list[Any]:
     if isinstance(arrays, OURS):
         require(len(arrays) <= _MOST_PIECES)
         arrays = list(arrays)
-    require(type(arrays) in (list, tuple) and len(arrays) <= _MOST_PIECES and has_ours(arrays))
-    return [readable(each) for each in arrays]
+    require(type(arrays) in (list, tuple) and len(arrays) <= _MOST_PIECES)
+    require(q.Marked in map(type, arrays) or has_ours(arrays))
+    return list(map(readable, arrays))
 
 
 def _joined(pieces: Sequence[Any], axis: int, dtype: DTypeLike | None = None) -> Any:
-    first = pieces[0].shape
+    first, common = pieces[0].shape, pieces[0].dtype
     axis = normalize_axis_index(axis, len(first))
-    before, after = first[:axis], first[axis + 1 :]
-    require(all(len(x.shape) == len(first) and x.shape[:axis] + x.shape[axis + 1 :] == before + after for x in pieces))
-    types = {piece.dtype for piece in pieces}
-    common = numpy.result_type(*types) if dtype is None else numpy.dtype(dtype)
-    require(dtype is None or all(numpy.can_cast(each, common, "same_kind") for each in types))
-    result, start = empty((*before, sum(piece.shape[axis] for piece in pieces), *after), common), 0
+    before, after, ends = first[:axis], first[axis + 1 :], [0]
     for piece in pieces:
-        assign(result[along(axis, slice(start, start := start + piece.shape[axis]))], piece)
+        shape = piece.shape
+        require(shape == (*before, shape[axis], *after))
+        ends.append(ends[-1] + shape[axis])
+        common = common if piece.dtype is common else numpy.promote_types(common, piece.dtype)
+    if dtype is not None:
+        require(all(numpy.can_cast(piece.dtype, dtype, "same_kind") for piece in pieces))
+    result = empty((*before, ends[-1], *after), common if dtype is None else numpy.dtype(dtype))
+    others = (slice(None),) * axis
+    for at, piece in enumerate(pieces):
+        result[*others, ends[at] : ends[at + 1]] = piece
     return result
 
 
@@ -74,7 +81,7 @@ def stack(arrays: Any, axis: int = 0, *, dtype: DTypeLike | None = None) -> Any:
     pieces = _pieces(arrays)
     (shape,) = {piece.shape for piece in pieces}
     axis = normalize_axis_index(axis, len(shape) + 1)
-    common = numpy.result_type(*{piece.dtype for piece in pieces})
+    common = functools.reduce(numpy.promote_types, {piece.dtype for piece in pieces})
     require(dtype is None or numpy.can_cast(common, dtype, "same_kind"))
     result = empty((*shape[:axis], len(pieces), *shape[axis:]), common if dtype is None else numpy.dtype(dtype))
     for at, piece in enumerate(pieces):
@@ -112,6 +119,33 @@ def _append(arr: Any, values: Any, axis: int | None = None) -> Any:
     return concatenate(_pieces((arr, values)), axis)
 
 
+@compiles(numpy.insert)
+def _insert(arr: Any, obj: int, values: Any, axis: int | None = None) -> Any:
+    a, axis = (ravel(arr), 0) if axis is None else (ours(arr), normalize_axis_index(axis, ours(arr).ndim))
+    require(type(obj) is int and abs(obj) <= a.shape[axis] and getattr(operand(values), "ndim", 0) < a.ndim)
+    new = empty((*a.shape[:axis], 1, *a.shape[axis + 1 :]), a.dtype)
+    new[along(axis, 0)] = values
+    return _joined([a[along(axis, slice(obj))], new, a[along(axis, slice(obj, None))]], axis)
+
+
+@compiles(numpy.delete)
+def _delete(arr: Any, obj: int, axis: int | None = None) -> Any:
+    a, axis = (ravel(arr), 0) if axis is None else (ours(arr), normalize_axis_index(axis, ours(arr).ndim))
+    require(type(obj) is int)
+    place = range(a.shape[axis])[obj]
+    return _joined([a[along(axis, slice(place))], a[along(axis, slice(place + 1, None))]], axis)
+
+
+def join_items(items: Any, as_columns: bool) -> Any:
+    """r_[items] or c_[items], of arrays and numbers."""
+    require(type(items) is tuple and has_ours(items))
+    given = [operand(item) for item in items]
+    dtype = numpy.result_type(*(item.dtype if isinstance(item, OURS) else item for item in given))
+    pieces = [item if isinstance(item, OURS) else as_element(item, dtype) for item in given]
+    require(not as_columns or all(item.ndim < 3 for item in pieces))
+    return _column_stack(pieces) if as_columns else _joined(_widened(pieces, 1), 0)
+
+
 def _rolled(a: Any, distance: int, axis: int) -> Any:
     length = a.shape[axis]
     half = length // 2
@@ -125,8 +159,8 @@ def _rolled(a: Any, distance: int, axis: int) -> Any:
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     a = ours(a)
     require(a.size and a.ndim)
-    if type(shift) is int and type(axis) is int:
-        return _rolled(a, shift, normalize_axis_index(axis, a.ndim))
+    if type(shift) in (int, numpy.int64) and type(axis) is int:
+        return _rolled(a, int(shift), normalize_axis_index(axis, a.ndim))
     shifts = lengths_of(shift)
     if axis is None:
         return _rolled(a, sum(shifts), 0) if a.ndim == 1 else reshape(_rolled(ravel(a), sum(shifts), 0), a.shape)
@@ -217,6 +251,15 @@ def _tile(A: Any, reps: Any) -> Any:
 
 def _wrapped_to(a: Any, axis: int, length: int) -> Any:
     return by_planes(a, lambda plane: need(q.window(plane, axis, 0, length, "wrap")))
+
+
+@compiles(numpy.kron)
+def _kron(a: Any, b: Any) -> Any:
+    a, b = _pieces((a, b))
+    require(a.ndim == b.ndim > 0 and b.size)
+    for axis, times in enumerate(b.shape):
+        a = _repeat(a, times, axis)
+    return a * _tile(b, [whole // part for whole, part in zip(a.shape, b.shape, strict=True)])
 
 
 def _triangle(m: Any, k: int, is_upper: bool) -> Any:

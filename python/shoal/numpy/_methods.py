@@ -19,9 +19,9 @@ from ._selection import Selection
 from ._ufuncs import array_ufunc, ufunc_like
 
 # a.sum(...) is numpy.sum(a, ...).
-_AS_FUNCTIONS = """all any argmax argmin clip cumsum diagonal dot max mean min prod ravel repeat round squeeze std sum
-    swapaxes take trace var""".split()
-_READING = "argpartition argsort dump dumps item nonzero tobytes tofile tolist __contains__".split()
+_AS_FUNCTIONS = """all any argmax argmin clip cumsum diagonal dot max mean min nonzero prod ravel repeat round squeeze
+    std sum swapaxes take trace var""".split()
+_READING = "argpartition argsort dump dumps item tobytes tofile tolist __contains__".split()
 _OTHERS = "byteswap choose compress cumprod getfield partition put searchsorted setfield sort view".split()
 _PRINTING = ("__format__", "__repr__", "__str__")
 _OF_SCALARS = "as_integer_ratio bit_count hex is_integer __hash__ __round__ __trunc__".split()
@@ -67,7 +67,8 @@ def _copy(a: Any, order: str = "C") -> Any:
 
 
 def _flatten(a: Any, order: str = "C") -> Any:
-    return _views.ravel(_creation.copy(_views.viewable(a), order), "K")
+    a = _views.viewable(a)
+    return _views.ravel(a.copy()) if order == "C" else _views.ravel(_creation.copy(a, order), "K")
 
 
 def _astype(a: Any, dtype: Any, *, copy: bool = True) -> Any:
@@ -150,6 +151,10 @@ def _for_dlpack(a: Any) -> Any:
     if type(a) is q.Marked and q.device().name.startswith(("cuda", "opencl")):
         return q.unmarked(a)
     return _packed(a)
+
+
+def _dlpack(a: Any, /, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: Any = None) -> Any:
+    return _for_dlpack(a).__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
 
 
 class Flags:
@@ -283,7 +288,7 @@ def _members() -> dict[str, Any]:
         "__complex__": _on_host("__complex__", True),
         "__copy__": lambda a: a._copy("K"),
         "__deepcopy__": lambda a, memo: a._copy("K"),
-        "__dlpack__": lambda a, **options: _for_dlpack(a).__dlpack__(**options),
+        "__dlpack__": _dlpack,
         "__dlpack_device__": lambda a: _for_dlpack(a).__dlpack_device__(),
         "__hash__": None,
         "__iter__": _iterate,

@@ -1,5 +1,6 @@
 """Modules with the names of NumPy's, whose functions take and give Shoal's arrays. Each name is made at first use."""
 
+import functools
 import importlib
 import importlib.abc
 import importlib.machinery
@@ -18,6 +19,21 @@ _MIRRORED = frozenset({"ctypeslib", "emath", "fft", "lib", "linalg", "polynomial
 _KEPT = frozenset({"bmat", "info"})  # These look at their caller's frame.
 
 
+class _Unbound(functools.partial[Any]):
+    """As with a built-in function, a class that holds it does not make a method of it."""
+
+    def __new__(cls, function: Any, module: str, name: str) -> Any:
+        self = functools.update_wrapper(super().__new__(cls, function), function, updated=())
+        self.__module__, self.__qualname__ = module, name
+        return self
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self
+
+    def __reduce__(self) -> Any:
+        return self.__qualname__
+
+
 def _version_of(original: Any, name: str, module: str) -> Any:
     if isinstance(original, ModuleType):
         is_numpys = original.__name__.startswith("numpy.")
@@ -26,10 +42,11 @@ def _version_of(original: Any, name: str, module: str) -> Any:
         return ufunc_like(original)
     if name in _KEPT or type(original).__hash__ is None:
         return original
-    if original in VERSIONS:
-        return VERSIONS[original]
-    is_function = inspect.isroutine(original) or type(original) is type(numpy.sum)
-    return VERSIONS.setdefault(original, hosted(original, module, name)) if is_function else original
+    if original not in VERSIONS and (inspect.isroutine(original) or type(original) is type(numpy.sum)):
+        VERSIONS[original] = hosted(original, module, name)
+    version = VERSIONS.get(original, original)
+    binds = hasattr(type(original), "__get__") and not inspect.ismethod(original)
+    return _Unbound(version, module, name) if inspect.isfunction(version) and not binds else version
 
 
 def _fill(mirror: ModuleType, original: ModuleType) -> None:

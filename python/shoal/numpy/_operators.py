@@ -78,7 +78,13 @@ def operate(name: str, *operands: Any) -> Any:
 
 
 def _method(name: str) -> Callable[..., Any]:
-    return lambda *operands: operate(name, *operands)
+    function = _PYTHONS[name]
+
+    def method(*operands: Any) -> Any:
+        result = on_small(function, operands) if type(operands[0]) is Complex else NotImplemented
+        return operate(name, *operands) if result is NotImplemented else result
+
+    return method
 
 
 def _reflected(name: str) -> Callable[..., Any]:

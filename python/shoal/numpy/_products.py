@@ -8,6 +8,7 @@ from typing import Any
 import numpy
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from .. import _queue as q
 from ._elementwise import compute
 from ._fallback import VERSIONS, compiles, has_ours
 from ._kinds import BOOL, MOST_AXES, as_type, assign, carrier_of, copy_of, empty, is_traced, ours, readable, require
@@ -22,8 +23,8 @@ _FEWEST_PRODUCTS = 1024  # NumPy is done with fewer before the statements could 
 
 
 def _operands(*given: Any) -> list[Any]:
-    require(has_ours(given))
-    return [readable(x) for x in given]
+    require(q.Marked in map(type, given) or has_ours(given))
+    return list(map(readable, given))
 
 
 def _aligned(a: Any, labels: Labels, order: Labels) -> Any:
@@ -72,6 +73,7 @@ def _over_last_axes(a: Any, b: Any, axis_of_b: int) -> Any:
     require(a.ndim and b.ndim and a.shape[-1] == b.shape[axis_of_b])
     if a.ndim == b.ndim == 1 and a.dtype.kind == b.dtype.kind == "f":
         return total(a * b)
+    require(a.shape[-1] <= _SHORT or a.ndim == b.ndim == 1 or is_traced())
     left = [*range(a.ndim - 1), "summed"]
     right = ["summed" if axis == axis_of_b else a.ndim + axis for axis in range(b.ndim)]
     return _contracted((a, b), (left, right), [label for label in left + right if label != "summed"])

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from .. import _queue as q
-from ._creation import positions
+from ._creation import as_one, positions
 from ._elementwise import isclose
 from ._fallback import compiles
 from ._kinds import (
@@ -81,7 +81,7 @@ def total(a: Any, axis: Any = None, dtype: DTypeLike | None = None, *, keepdims:
         return _reduced("sum", a, axis, keepdims)
     if is_unsettled(a) and axis is None and not keepdims:
         return total(where(a._spread_mask(), a._whole, a.dtype.type(0)), None, dtype)
-    a = ours(a)
+    a = as_one(a)
     wanted = numpy.dtype(dtype) if dtype is not None else a.dtype if a.dtype.kind in "fc" else INT64
     require(wanted != BOOL and (dtype is not None or a.dtype.kind != "u"))  # Shoal has no uint64.
     a = as_type(a, wanted)
@@ -94,7 +94,7 @@ def total(a: Any, axis: Any = None, dtype: DTypeLike | None = None, *, keepdims:
 
 
 def _extreme(name: str, a: Any, axis: Any, keepdims: bool) -> Any:
-    if not isinstance(a, q.Marked) and isinstance(a := ours(a), Narrow):
+    if not isinstance(a, q.Marked) and isinstance(a := as_one(a), Narrow):
         return _from_scalars(a.dtype, [_reduced(name, a._values(), axis, keepdims)])
     require(isinstance(a, q.Marked))
     return _reduced(name, a, axis, keepdims)
@@ -148,7 +148,7 @@ def _count(a: Any, axis: Any) -> int:
 
 
 def as_inexact(a: Any) -> Any:
-    a = ours(a)
+    a = as_one(a)
     return a if a.dtype.kind in "fc" else converted(a, FLOAT64)
 
 
@@ -184,6 +184,29 @@ def _nansum(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     a = ours(a)
     require(a.dtype.kind == "f" and a.shape)
     return total(where(a != a, a.dtype.type(0), a), axis, keepdims=keepdims)
+
+
+@compiles(numpy.nanmean)
+def _nanmean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    counts = total(ours(a) == a, axis, keepdims=keepdims)
+    return _nansum(a, axis, keepdims=keepdims) / converted(counts, a.dtype)
+
+
+def _offer_without_nan(original: Any, name: str, neutral: float) -> None:
+    def extreme(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+        a = ours(a)
+        require(a.dtype.kind == "f" and a.shape)
+        found, counts = (
+            _reduced(name, where(a == a, a, neutral), axis, keepdims),
+            total(a == a, axis, keepdims=keepdims),
+        )
+        return finished(where(counts > 0, found, math.nan))
+
+    compiles(original)(extreme)
+
+
+_offer_without_nan(numpy.nanmax, "max", -math.inf)
+_offer_without_nan(numpy.nanmin, "min", math.inf)
 
 
 @compiles(numpy.prod)

@@ -13,10 +13,12 @@ from typing import Any
 import numpy
 
 from .. import _queue as q
-from ._kinds import Deferred, DType, Shape, copied_in, host_view, need, require
+from ._fallback import compiles
+from ._kinds import BOOL, INT64, Deferred, DType, Shape, copied_in, host_view, need, require
 from ._views import permuted, reshape
 
 _MOST_REMEMBERED = 32
+_MOST_SEARCHED = 128  # Elements, among which NumPy may as well find the true ones at once.
 # A selection holds a whole grid, so one that outlives this many others is settled.
 _MOST_UNSETTLED = 32
 
@@ -105,6 +107,46 @@ class Selection(Deferred):
 
     def _fits(self, shape: Shape, mask: Mask, axis: int) -> bool:
         return self._whole.shape == shape and self._axis == axis and self._mask.equals(mask)
+
+
+class Places(Deferred):
+    """One of the arrays that `nonzero` gives. As a key, all of them together stand for the mask."""
+
+    __slots__ = ("_array", "_axis", "_mask")
+    _array: Any
+    dtype = INT64
+
+    def __init__(self, mask: Mask, axis: int) -> None:
+        self._mask, self._axis, self._array = mask, axis, None
+
+    @property
+    def shape(self) -> Shape:
+        return self._settled().shape
+
+    def _settled(self) -> Any:
+        if self._array is None:
+            shape = self._mask.values.shape
+            self._array = copied_in(numpy.unravel_index(host_view(self._mask.positions()), shape)[self._axis])
+        return self._array
+
+
+@compiles(numpy.nonzero)
+def nonzero(a: Any) -> tuple[Places, ...]:
+    require(type(a) is q.Marked and a.ndim and a.size > _MOST_SEARCHED)
+    mask = Mask(a if a.dtype == BOOL else a != 0)
+    return tuple(Places(mask, axis) for axis in range(a.ndim))
+
+
+def as_mask(key: Any, shape: Shape) -> Any:
+    """The mask of this shape that the key stands for, or else the key."""
+    items = key if type(key) is tuple else (key,)
+    if not items or type(items[0]) is not Places or items[0]._mask.values.shape != shape or len(items) != len(shape):
+        return key
+    mask = items[0]._mask
+    is_mask = all(
+        type(x) is Places and (x._mask, x._axis) == (mask, at) and x._array is None for at, x in enumerate(items)
+    )
+    return mask.values if is_mask else key
 
 
 def is_unsettled(x: Any) -> bool:

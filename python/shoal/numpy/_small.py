@@ -6,13 +6,17 @@ import numpy
 
 from .. import _queue as q
 from ._fallback import PLAIN, Function, adopted
-from ._kinds import Complex, host_view, is_traced
+from ._kinds import MOST_AXES, Complex, host_view, is_traced
 
 _COMPLEX = frozenset({Complex, complex, numpy.complex64, numpy.complex128})
 
 
 def has_complex(operands: tuple[Any, ...]) -> bool:
     return not _COMPLEX.isdisjoint(map(type, operands))
+
+
+def _is_small(x: Any) -> bool:
+    return x.size <= Complex.most_small and x.ndim < MOST_AXES
 
 
 def on_small(function: Function, operands: tuple[Any, ...]) -> Any:
@@ -34,4 +38,4 @@ def on_small(function: Function, operands: tuple[Any, ...]) -> Any:
         return operands[0]
     if type(result) is not numpy.ndarray:
         return result
-    return adopted(result)
+    return Complex.holding(result) if result.dtype.char in "FD" and _is_small(result) else adopted(result)

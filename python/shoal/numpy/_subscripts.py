@@ -27,7 +27,7 @@ from ._kinds import (
     require,
     viewed,
 )
-from ._selection import is_unsettled
+from ._selection import as_mask, is_unsettled
 from ._small import on_small
 
 _BASIC = frozenset({int, slice, type(None), type(...), *(numpy.dtype(code).type for code in "bhilqBHILQ")})
@@ -41,9 +41,9 @@ def _is_basic(items: tuple[Any, ...]) -> bool:
     return all(type(item) in _BASIC or (type(item) is q.Scalar and item.dtype.kind == "i") for item in items)
 
 
-def _has_symbols(items: tuple[Any, ...]) -> bool:
+def _has_symbols(key: Any) -> bool:
     """Such as the index of a `parallel` loop."""
-    return any(isinstance(item, Expr) for item in items)
+    return any(isinstance(item, Expr) for item in key) if type(key) is tuple else isinstance(key, Expr)
 
 
 def _view(a: Any, items: tuple[Any, ...]) -> tuple[Any, bool]:
@@ -55,6 +55,9 @@ def _view(a: Any, items: tuple[Any, ...]) -> tuple[Any, bool]:
 
 
 def _compiled_get(a: Any, key: Any) -> Any:
+    key = as_mask(key, a.shape) if type(a) is q.Marked else key
+    if type(a) is q.Marked and type(key) is q.Marked:
+        return get(a, key)
     items = _items(key)
     if is_unsettled(a) and len(items) == 2:
         try:
@@ -81,7 +84,7 @@ def get_item(a: Any, key: Any) -> Any:
     if _is_held(a, key):
         part = a._held[key]
         return Complex.holding(part) if type(part) is numpy.ndarray and is_stored(a.dtype, part.ndim) else part
-    if type(a) is q.Marked and _has_symbols(_items(key)):
+    if type(a) is q.Marked and _has_symbols(key):
         return q.marked(q.unmarked(a)[key])
     try:
         return _compiled_get(a, key)
@@ -92,6 +95,9 @@ def get_item(a: Any, key: Any) -> Any:
 
 def _compiled_set(a: Any, key: Any, value: Any) -> None:
     require(type(a) is not q.Scalar and not q.raises())
+    key = as_mask(key, a.shape) if type(a) is q.Marked else key
+    if type(a) is q.Marked and type(key) is q.Marked:
+        return put(a, key, value)
     a, items = ours(a), _items(key)
     require(carrier_of(a)._writable)
     if _is_basic(items):
@@ -113,7 +119,7 @@ def _compiled_set(a: Any, key: Any, value: Any) -> None:
 def set_item(a: Any, key: Any, value: Any) -> None:
     if _is_held(a, key) and on_small(lambda x, y: x.__setitem__(key, y), (a, value)) is not NotImplemented:
         return
-    if type(a) is q.Marked and _has_symbols(_items(key)):
+    if type(a) is q.Marked and _has_symbols(key):
         q.unmarked(a)[key] = converted(ours(value), a.dtype) if isinstance(value, OURS) else value
         return
     try:

@@ -23,10 +23,19 @@ _REDUCTIONS = {
 _PRODUCTS: dict[Any, Any] = {numpy.matmul: matmul, numpy.vecdot: vecdot}
 
 
-def _compiled_call(ufunc: numpy.ufunc, args: tuple[Any, ...], out: Any = None, where: Any = True) -> Any:
+def _compiled_call(
+    ufunc: numpy.ufunc, args: tuple[Any, ...], out: Any = None, where: Any = True, dtype: Any = None
+) -> Any:
     inputs, outputs = args[: ufunc.nin], args[ufunc.nin :]
     require(len(inputs) == ufunc.nin and (out is None or not outputs))
     (out,) = outputs or (out if type(out) is tuple else (out,))
+    if dtype is not None:  # Only if it changes nothing.
+        require(
+            has_ours(inputs)
+            and numpy.dtype(dtype).kind == "f"
+            and not any(loop.endswith("?") and "d" in loop for loop in ufunc.types)
+        )
+        require(all(type(x) in (int, float) or readable(x).dtype == dtype for x in inputs))
     if ufunc in _PRODUCTS:
         require(out is None and where is True and not q.raises())
         return _PRODUCTS[ufunc](*inputs)
@@ -81,6 +90,11 @@ class Ufunc(q.Ufunc):
     def _call(self, *args: Any, **kwargs: Any) -> Any:
         if not kwargs and PLAIN.issuperset(map(type, args)):
             return self._original(*args)
+        if not kwargs and len(args) == 1 and type(args[0]) is q.Marked:
+            try:
+                return compute(self._original, *args)
+            except REFUSALS:
+                return on_host(self._original, args, kwargs, reads_only=True)
         return call(self._original, "__call__", args, kwargs)
 
     def __getattr__(self, name: str) -> Any:

@@ -55,7 +55,7 @@ def along(axis: int, item: Any) -> tuple[Any, ...]:
 
 
 def lengths_of(shape: Any) -> Shape:
-    if type(shape) is not int and (type(shape) in (tuple, list) or numpy.ndim(shape)):
+    if type(shape) in (tuple, list) or (not isinstance(shape, (int, numpy.integer)) and numpy.ndim(shape)):
         require(bool not in map(type, shape))
         return tuple(map(operator.index, shape))
     require(type(shape) is not bool)
@@ -64,6 +64,8 @@ def lengths_of(shape: Any) -> Shape:
 
 def is_dense(shape: Shape, steps: Shape) -> bool:
     """Whether the elements lie side by side in row-major order."""
+    if steps == (1,) or (len(steps) == 2 and steps == (shape[1], 1)):
+        return True
     expected = 1
     for length, step in zip(shape[::-1], steps[::-1], strict=True):
         if length != 1 and step != expected:
@@ -138,6 +140,9 @@ def transpose(a: Any, axes: Any = None) -> Any:
 
 @compiles(numpy.reshape)
 def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Any:
+    is_plain = type(a) is q.Marked and type(shape) is tuple and order == "C" and copy is None
+    if is_plain and type(view := q.reshape(a, shape)) is q.Marked:
+        return view
     a, shape = viewable(a), lengths_of(shape)
     require(order in ("C", "F"))
     if order == "F":
@@ -157,6 +162,8 @@ def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None
 
 @compiles(numpy.ravel)
 def ravel(a: Any, order: str = "C") -> Any:
+    if type(a) is q.Marked and order == "C":
+        return q.reshape(a if is_dense(a.shape, a._steps) else a.copy(), (a.size,))
     a = viewable(a)
     require(order != "K" or min(steps_of(a), default=1) > 0)
     axes = memory_order(a, order)
