@@ -52,7 +52,11 @@ std::string describe(const Tiling& tiling, const Target& target) {
 }
 
 std::vector<Tiling> list_tilings(const TilingRequest& request) {
+  // The windows of more fill a core's cache or a GPU's registers, and their kernel takes a minute to compile.
+  constexpr std::size_t most_outputs = 40;
   const Options& options = request.options;
+  if (request.chain.outputs.size() > most_outputs && options.schedule == Schedule::automatic && options.depth == 0)
+    throw NoTile{fmt::format("it writes more than {} arrays", most_outputs)};
   const bool is_gpu = request.target.is_gpu();
   std::vector<Tiling> tilings = is_gpu ? gpu_tilings(request) : cpu_tilings(request);
   std::erase_if(tilings, [&](const Tiling& tiling) {
