@@ -41,7 +41,7 @@ bool Runner::is_planned_for(std::int64_t steps) const {
 
 ir::Program Runner::after_passes(std::int64_t steps) const {
   ir::Program program = program_;
-  transform::run_passes(program, {options_, steps});
+  transform::run_passes(program, {options_, steps, backend_.target().is_gpu()});
   return program;
 }
 

@@ -12,6 +12,7 @@ struct Settings {
   Options options;
   /// The length of the runs to prepare for. With 0, the stages run once, and are kept as they were written.
   std::int64_t steps = 0;
+  bool is_for_gpu = false;
 };
 
 /// Is shown the program after each pass, with that pass's name.
