@@ -3,6 +3,7 @@
 import copy
 import pickle
 import warnings
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
@@ -139,7 +140,14 @@ OTHERS = lines("""
     np.add(f, f, dtype=float) ¦ np.less(a, b, dtype=float) ¦ np.r_[v, 1:3] ¦ np.insert(a, 1, w[:6], 1)
     np.insert(a, 1, [[1.0] * 6], 1) ¦ np.insert(c, 1, c[:, 0], 1) ¦ np.insert(c, 1, c[0, 0], 2) ¦ np.r_[u8[0], 300]
     z[m.nonzero()] ¦ np.delete(v, 40)
+    a.flat[m.ravel()] ¦ a.T.flat[k] = 1 ¦ a.flat[-7] ¦ list(u8.flat) ¦ np.sum(a.flat) ¦ a.flat > 0 ¦ a.flags == b.flags
 """)
+
+
+@pytest.fixture(autouse=True)
+def usual_kernels() -> Iterator[None]:
+    yield
+    _queue.use_kernels("automatic")
 
 
 def outcome(np: ModuleType, line: str, names: dict[str, Any]) -> Any:
@@ -159,8 +167,9 @@ def test_a_line(line: str, monkeypatch: pytest.MonkeyPatch) -> None:
     theirs = arrays(numpy)
     expected = outcome(numpy, line, theirs)
     assert line in OTHERS or not isinstance(expected, Exception)
-    # Small complex arrays are left to NumPy, and large ones are queued.
-    for most_small in (Complex.most_small, 0):
+    # As small arrays are treated, and then as large ones are.
+    for most_small, kernels in ((Complex.most_small, "automatic"), (0, "compiled")):
+        _queue.use_kernels(kernels)
         with monkeypatch.context() as patch:
             patch.setattr(Complex, "most_small", most_small)
             ours = arrays(shoal.numpy)

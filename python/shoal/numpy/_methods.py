@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .. import _queue as q
 from .._installed import is_installed
 from . import _creation, _views
+from ._attributes import Flags, Flat
 from ._fallback import VERSIONS, in_numpy, on_host, or_else
 from ._kinds import Complex, Emulated, Narrow, carrier_of, host_view, is_traced, operand, ours, require, steps_of
 from ._selection import Selection
@@ -157,54 +158,6 @@ def _dlpack(a: Any, /, *, stream: Any = None, max_version: Any = None, dl_device
     return _for_dlpack(a).__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
 
 
-class Flags:
-    """Those of NumPy's flags that say how the elements lie, and whether they may be written."""
-
-    __slots__ = ("_array",)
-    aligned, writebackifcopy = True, False
-    _LETTERS = {"C": "c_contiguous", "F": "f_contiguous", "W": "writeable", "A": "aligned", "O": "owndata"}
-
-    def __init__(self, array: Any) -> None:
-        self._array = ours(array)
-
-    @property
-    def c_contiguous(self) -> bool:
-        return _views.is_dense(self._array.shape, steps_of(self._array))
-
-    @property
-    def f_contiguous(self) -> bool:
-        return _views.is_dense(self._array.shape[::-1], steps_of(self._array)[::-1])
-
-    @property
-    def forc(self) -> bool:
-        return self.c_contiguous or self.f_contiguous
-
-    @property
-    def fnc(self) -> bool:
-        return self.f_contiguous and not self.c_contiguous
-
-    contiguous, fortran, owndata = c_contiguous, f_contiguous, forc
-
-    @property
-    def writeable(self) -> bool:
-        return carrier_of(self._array)._writable
-
-    @writeable.setter
-    def writeable(self, value: bool) -> None:
-        carrier_of(self._array)._writable = bool(value)
-        if isinstance(self._array, Complex):
-            self._array._imag = None
-
-    def __getitem__(self, name: str) -> bool:
-        return getattr(self, self._LETTERS.get(name, name.lower()))
-
-    def __setitem__(self, name: str, value: bool) -> None:
-        setattr(self, self._LETTERS.get(name, name.lower()), value)
-
-    def __repr__(self) -> str:
-        return "".join(f"  {name.upper()} : {getattr(self, name)}\n" for name in self._LETTERS.values())
-
-
 def _setflags(a: Any, write: bool | None = None) -> None:
     if write is not None:
         a.flags.writeable = write
@@ -275,7 +228,7 @@ def _members() -> dict[str, Any]:
         # A buffer, but no memoryview: netCDF4 takes whatever has one for NumPy's own array.
         "data": property(_packed),
         "flags": property(Flags),
-        "flat": property(lambda a: _array(a).flat, _set_flat),
+        "flat": property(Flat, _set_flat),
         "imag": _part("imag"),
         "real": _part("real"),
         "itemsize": property(lambda a: a.dtype.itemsize),

@@ -53,6 +53,8 @@ _PYTHONS: dict[str, Any] = {
 
 
 def _compiled(name: str, operands: tuple[Any, ...]) -> Any:
+    kinds = set(map(type, operands))
+    require(q.Scalar not in kinds or kinds.isdisjoint((list, tuple)))  # A scalar repeats a list.
     if name == "pow":
         return power(*operands)
     if name == "matmul":

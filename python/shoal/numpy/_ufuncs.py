@@ -121,14 +121,11 @@ class Ufunc(q.Ufunc):
 
 @functools.cache
 def ufunc_like(original: numpy.ufunc) -> Ufunc:
-    # Another library's may have the name of one of NumPy's.
-    is_numpys = getattr(numpy, original.__name__, None) is original
-    ufunc = Ufunc(original.__name__ if is_numpys else "")
+    """For one of NumPy's own."""
+    ufunc = Ufunc(original.__name__)
     ufunc._original, ufunc.__doc__, ufunc.__name__ = original, original.__doc__, original.__name__
     return ufunc
 
 
 def array_ufunc(self: Any, ufunc: numpy.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-    if method == "__call__" and not kwargs:
-        return ufunc_like(ufunc)(*inputs)
     return call(ufunc, method, inputs, kwargs)
