@@ -2,6 +2,7 @@
 
 import argparse
 import builtins
+import functools
 import importlib
 import importlib.machinery
 import os
@@ -11,32 +12,34 @@ from types import ModuleType
 from typing import Any
 
 from ._installed import is_installed
-from .numpy._stand_ins import STAND_INS
+from .numpy._stand_ins import STAND_INS, adapt_scipy
+
+
+@functools.cache
+def _is_beside(file: str, folder: Path) -> bool:
+    return Path(file).absolute().is_relative_to(folder) and not is_installed(file)
 
 
 class _Importer:
     """Takes the place of __import__, for the script and the modules in its folder or below."""
 
     def __init__(self, script: Path) -> None:
-        self._script, self._folder, self._import = script, script.resolve().parent, builtins.__import__
-
-    def _is_the_users(self, file: Any) -> bool:
-        if not isinstance(file, str):
-            return False
-        return file == str(self._script) or (
-            Path(file).absolute().is_relative_to(self._folder) and not is_installed(file)
-        )
+        self._script, self._folder, self._import = str(script), script.resolve().parent, builtins.__import__
 
     def __call__(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         module = self._import(name, globals, locals, fromlist, level)
-        is_numpy = name.partition(".")[0] == "numpy"
-        if level or not (is_numpy or name in STAND_INS) or not self._is_the_users((globals or {}).get("__file__")):
+        package, file = name.partition(".")[0], (globals or {}).get("__file__")
+        if level or not (package in ("numpy", "scipy") or name in STAND_INS) or not isinstance(file, str):
             return module
-        caller = sys._getframe(1).f_code
+        if file != self._script and not _is_beside(file, self._folder):
+            return module
         # Compiled code imports in the name of whichever frame is running, and Numba compiles only NumPy itself.
-        if fromlist == [] or any(each.partition(".")[0] == "numba" for each in caller.co_names):
+        if fromlist == [] or any(each.partition(".")[0] == "numba" for each in sys._getframe(1).f_code.co_names):
             return module
-        if not is_numpy:
+        if package == "scipy":
+            adapt_scipy()
+            return module
+        if package != "numpy":
             return STAND_INS[name](module)
         if "._" in name:
             return module
@@ -53,6 +56,7 @@ def _run(script: Path, source: bytes) -> None:
     except Exception as error:
         # The traceback starts in the script, as Python's own would.
         error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+        sys.last_value = error
         sys.excepthook(type(error), error, error.__traceback__)
         sys.exit(1)
 

@@ -12,7 +12,7 @@ def is_ours(x: Any) -> bool:
 
 def assert_same(ours: Any, theirs: Any, exactly: bool = True) -> None:
     if isinstance(theirs, Exception):
-        assert type(ours) is type(theirs), f"{ours!r} is not {theirs!r}"
+        assert isinstance(ours, type(theirs)), f"{ours!r} is not {theirs!r}"
     elif isinstance(ours, Exception):
         raise ours
     elif isinstance(theirs, dict):

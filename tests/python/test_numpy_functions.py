@@ -141,6 +141,7 @@ OTHERS = lines("""
     np.insert(a, 1, [[1.0] * 6], 1) ¦ np.insert(c, 1, c[:, 0], 1) ¦ np.insert(c, 1, c[0, 0], 2) ¦ np.r_[u8[0], 300]
     z[m.nonzero()] ¦ np.delete(v, 40)
     a.flat[m.ravel()] ¦ a.T.flat[k] = 1 ¦ a.flat[-7] ¦ list(u8.flat) ¦ np.sum(a.flat) ¦ a.flat > 0 ¦ a.flags == b.flags
+    hasattr(a.max(), "__len__"), np.iterable(a.max()), isinstance(a.max(), float) ¦ numpy.array([a.max(), a.min()])
 """)
 
 

@@ -1,5 +1,6 @@
 """Whole NumPy programs, the command that runs them, and the libraries that take their arrays."""
 
+import ctypes
 import importlib.util
 import os
 import re
@@ -98,6 +99,21 @@ print(json.dumps({"most": [u.max()]}))
     assert shoal_runs(tmp_path, {"a.py": script}, "a.py").stdout == 'True\nFalse\nFalse\nFalse\n{"most": [5.0]}\n'
 
 
+def test_c_writes_through_a_pointer() -> None:
+    memset = ctypes.CDLL(None).memset
+    memset.argtypes = [np.ctypeslib.ndpointer(flags="C"), ctypes.c_int, ctypes.c_size_t]
+    a, pixels, b = np.ones(3, int) + 1, np.ones(3, "u1") + 1, np.ones(3)
+    memset(a, 0, 8)
+    memset(pixels, 7, 2)
+    address = b.ctypes.data
+    b += 1
+    assert [(a + 1).tolist(), (pixels + 1).tolist(), ctypes.c_double.from_address(address).value] == [
+        [1, 3, 3],
+        [8, 8, 3],
+        2,
+    ]
+
+
 def needs(name: str) -> Any:
     return pytest.mark.skipif(importlib.util.find_spec(name) is None, reason=f"{name} is not installed")
 
@@ -128,6 +144,18 @@ def test_scipy_reads_and_writes_the_arrays() -> None:
         ]
 
     assert_same(results(np), results(numpy))
+
+
+@needs("scipy")
+def test_a_script_solves_with_superlu(tmp_path: Path) -> None:
+    script = """
+import numpy as np
+import scipy as sp
+from scipy.sparse.linalg import factorized
+matrix, b = sp.sparse.csc_array(2 * np.eye(2)), np.ones(2)
+print(sp.sparse.linalg.splu(matrix).solve(b), factorized(matrix)(b))
+"""
+    assert shoal_runs(tmp_path, {"a.py": script}, "a.py").stdout == "[0.5 0.5] [0.5 0.5]\n"
 
 
 @needs("matplotlib")

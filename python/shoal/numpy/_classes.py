@@ -95,5 +95,13 @@ def load(*args: Any, **kwargs: Any) -> Any:
     return loaded
 
 
+def ndpointer(*args: Any, **kwargs: Any) -> Any:
+    """numpy.ctypeslib.ndpointer, whose type also takes Shoal's arrays."""
+    base: Any = numpy.ctypeslib.ndpointer(*args, **kwargs)
+    from_param = staticmethod(lambda a: base.from_param(a.data if isinstance(a, OURS) else a))
+    return type(base)(base.__name__, (base,), {"from_param": from_param})
+
+
+_replaces(numpy.ctypeslib.ndpointer, ndpointer)
 _replaces(numpy.random.default_rng, default_rng)
 _replaces(numpy.load, load)

@@ -5,7 +5,7 @@ import math
 import sys
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy
 from numpy.typing import NDArray
@@ -202,6 +202,14 @@ def _part(name: str) -> property:
     return property(read, write)
 
 
+class _Unsized(AttributeError, TypeError):
+    """So that both hasattr() and len() treat a queued scalar as they do NumPy's."""
+
+
+def _no_length(a: Any) -> NoReturn:
+    raise _Unsized(f"object of type 'numpy.{a.dtype}' has no len()")
+
+
 def _members() -> dict[str, Any]:
     compiled: dict[str, Any] = {
         "reshape": _reshape,
@@ -277,5 +285,6 @@ _give(
         "__floor__": lambda a: math.floor(a._value()),
         "__ceil__": lambda a: math.ceil(a._value()),
         "__iter__": None,
+        "__len__": property(_no_length),
     },
 )

@@ -1,12 +1,14 @@
-"""What a script gets under `python -m shoal` for those of Python's modules that must know of the queue."""
+"""What a script gets under `python -m shoal` for the modules that must know of the queue."""
 
 import functools
+import importlib
 from collections.abc import Callable
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from .. import _queue as q
 from .._device import synchronize
+from ._fallback import has_ours, on_host
 
 _CLOCKS = [
     f"{clock}{unit}"
@@ -69,6 +71,36 @@ def _json(json: ModuleType) -> ModuleType:
         return functools.wraps(write)(lambda obj, *args, **kwargs: write(_with_values(obj), *args, **kwargs))
 
     return _StandIn(json, {"dump": with_values(json.dump), "dumps": with_values(json.dumps)})
+
+
+class _Factors:
+    def __init__(self, factors: Any) -> None:
+        self._factors = factors
+
+    def solve(self, *args: Any, **kwargs: Any) -> Any:
+        if has_ours([*args, *kwargs.values()]):
+            return on_host(self._factors.solve, args, kwargs, reads_only=True)
+        return self._factors.solve(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._factors, name)
+
+
+@functools.cache
+def adapt_scipy() -> None:
+    """SuperLU's `solve`, on which implicit schemes rest, insists on NumPy's own class of array."""
+    linalg = importlib.import_module("scipy.sparse.linalg")
+
+    def adapted(factorize: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(factorize)
+        def function(*args: Any, **kwargs: Any) -> Any:
+            factors = factorize(*args, **kwargs)
+            return _Factors(SimpleNamespace(solve=factors)).solve if callable(factors) else _Factors(factors)
+
+        return function
+
+    for name in ("splu", "spilu", "factorized"):
+        setattr(linalg, name, adapted(getattr(linalg, name)))
 
 
 STAND_INS: dict[str, Callable[[ModuleType], ModuleType]] = {"time": _time, "timeit": _timeit, "json": _json}
