@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <limits>
+#include <optional>
 #include <shoal/diverged.hpp>
 #include <shoal/grid.hpp>
 #include <string_view>
@@ -98,6 +99,11 @@ class ShallowWater {
     std::vector<Nest> nests;
     /// Gives the fields on each grid but the outermost. Those that it leaves empty are interpolated from the parent's.
     std::function<Fields(const NestedGrid& nest)> nest_fields;
+
+    /// For a gradient to follow: the arrays of the grid's shape from which some of the fields above were read.
+    struct {
+      std::optional<Expr> bathymetry, elevation, u, v, manning;
+    } sources;
   };
 
   /// Volumes in m³. Where no side has a level or a discharge and no rain falls, `in` and `out` are the net exchange
@@ -149,6 +155,8 @@ class ShallowWater {
   [[nodiscard]] std::int64_t steps() const;
   /// The gauges now.
   [[nodiscard]] Readings gauges() const;
+  /// Their heights, left on the device. The model has no nests.
+  [[nodiscard]] Array<double> gauges_to_array() const;
   [[nodiscard]] Budget budget() const;
   /// The outermost first, and each before those that it holds.
   [[nodiscard]] const std::vector<NestedGrid>& grids() const { return grids_; }

@@ -2,6 +2,7 @@
 #include <shoal/ocean.hpp>
 #include <shoal/shallow_water.hpp>
 
+#include "array/gradient/hooks.hpp"
 #include "io/write_error.hpp"
 #include "models/run/run.hpp"
 #include "native.hpp"
@@ -14,6 +15,7 @@ template <class Result, class Argument>
 std::function<Result(Argument)> callback(nb::handle function) {
   if (function.is_none()) return {};
   return [function](Argument argument) {
+    const detail::Glance users_code(false);
     return with_gil([&] { return nb::cast<Result>(function(nb::cast(argument, nb::rv_policy::copy))); });
   };
 }
@@ -36,6 +38,10 @@ template <class T>
 nb::bytearray bytes_of(const std::vector<T>& values) {
   return nb::bytearray(values.data(), values.size() * sizeof(T));
 }
+
+/// A model reads its state on the host only to check it, and to choose into how many equal steps to cut a span of time.
+/// Neither has a derivative, so under a gradient it may.
+using Deciding = detail::Glance;
 
 template <class Work>
 auto without_gil(const Work& work) {
@@ -89,6 +95,12 @@ ShallowWater make_shallow_water(const Grid& grid, const nb::dict& given, const O
   take(setup.cfl, given, "cfl");
   take(setup.dt, given, "dt");
   take(setup.max_dt, given, "max_dt");
+  auto& [bed, surface, u, v, n] = setup.sources;
+  for (const auto& [name, source] :
+       {std::pair("bathymetry", &bed), {"elevation", &surface}, {"u", &u}, {"v", &v}, {"manning", &n}}) {
+    if (nb::cast<nb::dict>(given["sources"]).contains(name)) source->emplace(nb::cast<Expr>(given["sources"][name]));
+  }
+  const Deciding deciding;
   const Stoppable stoppable;
   return ShallowWater(grid, std::move(setup), options);
 }
@@ -123,9 +135,18 @@ void bind_shallow_water(nb::module_& module) {
       .def_static("make", make_shallow_water)
       .def("advance",
            [](Model& model, double until, std::int64_t most) {
+             const Deciding deciding;  // Only run() keeps the readings, and it reads the fields as well.
              return pair_of(without_gil([&] { return model.advance(until, most); }));
            })
       .def("gauges", [](const Model& model) { return pair_of(without_gil([&] { return model.gauges(); })); })
+      .def(
+          "gauges_to_array", [](const Model& model) { return RuntimeView(model.gauges_to_array()); }, ReleaseGil())
+      .def("to_array",
+           [](const Model& model, Model::Quantity quantity, DType type) {
+             const GilReleased released;
+             return type == DType::float32 ? RuntimeView(model.to_array<float>(quantity))
+                                           : RuntimeView(model.to_array<double>(quantity));
+           })
       .def("move_bed",
            [](Model& model, nb::handle rise, bool partial) {
              const Model::Cells cells = doubles_of(rise);
@@ -171,6 +192,7 @@ Ocean make_ocean(const Grid& grid, const nb::dict& given, const Options& options
   take(setup.cfl, given, "cfl");
   take(setup.dt, given, "dt");
   take(setup.max_dt, given, "max_dt");
+  const Deciding deciding;
   const Stoppable stoppable;
   return Ocean(grid, std::move(setup), options);
 }
@@ -185,7 +207,8 @@ void bind_ocean(nb::module_& module) {
       .def("field", [](const Place& place, const std::string& name) { return place[name]; });
   bind_model<Ocean>(module, "Ocean")
       .def_static("make", make_ocean)
-      .def("advance", &Ocean::advance, ReleaseGil())
+      .def("advance", &Ocean::advance, nb::call_guard<Deciding, GilReleased>())
+      .def("field", [](const Ocean& model, const std::string& name) { return model.at().flow[name].values(); })
       .def("faces_of",
            [](const Ocean& model, const std::string& name) {
              const Location where = model.at().flow[name].location();

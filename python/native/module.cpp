@@ -1,5 +1,9 @@
 #include "native.hpp"
 
+namespace shoal::python {
+void bind_gradients(nb::module_& module);
+}
+
 NB_MODULE(_native, module) {
   using namespace shoal::python;
   // Other libraries may hold exported arrays until after the interpreter has ended.
@@ -12,6 +16,7 @@ NB_MODULE(_native, module) {
   bind_programs(module);
   bind_dlpack(module);
   bind_queue(module);
+  bind_gradients(module);
 #ifdef SHOAL_MODELS
   bind_models(module);
 #endif

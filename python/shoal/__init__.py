@@ -4,12 +4,16 @@ Arrays index and assign as NumPy's do. `compile` records a step, and `Program.ru
 over memory.
 """
 
+import importlib
+from types import ModuleType
+
 from . import _native, _numpy, _queue  # noqa: F401 (These two act as they are imported.)
 from ._array import Array, Expr
 from ._cases import open_results, run_case
 from ._control import every, repeat, repeat_while
 from ._creation import asarray, ascontiguousarray, full, noise, uniform, zeros
 from ._device import Device, synchronize
+from ._gradients import grad, stop_gradient, value_and_grad
 from ._grid import Grid
 from ._loops import parallel, serial
 from ._math import (
@@ -67,9 +71,17 @@ __all__ = [
     "Array", "Device", "Diverged", "Error", "Explanation", "Expr", "Grid", "Ocean", "Options", "Param", "Place",
     "Program", "ShallowWater", "Stats", "Timing", "abs", "acos", "amax", "amin", "asarray", "ascontiguousarray", "asin",
     "atan", "atan2", "benchmark", "broadcast_to", "ceil", "clamped", "compile", "concatenate", "cos", "cosh", "every",
-    "exp", "explain", "floor", "fma", "full", "interior", "isfinite", "isnan", "log", "maximum", "mean", "minimum",
-    "mirrored", "noise", "open_results", "padded", "parallel", "periodic", "repeat", "repeat_while", "reshape",
-    "run_case", "scatter_add", "serial", "shift", "sin", "sinh", "sqrt", "square", "stack", "stats", "step_index",
-    "sum", "swap", "synchronize", "tan", "tanh", "uniform", "where", "zeros",
+    "exp", "explain", "floor", "fma", "full", "grad", "interior", "isfinite", "isnan", "log", "maximum", "mean",
+    "minimum", "mirrored", "noise", "open_results", "padded", "parallel", "periodic", "repeat", "repeat_while",
+    "reshape", "run_case", "scatter_add", "serial", "shift", "sin", "sinh", "sqrt", "square", "stack", "stats",
+    "step_index", "stop_gradient", "sum", "swap", "synchronize", "tan", "tanh", "uniform", "value_and_grad", "where",
+    "zeros",
 ]
 # fmt: on
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These are slow to import, or need another library."""
+    if name not in ("jax", "numpy", "torch"):
+        raise AttributeError(f"module 'shoal' has no attribute {name!r}")
+    return importlib.import_module(f"shoal.{name}")

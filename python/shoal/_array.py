@@ -247,7 +247,7 @@ class Expr:
         raise TypeError("Shoal's arrays can't be pickled, since they belong to a device; pickle numpy.asarray(a)")
 
     def __format__(self, specification: str) -> str:
-        return format(self.item(), specification) if specification else str(self)
+        return format(_native.glance(self.item), specification) if specification else str(self)
 
     def __repr__(self) -> str:
         try:
@@ -257,7 +257,7 @@ class Expr:
         return f"Expr({_values_or_shape(computed, self.shape, 'Expr(')}, dtype={self.dtype})"
 
     def __str__(self) -> str:
-        return str(self.__array__()) if self._can_show_values() else repr(self)
+        return str(_native.glance(self.__array__)) if self._can_show_values() else repr(self)
 
     def _can_show_values(self) -> bool:
         # To fetch them from a distributed device takes every rank, and often only one prints.
@@ -600,7 +600,9 @@ def axes_of(axis: Axes, rank: int) -> Sequence[int]:
 
 
 def _values_or_shape(array: Array | None, shape: tuple[int, ...], prefix: str) -> str:
-    return f"shape={shape}" if array is None else np.array2string(array.__array__(), separator=", ", prefix=prefix)
+    if array is None:
+        return f"shape={shape}"
+    return np.array2string(_native.glance(array.__array__), separator=", ", prefix=prefix)
 
 
 def dense_copy(array: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 import numpy as np
 
 from . import _native
-from ._array import Expr, Operand, lower
+from ._array import Array, Expr, Operand, lower, unmarked
 from ._creation import asarray
 from ._device import stream_order
 from ._grid import Grid
@@ -115,6 +115,11 @@ class Ocean(Model):
             native = _native.Ocean.make(grid._handle, setup, native_options(options))
         super().__init__(grid, native, setup, fewest_steps=1)
 
+    def read(self, name: str) -> Array:
+        """A copy, on the device, of a field on its own points."""
+        with self._lock:
+            return Expr._of(self._handle.field(name)).copy()
+
     def run(self, until: float, every: float | None = None, *, fields: Sequence[str] | None = None) -> xarray.Dataset:
         """`advance`, with a record now, at each multiple of `every`, and at `until`.
 
@@ -147,6 +152,7 @@ class _Recorded:
     """A term as the native model calls it."""
 
     def __init__(self, grid: Grid, field: str, term: Any) -> None:
+        term = unmarked(term)
         if not (callable(term) or isinstance(term, Expr) or np.ndim(term) == 0):
             face_axes = 1 << _VELOCITY.index(field) if field in _VELOCITY else 0
             term = asarray(

@@ -11,7 +11,7 @@ from typing import Any
 
 from . import _native
 from ._array import Expr, unmarked
-from ._native import is_recording
+from ._native import glance, is_recording, is_taping
 
 _queue = _native.queue
 
@@ -30,7 +30,7 @@ take, put, check_indices = _queue.take, _queue.put, _queue.check_indices
 raises, flush, device, use_kernels = _queue.raises, _queue.flush, _queue.device, _queue.use_kernels
 note_fallback, profile = _queue.note_fallback, _queue.profile
 
-__all__ = ["is_recording", "unmarked"]
+__all__ = ["glance", "is_recording", "is_taping", "unmarked"]
 
 
 def marked(values: Expr) -> Any:

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._array import Expr, Operand, agreed, lower
+from ._array import Array, Expr, Operand, agreed, lower, unmarked
+from ._creation import full
 from ._device import stream_order
 from ._dtypes import native_type
 from ._grid import Grid
@@ -87,9 +88,12 @@ class ShallowWater(Model):
             "dt": float(dt or 0),
             "max_dt": float(max_dt),
         }
+        followed = {name: given for name in cells if (given := _followed(grid, cells[name])) is not None}
+        cells |= {name: _native.glance(given.__array__) for name, given in followed.items()}
         values = {name: None if given is None else _on_cells(grid, name, given) for name, given in cells.items()}
+        sources = {"sources": {name: given._now() for name, given in followed.items()}}
         with stream_order:
-            native = _native.ShallowWater.make(grid._handle, setup | values, native_options(options))
+            native = _native.ShallowWater.make(grid._handle, setup | values | sources, native_options(options))
         super().__init__(grid, native, setup, fewest_steps=16 if nonlinear else 64)
 
     def move_bed(self, rise: ArrayLike, *, partial: bool = False) -> None:
@@ -100,6 +104,14 @@ class ShallowWater(Model):
         """
         with self._lock:
             self._handle.move_bed(_on_cells(self.grid, "rise", rise), bool(partial))
+
+    def read(self, name: str) -> Array:
+        """A copy, on the device, of a variable that `run` gives. "gauge_elevation" is the height at each gauge now."""
+        choice("the name", name, [*_OVER_TIME, *self._maps, "gauge_elevation"])
+        with self._lock, stream_order:
+            if name == "gauge_elevation":
+                return Array._of(self._handle.gauges_to_array())
+            return Array._of(self._handle.to_array(_native.Quantity[name], native_type(self.grid.dtype)))
 
     def run(self, until: float, every: float | None = None) -> xarray.Dataset:
         """`advance`, with a record of the fields now, at each multiple of `every`, and at `until`.
@@ -168,6 +180,14 @@ def _point(grid: Grid, name: str, point: float | Sequence[float]) -> tuple[float
     if position.shape != (len(faces),) or not all(f[0] <= at <= f[-1] for at, f in zip(position, faces, strict=True)):
         raise ValueError(f"the gauge {name!r} is at {point}, which is not a point of the grid")
     return float(position[0]), float(position[1]) if len(faces) > 1 else 0.0
+
+
+def _followed(grid: Grid, given: Any) -> Array | None:
+    """The values at each cell, if they depend on what is being differentiated."""
+    if not (_native.is_taping() and isinstance(unmarked(given), Expr)):
+        return None
+    cells = full(grid.shape, unmarked(given), np.float64, grid.device)
+    return cells if _native.is_varied(cells._handle) else None
 
 
 def _on_cells(grid: Grid, name: str, given: ArrayLike) -> NDArray[np.float64]:

@@ -1,4 +1,5 @@
 // The types Marked and Scalar.
+#include "array/gradient/hooks.hpp"
 #include "marked.hpp"
 
 #include <structmember.h>
@@ -80,6 +81,7 @@ nb::object value(PyObject* self) { return numpy_scalar(only_element(self), of(se
 int truth(PyObject* self) {
   return status_of([&] {
     if (of(self).array.cells() != 1) return PyObject_IsTrue(other_operator("bool", self).ptr());
+    const detail::Glance glance;
     return static_cast<int>(ir::convert(only_element(self), of(self).array.type(), DType::boolean).bits);
   });
 }

@@ -41,7 +41,7 @@ REFUSALS = (Declined, TypeError, ValueError, IndexError, OverflowError)
 
 def is_traced() -> bool:
     """Under `compile` or a gradient, where nothing may be left to NumPy merely because that is quicker."""
-    return q.is_recording() or getattr(q, "is_taping", bool)()
+    return q.is_recording() or q.is_taping()
 
 
 def need(result: Any) -> Any:

@@ -47,7 +47,7 @@ def _on_host(name: str, reads_only: bool) -> Callable[..., Any]:
 
 def _printing(method: Callable[..., str]) -> Callable[..., str]:
     """It may show values that a gradient follows."""
-    return lambda *args: getattr(q, "glance", lambda show: show())(lambda: method(*args))
+    return lambda *args: q.glance(lambda: method(*args))
 
 
 def _one_or_many(items: tuple[Any, ...]) -> Any:

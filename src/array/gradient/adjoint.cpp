@@ -4,6 +4,7 @@
 #include "array/gradient/hooks.hpp"
 #include "array/gradient/routine.hpp"
 #include "array/queue/handover.hpp"
+#include "array/queue/lock.hpp"
 #include "array/recorded.hpp"
 #include "array/selection.hpp"
 #include "execute/ranks/distributed_backend.hpp"
@@ -137,7 +138,7 @@ class Differentiated {
   double run() {
     refuse_while_recording("Adjoint::run");
     const queue::Handover handover("an Adjoint");
-    const auto lock = Tape::lock_all();
+    const queue::Lock lock;
     gradients_.clear();
     function_.require_current();
     for (const Buffer* buffer : function_.survey.buffers()) {
@@ -266,7 +267,7 @@ double Adjoint::run() { return held().run(); }
 std::int64_t Adjoint::stored_bytes() const { return held().stored_bytes; }
 
 std::string Adjoint::source() const {
-  const auto lock = detail::Tape::lock_all();
+  const queue::Lock lock;
   std::string text;
   for (const auto& block : held().blocks) text += block->source() + "\n";
   return text;

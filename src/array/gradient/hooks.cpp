@@ -1,6 +1,7 @@
 #include "array/gradient/hooks.hpp"
 
 #include "array/gradient/routine.hpp"
+#include "array/queue/lock.hpp"
 #include "array/recorded.hpp"
 #include "lower/scratch.hpp"
 #include "support/fail.hpp"
@@ -8,24 +9,19 @@
 namespace shoal::detail {
 namespace {
 
-thread_local int glances = 0;
+thread_local bool is_glancing = false;
 
 Tape* tape_for(const Survey& survey) {
-  Tape* found = nullptr;
-  for (std::size_t at = 0; at < survey.buffers().size() && is_taping(); ++at) {
-    Tape* const tape = Tape::of(*survey.buffers()[at]);
-    if (tape == nullptr) continue;
-    if (found != nullptr && found != tape)
-      fail("a gradient of a gradient is not supported: a statement has arrays of two functions being differentiated");
-    if (survey.alias_group(at) >= 0)
+  if (!is_taping()) return nullptr;
+  for (std::size_t at = 0; at < survey.buffers().size(); ++at) {
+    if (survey.alias_group(at) >= 0 && is_varied(*survey.buffers()[at]))
       fail("{} shares memory with another array, which has no gradient yet", survey.buffers()[at]->describe());
-    found = tape;
   }
-  return found;
+  return Tape::of_any(survey.buffers());
 }
 
 void run(Tape& tape, const Routine::Source& source, std::int64_t first_step, std::int64_t steps) {
-  const auto lock = Tape::lock_all();
+  const queue::Lock lock;
   Routine::of(source, tape)->run(tape, Routine::operands_of(source, tape), first_step, steps);
 }
 
@@ -36,15 +32,20 @@ bool is_taping() { return Tape::is_any_open(); }
 bool is_varied(const Buffer& buffer) { return is_taping() && Tape::of(buffer) != nullptr; }
 
 void refuse_if_varied(const Buffer& buffer) {
-  if (glances > 0 || !is_varied(buffer)) return;
+  if (is_glancing || !is_varied(buffer)) return;
   fail(
       "{} depends on what is differentiated, so its values can't leave Shoal, as by float(), item() or a function that "
       "runs in NumPy: their gradient would be lost. Keep them in an array, or take stop_gradient() of them first",
       buffer.describe());
 }
 
-Glance::Glance() { ++glances; }
-Glance::~Glance() { --glances; }
+void mark_write_ahead(Buffer& buffer) {
+  Tape* const tape = is_taping() ? Tape::of(buffer) : nullptr;
+  tape != nullptr ? tape->mark_write_ahead(buffer) : buffer.mark_written();
+}
+
+Glance::Glance(bool allowed) : was_allowed_(std::exchange(is_glancing, allowed)) {}
+Glance::~Glance() { is_glancing = was_allowed_; }
 
 bool run_on_tape(std::uint64_t recording, std::span<const Event> events, const Survey& survey, std::int64_t steps) {
   Tape* const tape = tape_for(survey);

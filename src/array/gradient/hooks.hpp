@@ -17,13 +17,20 @@ bool is_varied(const Buffer& buffer);
 /// Throws if the host is about to take numbers whose derivative would be lost, unless this thread only glances.
 void refuse_if_varied(const Buffer& buffer);
 
-/// While one lives, its thread may read varied arrays: to print them, test them, or check a model's health.
+/// Marks a write that is only queued. Until it runs, the array keeps its derivative.
+void mark_write_ahead(Buffer& buffer);
+
+/// While one lives, its thread may read varied arrays: to print them, or to decide something by them.
 class Glance {
  public:
-  Glance();
+  /// One that is not `allowed` suspends those around it.
+  explicit Glance(bool allowed = true);
   Glance(const Glance&) = delete;
   Glance& operator=(const Glance&) = delete;
   ~Glance();
+
+ private:
+  bool was_allowed_;
 };
 
 /// If anything that they name is varied, these run the steps, mark what was written, and return true.

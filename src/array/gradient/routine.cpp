@@ -41,6 +41,12 @@ std::vector<int> watched_scalars(const Survey& survey, const Tape& tape) {
   return watched;
 }
 
+ir::Program lowered(const Routine::Source& source) {
+  ir::Program program = lower(source.events, source.survey, source.options.contract);
+  make_temporary(program, source.is_scratch);
+  return program;
+}
+
 }  // namespace
 
 struct Routine::State {
@@ -54,14 +60,18 @@ struct Routine::State {
 void Routine::Call::run(std::span<void* const> /*handles*/) { internal_error("a call is run without a tape"); }
 
 Routine::Routine(const Source& source, const Tape& tape)
-    : program_(lower(source.events, source.survey, source.options.contract)),
-      backend_(*source.survey.backend()),
-      options_(source.options),
-      scalars_(static_cast<int>(source.survey.scalars().size())),
-      watched_(watched_scalars(source.survey, tape)),
-      repeats_count_steps_(source.repeats_count_steps) {
+    : Routine(lowered(source), *source.survey.backend(), static_cast<int>(source.survey.scalars().size()),
+              watched_scalars(source.survey, tape), source.options, source.repeats_count_steps) {}
+
+Routine::Routine(ir::Program step, runtime::Backend& backend, int scalars, std::vector<int> watched,
+                 const Options& options, bool repeats_count_steps)
+    : program_(std::move(step)),
+      backend_(backend),
+      options_(options),
+      scalars_(scalars),
+      watched_(std::move(watched)),
+      repeats_count_steps_(repeats_count_steps) {
   options_.fast_math = false;  // A step that is taken again must have the same bits.
-  make_temporary(program_, source.is_scratch);
   for (const int field : program_.written(program_.stages)) {
     if (program_.field(field).alias_group >= 0)
       fail("{} shares memory with another array and is written, which has no gradient yet", program_.field(field).name);

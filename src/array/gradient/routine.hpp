@@ -34,6 +34,9 @@ class Routine {
 
   /// It serves any tape that watches the same Params.
   Routine(const Source& source, const Tape& tape);
+  /// From a lowered step with so many `scalars`, of which the `watched` are Params of the tape.
+  Routine(ir::Program step, runtime::Backend& backend, int scalars, std::vector<int> watched = {},
+          const Options& options = {}, bool repeats_count_steps = false);
 
   /// One that an earlier tape has made for the like of these statements, if any has.
   static std::shared_ptr<Routine> of(const Source& source, const Tape& tape);

@@ -2,9 +2,11 @@
 
 #include <cmath>
 #include <cstring>
+#include <mutex>
 #include <shoal/array.hpp>
 
 #include "array/gradient/hooks.hpp"
+#include "array/queue/lock.hpp"
 #include "array/selection.hpp"
 #include "execute/ranks/distributed_backend.hpp"
 #include "support/fail.hpp"
@@ -14,7 +16,8 @@ namespace {
 
 constexpr double share_of_free_memory = 0.8;
 /// A unit is long enough to be blocked in time, and on a small grid to make its launches few.
-constexpr std::int64_t usual_rows_on_cpu = 32, usual_rows_on_gpu = 64, most_rows = 4096, small_tape_bytes = 1 << 24;
+constexpr std::int64_t few_rows = 16, many_rows = 32, most_rows = 4096, small_tape_bytes = 1 << 24,
+                       tapes_in_memory = 16;
 /// More checkpoints would save little, and fresh memory is slow.
 constexpr std::size_t ample_cuts = 256;
 constexpr std::int64_t ample_bytes = 1 << 28;
@@ -24,6 +27,7 @@ struct OpenTapes {
   std::mutex mutex;  ///< Also of their entries.
   std::vector<Tape*> all;
   std::atomic<bool> has_any{false};
+  std::atomic<std::uint64_t> made{0};
 };
 
 OpenTapes& open_tapes() {
@@ -50,7 +54,7 @@ bool is_unchanged(const Buffer& buffer, const Version& root) {
 
 }  // namespace
 
-Tape::Tape(std::optional<std::int64_t> bytes) : asked_bytes_(bytes) {
+Tape::Tape(std::optional<std::int64_t> bytes) : number(++open_tapes().made), asked_bytes_(bytes) {
   if (bytes && *bytes <= 0) fail("the memory of a gradient is a number of bytes above 0, not {}", *bytes);
   const std::scoped_lock lock(open_tapes().mutex);
   open_tapes().all.push_back(this);
@@ -68,11 +72,6 @@ void Tape::close() {
 
 bool Tape::is_any_open() { return open_tapes().has_any.load(std::memory_order_relaxed); }
 
-std::unique_lock<std::recursive_mutex> Tape::lock_all() {
-  static auto* const mutex = new std::recursive_mutex;
-  return std::unique_lock(*mutex);
-}
-
 Tape* Tape::of(const Buffer& buffer) {
   const std::scoped_lock lock(open_tapes().mutex);
   for (Tape* tape : open_tapes().all) {
@@ -81,11 +80,39 @@ Tape* Tape::of(const Buffer& buffer) {
   return nullptr;
 }
 
+Tape* Tape::of_any(std::span<Buffer* const> buffers) {
+  Tape* found = nullptr;
+  for (const Buffer* buffer : buffers) {
+    Tape* const tape = of(*buffer);
+    if (tape != nullptr && found != nullptr && found != tape)
+      fail("a gradient of a gradient is not supported: a statement has arrays of two functions being differentiated");
+    if (tape != nullptr) found = tape;
+  }
+  return found;
+}
+
+void Tape::forget(const Buffer& buffer) {
+  const std::scoped_lock lock(open_tapes().mutex);
+  for (Tape* tape : open_tapes().all) tape->entries_.erase(&buffer);
+}
+
+void Tape::mark_write_ahead(Buffer& buffer) {
+  const std::scoped_lock lock(open_tapes().mutex);
+  buffer.mark_written();
+  entries_.at(&buffer).stamp = buffer.version();
+}
+
+VersionPtr Tape::take_version(const Buffer& array) {
+  VersionPtr version = known_version(array);
+  forget(array);
+  return version;
+}
+
 VersionPtr Tape::known_version(const Buffer& buffer) const {
   const auto found = entries_.find(&buffer);
   if (found == entries_.end() || found->second.buffer.expired()) return nullptr;
   if (found->second.stamp == buffer.version()) return found->second.version;
-  if (!found->second.version->is_varied) return nullptr;
+  if (!found->second.version || !found->second.version->is_varied) return nullptr;
   fail(
       "{} depends on what is differentiated, and was written in a way that has no gradient, such as through another "
       "array on the same memory",
@@ -158,7 +185,8 @@ bool Tape::fit(BlockRun& run, std::int64_t steps) {
   run.unit = any_length;
   const std::int64_t row = reversal.tape_bytes();
   if (row > 0) {
-    const std::int64_t usual = block.backend.target().is_gpu() ? usual_rows_on_gpu : usual_rows_on_cpu;
+    const std::int64_t usual =
+        std::clamp(block.backend.target().memory_bytes / tapes_in_memory / row, few_rows, many_rows);
     const std::int64_t wanted = std::clamp(small_tape_bytes / row, usual, most_rows);
     const std::int64_t affordable = (budget_.total - budget_.roots - inputs - working) / 3 / row;
     const auto rows = std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(affordable, 1, wanted)));
@@ -193,6 +221,19 @@ void Tape::thin_out() {
 void Tape::run(const std::shared_ptr<Block>& block, std::span<const std::shared_ptr<Buffer>> arrays,
                std::span<const Cell* const> params, std::vector<ir::Scalar> scalars, std::int64_t first_step,
                std::int64_t steps) {
+  require_whole();
+  is_cut_short_ = true;
+  record(block, arrays, params, std::move(scalars), first_step, steps);
+  is_cut_short_ = false;
+}
+
+void Tape::require_whole() const {
+  if (is_cut_short_) fail("a statement has failed while this gradient was taken, so it can't go on");
+}
+
+void Tape::record(const std::shared_ptr<Block>& block, std::span<const std::shared_ptr<Buffer>> arrays,
+                  std::span<const Cell* const> params, std::vector<ir::Scalar> scalars, std::int64_t first_step,
+                  std::int64_t steps) {
   std::vector<runtime::Memory*> memories;
   Block::Flags varied;
   for (const std::shared_ptr<Buffer>& array : arrays) {
@@ -227,15 +268,15 @@ void Tape::run(const std::shared_ptr<Block>& block, std::span<const std::shared_
   const bool needs_values = fit(*run, steps);
 
   for (const std::int64_t end = first_step + steps; first_step < end; first_step += stretches_.back().steps) {
-    const std::ptrdiff_t number = std::ssize(stretches_);
+    const std::ptrdiff_t place = std::ssize(stretches_);
     if (needs_values && units_since_cut_ >= spacing_) {
-      cuts_.push_back(number);
+      cuts_.push_back(place);
       units_since_cut_ = 0;
     }
     Stretch stretch{run, first_step, end - first_step};
     for (int array = 0; array < block->arrays(); ++array) {
       const VersionPtr& input = stretch.inputs.emplace_back(block->reads(array) ? read(arrays[array]) : nullptr);
-      stretch.is_first_reader.push_back(input && std::exchange(input->last_reader, number) == Version::none);
+      stretch.is_first_reader.push_back(input && std::exchange(input->last_reader, place) == Version::none);
     }
     for (const Cell* param : params) stretch.inputs.push_back(params_.at(param));
     require_room();
@@ -249,7 +290,7 @@ void Tape::run(const std::shared_ptr<Block>& block, std::span<const std::shared_
     for (int array = 0; array < block->arrays(); ++array) {
       if (!block->writes(array)) continue;
       stretch.outputs[array] =
-          std::make_shared<Version>(Version{arrays[array]->layout, made_varied[array], false, {}, number});
+          std::make_shared<Version>(Version{arrays[array]->layout, made_varied[array], false, {}, place});
     }
     advance(stretch);
     stretches_.push_back(std::move(stretch));
@@ -267,6 +308,7 @@ std::vector<std::shared_ptr<Block>> Tape::blocks() const {
 std::vector<AnyView> Tape::pull_back(std::span<const std::pair<VersionPtr, AnyView>> seeds,
                                      std::span<const VersionPtr> watched, runtime::Backend& backend) {
   close();
+  require_whole();
   Cotangents cotangents;
   for (const auto& [version, seed] : seeds) {
     if (is_varied(*Access::buffer(seed))) fail("a gradient of a gradient is not supported");
@@ -274,7 +316,7 @@ std::vector<AnyView> Tape::pull_back(std::span<const std::pair<VersionPtr, AnyVi
     copy = Expr(seed);
     cotangents[version] = Storage::copy(backend, version->cotangent_layout(), Access::buffer(copy)->memory());
   }
-  const auto lock = lock_all();
+  const queue::Lock lock;
   saved_.clear();
   cotangents = sweep_back(stretches_, std::move(cotangents), budget_);
 

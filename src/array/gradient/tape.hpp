@@ -1,6 +1,5 @@
 #pragma once
 
-#include <mutex>
 #include <shoal/view.hpp>
 #include <unordered_map>
 
@@ -11,6 +10,7 @@ namespace shoal::detail {
 
 /// Runs all that touches a varied array, and remembers enough of it to take derivatives afterwards. It does not know
 /// how long the work will go on, so it spaces checkpoints evenly and drops every other one when they take too much.
+/// Tapes share their runners, so whoever runs one holds the queue's Lock.
 class Tape {
  public:
   /// By default it may take most of the memory that is free.
@@ -22,8 +22,10 @@ class Tape {
   /// The open tape on which the array is varied, if any.
   static Tape* of(const Buffer& buffer);
   static bool is_any_open();
-  /// Tapes share their runners, so one thread works on them at a time.
-  static std::unique_lock<std::recursive_mutex> lock_all();
+  /// The same for a statement's arrays, which may not be of two tapes.
+  static Tape* of_any(std::span<Buffer* const> buffers);
+  /// The array, which is not varied, is about to be written with no mark.
+  static void forget(const Buffer& buffer);
 
   /// Makes what it holds now a thing to differentiate by.
   VersionPtr watch(const std::shared_ptr<Buffer>& array);
@@ -31,6 +33,10 @@ class Tape {
   [[nodiscard]] bool watches(const Cell* param) const { return params_.contains(param); }
   /// What an array holds now, or null if that is not varied.
   VersionPtr varied_version(const Buffer& array);
+  /// These two move what it knows along with an array's memory. A null version is that of a constant.
+  VersionPtr take_version(const Buffer& array);
+  void enter(const std::shared_ptr<Buffer>& buffer, VersionPtr version);
+  void mark_write_ahead(Buffer& buffer);
 
   /// The Params are those of the block's watched scalars.
   void run(const std::shared_ptr<Block>& block, std::span<const std::shared_ptr<Buffer>> arrays,
@@ -47,6 +53,8 @@ class Tape {
   /// Each once, in the order in which they first ran.
   [[nodiscard]] std::vector<std::shared_ptr<Block>> blocks() const;
 
+  const std::uint64_t number;  ///< Its own, and above 0.
+
  private:
   struct Entry {
     std::weak_ptr<Buffer> buffer;
@@ -55,10 +63,13 @@ class Tape {
   };
 
   [[nodiscard]] VersionPtr known_version(const Buffer& buffer) const;
-  void enter(const std::shared_ptr<Buffer>& buffer, VersionPtr version);
   VersionPtr read(const std::shared_ptr<Buffer>& buffer);
   /// Sets the unit, and returns whether the reversal needs any values.
   bool fit(BlockRun& run, std::int64_t steps);
+  void record(const std::shared_ptr<Block>& block, std::span<const std::shared_ptr<Buffer>> arrays,
+              std::span<const Cell* const> params, std::vector<ir::Scalar> scalars, std::int64_t first_step,
+              std::int64_t steps);
+  void require_whole() const;
   void require_room() const;
   void thin_out();
 
@@ -70,6 +81,7 @@ class Tape {
   std::vector<std::ptrdiff_t> cuts_;  // The stretches before which all that is read later is stored.
   std::vector<VersionPtr> saved_;
   std::int64_t spacing_ = 1, units_since_cut_ = 0;
+  bool is_cut_short_ = false;  // A run has failed half way.
 };
 
 }  // namespace shoal::detail

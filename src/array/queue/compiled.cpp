@@ -80,18 +80,6 @@ Variation widened(const Variation& old, const Variation& seen) {
   return old.kind <= Kind::argument && seen.kind == Kind::fixed ? Variation{Kind::argument} : Variation{Kind::table};
 }
 
-/// Returns whether that takes other code.
-bool widen(std::vector<Variation>& variations, const std::vector<Variation>& seen) {
-  bool has_changed = false;
-  for (std::size_t at = 0; at < seen.size(); ++at) {
-    const Variation wide = widened(variations[at], seen[at]);
-    has_changed = std::exchange(variations[at], wide) != wide || has_changed;
-  }
-  if (has_changed && std::ranges::count(variations, Kind::argument, &Variation::kind) > most_arguments)
-    std::ranges::replace(variations, Variation{Kind::argument}, Variation{Kind::table});
-  return has_changed;
-}
-
 void collect(CacheEntry& entry, double most_seconds) {
   if (!entry.building.valid()) return;
   const auto start = Clock::now();
@@ -122,7 +110,20 @@ class Scratch {
   runtime::Memory memory;
 };
 
-void upload(const runtime::Memory& to, const Piece& piece, const Built::Table& table, Instructions turns) {
+}  // namespace
+
+bool widen(std::vector<Variation>& variations, const std::vector<Variation>& seen) {
+  bool has_changed = false;
+  for (std::size_t at = 0; at < seen.size(); ++at) {
+    const Variation wide = widened(variations[at], seen[at]);
+    has_changed = std::exchange(variations[at], wide) != wide || has_changed;
+  }
+  if (has_changed && std::ranges::count(variations, Kind::argument, &Variation::kind) > most_arguments)
+    std::ranges::replace(variations, Variation{Kind::argument}, Variation{Kind::table});
+  return has_changed;
+}
+
+void upload(const runtime::Memory& to, const Piece& piece, const Signature::Table& table, Instructions turns) {
   const auto size = static_cast<std::size_t>(ir::size_of(table.type));
   std::vector<std::byte> bytes(turns.size() / piece.period() * table.numbers.size() * size);
   for (std::byte* next = bytes.data(); !turns.empty(); turns = turns.subspan(piece.period())) {
@@ -131,8 +132,6 @@ void upload(const runtime::Memory& to, const Piece& piece, const Built::Table& t
   }
   device().upload(to, {.bytes = bytes.size(), .pitch = bytes.size()}, bytes.data());
 }
-
-}  // namespace
 
 Compiled::Compiled(const Piece& piece, Instructions turns, bool recurs)
     : piece_(piece), note_(turns.first(piece.period()), piece.is_loop) {

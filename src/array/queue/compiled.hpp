@@ -1,11 +1,16 @@
 #pragma once
 
-#include "array/queue/piece.hpp"
+#include "array/queue/build.hpp"
 #include "array/queue/profile.hpp"
 
 namespace shoal::queue {
 
 struct CacheEntry;
+
+/// Makes `variations` serve those that were `seen` too. Returns whether that takes other code.
+bool widen(std::vector<Variation>& variations, const std::vector<Variation>& seen);
+/// Fills a row of the table for each turn.
+void upload(const runtime::Memory& to, const Piece& piece, const Signature::Table& table, Instructions turns);
 
 /// Some turns of a piece, on their way through its compiled code. That is built once it would pay, and on the CPU while
 /// the caller goes on by prebuilt kernels. A number is a constant of the code until it is seen to change.

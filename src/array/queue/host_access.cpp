@@ -7,6 +7,7 @@
 #include "array/queue/prebuilt.hpp"
 #include "array/queue/queue.hpp"
 #include "array/queue/submit.hpp"
+#include "array/queue/taped.hpp"
 #include "array/recording.hpp"
 #include "array/transfer.hpp"
 
@@ -32,7 +33,7 @@ Strided copy_of(const HostArray& source) {
 }  // namespace
 
 bool can_touch(const Store& store, bool writes) {
-  return !is_awaited(store, writes) && store.is_on_host(writes) && !detail::is_recording();
+  return !is_awaited(store, writes) && store.is_on_host(writes) && !detail::is_recording() && !is_varied(store);
 }
 
 bool prepare_element(Store& store, bool writes) {
@@ -56,6 +57,7 @@ ir::Scalar value_of(const Strided& array) {
   detail::refuse_while_recording("reading a value on the host");
   Store& store = *array.store;
   if (is_awaited(store, false)) flush("a value on the host");
+  refuse_if_varied(store);
   const auto size = static_cast<std::size_t>(ir::size_of(store.type));
   const std::size_t offset = static_cast<std::size_t>(array.offset) * size;
   if (store.is_on_host(false) || store.cells <= most_mirrored_cells)

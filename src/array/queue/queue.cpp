@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "array/gradient/hooks.hpp"
 #include "array/queue/compiled.hpp"
 #include "array/queue/handover.hpp"
 #include "array/queue/host_access.hpp"
@@ -10,6 +11,7 @@
 #include "array/queue/profile.hpp"
 #include "array/queue/repeats.hpp"
 #include "array/queue/statements.hpp"
+#include "array/queue/taped.hpp"
 #include "array/recording.hpp"
 #include "runtime/system.hpp"
 #include "support/fail.hpp"
@@ -113,7 +115,7 @@ class Queue {
   }
 
   [[nodiscard]] bool is_cheap_to_flush() const {
-    return kernels() != Kernels::compiled && (is_on_elements() || is_for_host());
+    return kernels() != Kernels::compiled && !detail::is_taping() && (is_on_elements() || is_for_host());
   }
 
  private:
@@ -133,6 +135,9 @@ class Queue {
 
   void relieve() {
     if (records_) return list_.size() >= longest_recorded ? run(false) : void();
+    // On a tape nothing runs by prebuilt kernels, and each run of a loop needs a checkpoint.
+    if (detail::is_taping() && held_bytes_ <= most_held_bytes)
+      return list_.size() >= std::max(longest_queue / 2, next_look_) ? run(true) : void();
     // A GPU should work while the next turns are being queued.
     const std::size_t first_look = is_on_gpu() ? 2 * short_queue : usual_queue;
     const bool is_full = held_bytes_ > most_held_bytes || is_for_host();
@@ -151,10 +156,10 @@ class Queue {
       if (interpreter.wants_stop != nullptr && cells_ >= cells_between_checks)
         interruptible.emplace(interpreter.wants_stop);
       drop_dead();
-      if (!records_ && prefers_prebuilt(list_)) {
+      if (!records_ && !detail::is_taping() && prefers_prebuilt(list_)) {
         run_prebuilt_to(list_.size());
       } else {
-        std::vector<Stretch> stretches = find_repeats(list_, !records_);
+        std::vector<Stretch> stretches = find_repeats(list_, !records_ && !detail::is_taping());
         if (may_keep) keep_open_turns(stretches);
         for (const Stretch& stretch : stretches) records_ ? record(stretch) : run(stretch);
       }
@@ -228,6 +233,17 @@ class Queue {
   void run(const Stretch& stretch) {
     if (stretch.period == 0) return run_block(stretch.end, stretch.recurs);
     if (stretch.turns() == 0) return;
+    // A turn that is not claimed can't make a later one varied, unless that takes new arrays.
+    while (done_ < stretch.end && detail::is_taping()) {
+      if (!stretch.loop) {
+        run_block(done_ + stretch.period, true);
+      } else if (claim_for_tape(next(stretch.period))) {
+        advance(run_taped(*stretch.loop, next(stretch.end - done_), done_) * stretch.period);
+      } else {
+        break;
+      }
+    }
+    if (done_ == stretch.end) return;
     if (prefers_prebuilt(next(stretch.period))) return run_prebuilt_to(stretch.end);
     if (!stretch.loop || !std::ranges::all_of(next(stretch.period), can_compile)) {
       while (done_ < stretch.end) run_block(done_ + stretch.period, true);
@@ -245,6 +261,10 @@ class Queue {
     while (done_ < end) {
       Interruptible::check();
       const Instructions rest = next(std::min(end - done_, longest_block));
+      if (claim_for_tape(rest)) {
+        advance(run_taped(Piece::block(rest, done_), rest, done_) * rest.size());
+        continue;
+      }
       const Instructions block(rest.begin(), std::ranges::find_if_not(rest, can_compile));
       const bool is_alone = block.size() == 1 && !is_on_gpu() && kernels() == Kernels::automatic;
       if (block.empty() || is_alone || prefers_prebuilt(block)) {
@@ -332,7 +352,7 @@ void discard_recorded() noexcept {
   recorded.discard();
 }
 
-bool keeps_scalars() { return detail::is_recording(); }
+bool keeps_scalars() { return detail::is_recording() || detail::is_taping(); }
 void note_held_bytes(std::size_t bytes) { plain().note_held_bytes(bytes); }
 bool is_on_elements() { return plain().is_on_elements(); }
 bool is_cheap_to_flush() { return plain().is_cheap_to_flush(); }

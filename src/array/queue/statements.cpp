@@ -1,8 +1,10 @@
 #include "array/queue/statements.hpp"
 
 #include <bit>
+#include <shoal/adjoint.hpp>
 
 #include "array/queue/placement.hpp"
+#include "array/queue/taped.hpp"
 #include "array/recording.hpp"
 #include "array/selection.hpp"
 #include "array/transfer.hpp"
@@ -181,6 +183,7 @@ class Translation {
 
   NodePtr mapped(const Instruction& map) {
     const DType type = map.slots[0].type;
+    if (stops_gradient(map)) return Access::node(shoal::stop_gradient(Access::expr(read(1))));
     if (map.op == ir::Op::cast) return detail::make_cast(read(1), type);
     std::array<NodePtr, 3> operands;
     for (std::size_t slot = 1; slot < map.operands().size(); ++slot) operands[slot - 1] = read(slot);

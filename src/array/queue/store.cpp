@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "array/allocation.hpp"
+#include "array/gradient/hooks.hpp"
 #include "array/recording.hpp"
 
 namespace shoal::queue {
@@ -144,6 +145,7 @@ bool Store::is_on_host(bool for_writing) const {
 }
 
 std::byte* Store::on_host(bool for_writing) {
+  if (buffer_) detail::refuse_if_varied(*buffer_);
   if (!is_on_gpu()) return static_cast<std::byte*>(host_.borrowed ? host_.handle : device_memory().handle);
   if (host_.handle == nullptr) host_ = spares.take(bytes());
   if (!is_on_host(false) && cells > 0) device().download(host_.handle, device_memory(), rows());
@@ -225,7 +227,7 @@ void Store::mark_written() {
   version_ = 0;
   if (!buffer_) return;
   const bool was_mirrored = buffer_->version() == mirrored_version_;
-  buffer_->mark_written();
+  detail::mark_write_ahead(*buffer_);
   if (was_mirrored) mirrored_version_ = buffer_->version();
 }
 

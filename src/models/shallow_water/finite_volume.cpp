@@ -116,7 +116,9 @@ Midpoint predict(const Cells& cells, const std::vector<Profile>& slopes, const B
   }
   if (basin.friction) {
     // Solved implicitly at the midpoint, so that thin sheets settle on Manning's speed at any length of step.
-    const Field speed = sqrt(square(mid.velocity[0]) + square(mid.velocity[1]));
+    // The root has no derivative at rest, and the test gives it 0.
+    const Field squared = square(mid.velocity[0]) + square(mid.velocity[1]),
+                speed = sqrt(where(squared <= 0, 0, squared));
     const Expr resistance = 2 * dt * *basin.friction * friction_power(max(cells.depth, basin.dry_depth).values());
     mid.drag = sqrt(1 + resistance * speed);
     const Field slowing = 2 / (1 + *mid.drag);

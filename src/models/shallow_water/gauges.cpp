@@ -71,15 +71,22 @@ void Gauges::set_ground(const Expr& ground) { ground_ = gather(ground); }
 
 void Gauges::set_sea(const Expr& sea) { sea_ = gather(sea); }
 
+std::size_t Gauges::nearest_probe(std::size_t first) const {
+  std::size_t nearest = first;
+  for (std::size_t k = first; k < first + corners; ++k) {
+    if (weights_[k] >= weights_[nearest]) nearest = k;
+  }
+  return nearest;
+}
+
 void Gauges::interpolate(const double* w, std::vector<double>& heights) const {
   const auto is_wet = [&](std::size_t k) {
     return shore_moves_ ? w[k] - std::min(ground_[k], 0.0) > dry_depth_ : sea_[k] > 0;
   };
   for (std::size_t first = 0; first < weights_.size(); first += corners) {
     double height = 0, weight = 0;
-    std::size_t nearest = first;
+    const std::size_t nearest = nearest_probe(first);
     for (std::size_t k = first; k < first + corners; ++k) {
-      if (weights_[k] >= weights_[nearest]) nearest = k;
       if (!is_wet(k)) continue;
       height += weights_[k] * (w[k] + std::max(ground_[k], 0.0));
       weight += weights_[k];
@@ -99,6 +106,23 @@ void Gauges::collect(std::size_t rows, std::vector<double>& heights) const {
 std::vector<double> Gauges::now(const Expr& w) const {
   std::vector<double> heights;
   interpolate(gather(w).data(), heights);
+  return heights;
+}
+
+Array<double> Gauges::on_device(const Expr& surface, const Expr& ground) const {
+  const std::size_t count = weights_.size() / corners;
+  auto heights = zeros<double>({count}, grid_.device());
+  if (count == 0) return heights;
+  std::vector<std::int64_t> probes;
+  for (std::size_t first = 0; first < weights_.size(); first += corners)
+    probes.push_back(static_cast<std::int64_t>(nearest_probe(first)));
+  const Index nearest = from_vector(probes, {count}, grid_.device());
+  const Expr around =
+      reshape(cast<double>(surface.rank() == 1 ? surface(columns_) : surface(rows_, columns_)), {count, corners});
+  const Expr weights = where(isnan(around), 0, from_vector(weights_, {count, corners}, grid_.device()));
+  const Expr is_dry = shore_moves_ ? isnan(at_probe(surface, nearest)) : sum(weights, 1) == 0;
+  const Expr mean = sum(where(isnan(around), 0, weights * around), 1) / sum(weights, 1);
+  heights = sea_level_ + where(is_dry, cast<double>(at_probe(ground, nearest)), mean);
   return heights;
 }
 

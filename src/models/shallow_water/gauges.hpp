@@ -26,12 +26,16 @@ class Gauges {
   /// Adds the first `rows` rows that were recorded.
   void collect(std::size_t rows, std::vector<double>& heights) const;
   [[nodiscard]] std::vector<double> now(const Expr& w) const;
+  /// The same from heights above sea level, of which the surface's are NaN where it is dry.
+  [[nodiscard]] Array<double> on_device(const Expr& surface, const Expr& ground) const;
 
  private:
   static constexpr std::size_t corners = 4;
 
   [[nodiscard]] Expr at_probe(const Expr& field, const Index& probe) const;
   [[nodiscard]] std::vector<double> gather(const Expr& field) const;
+  /// Of the gauge whose probes start at `first`.
+  [[nodiscard]] std::size_t nearest_probe(std::size_t first) const;
   /// Adds one height for each gauge, from one value of w for each probe.
   void interpolate(const double* w, std::vector<double>& heights) const;
 

@@ -54,13 +54,13 @@ class LinearSolver final : public Solver {
       : Solver(on, setup, among),
         gravity_(setup.gravity),
         longest_(longest_step(on, setup)),
-        bed_(take(setup.bathymetry, "bed", sea_level)),
+        bed_(following(take(setup.bathymetry, "bed", sea_level), setup.sources.bathymetry)),
         depth_(grid, centers, "depth"),
         flow_{GridArray(grid, faces(Axis::x), "flow_x"), GridArray(grid, faces(Axis::y), "flow_y")},
         peak_(grid, centers, "max_elevation"),
         times_(zeros({batch_steps}, grid.precision(), grid.device()).named("times")),
         time_(zeros<double>({}, grid.device()).named("time")) {
-    w = take(setup.elevation, "elevation", sea_level);
+    w = following(take(setup.elevation, "elevation", sea_level), setup.sources.elevation);
     const FixedCoast coast = find_coast(bed_, w, setup.dry_depth);
     depth_ = coast.depth;
     w = where(depth_ > 0, max(w, bed_), 0);
@@ -68,7 +68,8 @@ class LinearSolver final : public Solver {
     arrivals.start(w);
     gauges.set_sea(depth_.values());
     for (const Axis axis : {Axis::x, Axis::y}) {
-      const GridArray velocity = take(axis == Axis::x ? setup.u : setup.v, "velocity");
+      const GridArray velocity = following(take(axis == Axis::x ? setup.u : setup.v, "velocity"),
+                                           axis == Axis::x ? setup.sources.u : setup.sources.v);
       flow_[index_of(axis)] = max(interpolate(depth_, axis), 0) * interpolate(velocity, axis);
     }
     sides_.emplace(flow_, setup, FixedCoast{depth_, coast.diked}, nesting.surroundings, !nesting.covered.empty());

@@ -43,7 +43,7 @@ class NonlinearSolver final : public Solver {
         cfl_(setup.cfl),
         fixed_dt_(setup.dt),
         bed_(start_surface(setup)),
-        flow_{take(setup.u, "flow_x"), take(setup.v, "flow_y")},
+        flow_{following(take(setup.u, "flow_x"), setup.sources.u), following(take(setup.v, "flow_y"), setup.sources.v)},
         max_elevation_(grid, centers, "max_elevation"),
         max_depth_(grid, centers, "max_depth"),
         max_speed_squared_(grid, centers, "max_speed_squared"),
@@ -309,14 +309,19 @@ class NonlinearSolver final : public Solver {
 
   /// Sets w, and returns the bed.
   GridArray start_surface(Setup& setup) {
-    w = take(surface_above_ground(setup), "elevation");
-    return take(setup.bathymetry, "bed", sea_level);
+    const bool starts_level = setup.elevation.empty();
+    GridArray surface = following(take(surface_above_ground(setup), "elevation"), setup.sources.elevation);
+    GridArray bed = following(take(setup.bathymetry, "bed", sea_level), setup.sources.bathymetry);
+    const bool sinks_with_bed = setup.sources.bathymetry && !starts_level;
+    w = following(std::move(surface), sinks_with_bed ? std::optional(-max(bed, 0).values()) : std::nullopt);
+    return bed;
   }
 
   void set_forces(Setup& setup) {
     for (double& n : setup.manning) n *= n * setup.gravity;
     if (setup.manning.size() > 1) {
-      constants_.friction = take(setup.manning, "friction").values();
+      const std::optional<Expr>& n = setup.sources.manning;
+      constants_.friction = following(take(setup.manning, "friction"), n ? setup.gravity * square(*n) : n).values();
     } else if (!setup.manning.empty() && setup.manning[0] > 0) {
       constants_.friction = setup.manning[0];
     }

@@ -80,6 +80,9 @@ ShallowWater::ShallowWater(const Grid& grid, Setup setup, const Options& options
   grids_ = lay_out(grid, setup);
   if (setup.dispersion && std::ranges::count(grids_, Equations::linear, &NestedGrid::equations) == 0)
     fail("only the linear equations have dispersion; choose those, with nonlinear nests at the shore");
+  const auto& [bed, surface, u, v, n] = setup.sources;
+  if ((bed || surface || u || v || n) && (grids_.size() > 1 || setup.dry_unconnected))
+    fail("a model with nests or dry_unconnected has no gradient with respect to its fields yet");
   if (grids_.size() > 1) {
     nests_ = std::make_unique<detail::NestedGrids>(grids_, setup, options);
     return;
@@ -152,6 +155,11 @@ std::vector<std::int64_t> ShallowWater::grid_steps() const {
 
 ShallowWater::Readings ShallowWater::gauges() const {
   return {{time()}, nests_ ? nests_->gauges() : solver_->gauges.now(solver_->w.values())};
+}
+
+Array<double> ShallowWater::gauges_to_array() const {
+  if (nests_) fail("the gauges of a model with nests can be read only on the host");
+  return solver_->gauges.on_device(solver_->quantity(Quantity::elevation), solver_->quantity(Quantity::bathymetry));
 }
 
 ShallowWater::Budget ShallowWater::budget() const {

@@ -1,6 +1,7 @@
 #include "models/shallow_water/solver.hpp"
 
 #include <cmath>
+#include <shoal/adjoint.hpp>
 #include <shoal/transfer.hpp>
 #include <tuple>
 
@@ -75,6 +76,11 @@ void set_cells(GridArray& array, const ShallowWater::Cells& values) {
   const CellBlock mine = own_cells(grid);
   const View<Dynamic> columns = slice_axis(array.view(), -1, range(mine.west, mine.east));
   upload(columns.rank() == 1 ? columns : columns(range(mine.south, mine.north)), values);
+}
+
+GridArray following(GridArray array, const std::optional<Expr>& source) {
+  if (source) array.view() += cast(*source - stop_gradient(*source), array.view().dtype());
+  return array;
 }
 
 double cell_size(const Grid& grid, Axis axis, std::int64_t row) {

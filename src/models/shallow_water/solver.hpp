@@ -129,6 +129,9 @@ CellBlock own_cells(const Grid& grid);
 /// Sets an array from one value for all cells, or one for each cell of the grid or of own_cells().
 void set_cells(GridArray& array, const ShallowWater::Cells& values);
 
+/// Gives an array the derivative of `source`, if there is one, and leaves its values.
+GridArray following(GridArray array, const std::optional<Expr>& source);
+
 /// Reads Cells by their row and column in the grid.
 inline auto reader_of(const Grid& grid, const ShallowWater::Cells& values, double otherwise = 0) {
   const CellBlock given = std::ssize(values) == grid.shape().count() ? all_cells(grid) : own_cells(grid);

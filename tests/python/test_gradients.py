@@ -1,0 +1,211 @@
+"""Gradients of plain loops and of Programs. The adjoints themselves are judged in tests/random."""
+
+import collections
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+import pytest
+import shoal
+import shoal.numpy as np
+
+rng = numpy.random.default_rng(1)
+START = rng.random((6, 7))
+
+
+def agrees_with_differences(f: Callable[[Any], Any], x: Any, tolerance: float = 1e-7) -> None:
+    direction, h = rng.standard_normal(x.shape), 1e-6
+    value, slope = shoal.value_and_grad(f)(x)
+    rise = float(f(np.array(x + h * direction))) - float(f(np.array(x - h * direction)))
+    assert float(value) == pytest.approx(float(f(np.array(x))), rel=1e-13)
+    assert rise != 0
+    assert numpy.vdot(slope, direction) == pytest.approx(rise / (2 * h), rel=tolerance)
+
+
+def around(u: Any) -> Any:
+    return u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2] - 4 * u[1:-1, 1:-1]
+
+
+def shot(speed: Any, steps: int = 40) -> Any:
+    u, old, trace = np.zeros(speed.shape), np.zeros(speed.shape), np.zeros((steps, 3))
+    columns = np.array([1, 4, 4])
+    for n in range(steps):
+        new = 2 * u - old
+        new[1:-1, 1:-1] += 0.2 * speed[1:-1, 1:-1] * around(u)
+        new[3, 3] += math.sin(n)
+        old, u = u, new
+        trace[n] = u[2][columns]
+    return np.sum(trace**2)
+
+
+def in_place(u: Any) -> Any:
+    for n in range(30):
+        old = u.copy()
+        u[1:-1, 1:-1] += 0.1 * np.tanh(around(old))
+        if n % 7 == 0:
+            u[0] = u[-2] * u.mean()
+    return (u * u).sum()
+
+
+def with_a_list(u: Any) -> Any:
+    seen = []
+    for _ in range(20):
+        u = np.roll(u, 1, 0) * np.cos(u) + 0.1
+        seen.append(u[2, 3])
+    return np.sum(np.array(seen) ** 2) + sum(seen)
+
+
+def with_its_start(start: Any) -> Any:
+    u = old = start
+    for _ in range(25):
+        old, u = u, np.sin(u - 0.5 * old)
+    return np.sum(u * start)
+
+
+def until_it_settles(u: Any) -> Any:
+    while u.max() - u.min() > 0.05:
+        u = 0.5 * u + 0.25 * (np.roll(u, 1, 0) + np.roll(u, 1, 1))
+    return np.sum(u**3)
+
+
+def with_a_changing_constant(u: Any) -> Any:
+    drive = np.ones(u.shape)
+    for _ in range(3):
+        u = u * drive + u**2
+        assert u[0, 0] > 0
+        drive *= 0.5
+        assert float(drive[0, 0]) < 1
+    return u.mean()
+
+
+def of_scalars(u: Any) -> Any:
+    x = u[1, 1]
+    for _ in range(15):
+        x = x + 0.1 * np.exp(-x) * u[0, 0]
+    return x
+
+
+def with_rearrangements(u: Any) -> Any:
+    flat = np.cumsum(np.pad(u, 1, "edge").T.ravel()) / 50
+    np.add.at(flat, np.array([3, 3, 9]), u[0, :3])
+    return np.sum(np.where(flat > 0.3, np.sqrt(flat - 0.3), flat)[::2]) + np.sum(np.tanh(u @ u.T))
+
+
+def with_a_transform(u: Any) -> Any:
+    return np.sum(np.fft.irfft2(np.fft.rfft2(u) * np.arange(4.0), u.shape) ** 2 * u) + np.sum(abs(np.fft.fft(u)))
+
+
+def with_a_program(given: Any) -> Any:
+    u, speed = shoal.full(given.shape, 1.0), shoal.asarray(given)
+
+    @shoal.compile
+    def step() -> None:
+        u[...] = shoal.sin(u) + speed * shoal.shift(shoal.periodic(u), 0, 1)
+
+    step.run(20)
+    u[0] *= 2
+    shoal.repeat_while(lambda: u.max() > 0.1, lambda: u.fill(0.7 * u * speed), 100)
+    step.run(3)
+    return u.sum()
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        shot,
+        in_place,
+        with_a_list,
+        with_its_start,
+        until_it_settles,
+        with_a_changing_constant,
+        of_scalars,
+        with_rearrangements,
+        with_a_transform,
+        with_a_program,
+    ],
+)
+def test_a_function_agrees_with_finite_differences(f: Callable[[Any], Any]) -> None:
+    agrees_with_differences(f, START)
+
+
+def test_a_loop_that_is_longer_than_the_queue() -> None:
+    agrees_with_differences(lambda speed: shot(speed, 1300), START[:5, :6], 1e-5)
+
+
+def test_the_budget_changes_no_bit_and_is_refused_with_both_figures() -> None:
+    ample = shoal.grad(shot)(START, 100)
+    assert numpy.array_equal(shoal.grad(shot, memory=40_000)(START, 100), ample)
+    with pytest.raises(shoal.Error, match=r"at least \d+ bytes.*budget is 1000 bytes"):
+        shoal.grad(shot, memory=1000)(START, 100)
+    assert numpy.array_equal(shoal.grad(shot)(START, 100), ample)
+
+
+def test_arguments_keep_their_form_and_their_values() -> None:
+    Pair = collections.namedtuple("Pair", "ours numpys")
+    given = {"pair": Pair(np.array([1.0, 2.0]), numpy.float32([3, 4])), "rest": [shoal.full(2, 5.0), 2.0]}
+    fixed = np.ones(2)
+
+    def f(weights: Any, x: Any) -> Any:
+        weights *= 2
+        x["pair"].ours[...] *= x["rest"][1]
+        return np.sum(weights * x["pair"].ours * x["pair"].numpys * x["rest"][0]), "note"
+
+    (value, note), slopes = shoal.value_and_grad(f, 1, has_aux=True)(fixed, given)
+    assert (value, note) == (220, "note")
+    assert type(slopes["pair"].ours) is type(fixed)
+    assert slopes["pair"].ours.tolist() == [60, 80]
+    assert type(slopes["pair"].numpys) is numpy.ndarray
+    assert slopes["pair"].numpys.dtype == numpy.float32
+    assert isinstance(slopes["rest"][0], shoal.Array)
+    assert slopes["rest"][1] == 110
+    assert (fixed.tolist(), given["pair"].ours.tolist()) == ([1, 1], [1, 2])
+    assert shoal.grad(lambda a, b: a * b, (1, 0))(2.0, 3.0) == (2, 3)
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        lambda x: float(x[0]),
+        lambda x: x.sum().item(),
+        lambda x: math.exp(x[0]),
+        lambda x: x.tolist(),
+        lambda x: numpy.asarray(2 * x),
+        lambda x: np.linalg.inv(np.outer(x, x) + np.eye(2)),
+        lambda x: numpy.from_dlpack(x),
+        lambda x: shoal.asarray(x).sum().item(),
+        lambda x: numpy.zeros(2).__setitem__(..., x),
+    ],
+)
+def test_no_value_leaves_without_its_gradient(leak: Callable[[Any], Any]) -> None:
+    def f(x: Any) -> Any:
+        leak(shoal.stop_gradient(x))
+        with pytest.raises(shoal.Error, match="depends on what is differentiated"):
+            leak(x)
+        return x.sum()
+
+    assert shoal.grad(f)(np.array([1.0, 2.0])).tolist() == [1, 1]
+
+
+def test_values_can_be_printed_and_tested(capsys: pytest.CaptureFixture[str]) -> None:
+    def f(x: Any) -> Any:
+        print(x, f"{x.sum():.1f}", repr(x[0]), shoal.asarray(x), bool(x[1]))
+        return np.sum(x * shoal.stop_gradient(x))
+
+    assert shoal.grad(f)(np.array([1.0, 2.0])).tolist() == [1, 2]
+    assert capsys.readouterr().out == "[1. 2.] 3.0 np.float64(1.0) [1. 2.] True\n"
+
+
+def test_mistakes_are_named() -> None:
+    with pytest.raises(TypeError, match=r"one floating-point number, not float64 of shape \(6, 7\)"):
+        shoal.grad(lambda x: x)(START)
+    with pytest.raises(TypeError, match="floating-point numbers and arrays, not int"):
+        shoal.grad(lambda x: x)(1)
+    with pytest.raises(TypeError, match="argnums is 1"):
+        shoal.grad(np.sum, 1)(START)
+    with pytest.raises(TypeError, match="must return a pair"):
+        shoal.grad(np.sum, has_aux=True)(START)
+    with pytest.raises(shoal.Error, match="gradient of a gradient"):
+        shoal.grad(shoal.grad(np.sin))(1.0)
+    with pytest.warns(RuntimeWarning, match="does not depend on the arguments"):
+        assert shoal.grad(lambda x: 1.0)(2.0) == 0
