@@ -73,7 +73,9 @@ def _is_array(x: Any) -> bool:
 
 def _as_input(x: Any) -> Any:
     if not (isinstance(x, (Expr, _queue.Marked, float, np.floating)) or hasattr(x, "__dlpack__")):
-        raise TypeError(f"a gradient is taken with respect to floating-point numbers and arrays, not {type(x).__name__}")
+        raise TypeError(
+            f"a gradient is taken with respect to floating-point numbers and arrays, not {type(x).__name__}"
+        )
     made = x.copy() if isinstance(x, Expr) else marked_copy(x)
     if made.dtype.kind != "f":
         raise TypeError(f"a gradient is taken with respect to floating-point numbers and arrays, not {made.dtype}")
@@ -134,7 +136,9 @@ def value_and_grad(
             result = tape.result(value)
         del passed
         if not tape.has_varied_result:
-            warnings.warn("the value does not depend on the arguments, so its gradient is 0", RuntimeWarning, stacklevel=2)
+            warnings.warn(
+                "the value does not depend on the arguments, so its gradient is 0", RuntimeWarning, stacklevel=2
+            )
         given = tuple(arguments[at] for at in positions)
         gradients = tape.pull_back([asarray(1.0, result.device)])
         slopes = with_leaves(given, map(_like, leaves_of(given), gradients))

@@ -33,7 +33,9 @@ def _form_of(x: Any) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct(np.shape(x), jax.dtypes.canonicalize_dtype(getattr(x, "dtype", type(x))))
 
 
-def _call_back(work: Callable[[list[Array]], Sequence[Array]], forms: Sequence[Any], arrays: Sequence[Any]) -> list[Any]:
+def _call_back(
+    work: Callable[[list[Array]], Sequence[Array]], forms: Sequence[Any], arrays: Sequence[Any]
+) -> list[Any]:
     def callback(context: Any, outputs: Sequence[Any], *inputs: Any) -> None:
         home = _dlpack.home_of(inputs[0], _queue.device())
         if not _dlpack.is_host(home):
@@ -42,7 +44,9 @@ def _call_back(work: Callable[[list[Array]], Sequence[Array]], forms: Sequence[A
         for output, result in zip(outputs, results, strict=True):
             target = Array._of(_dlpack.borrow(output, home)[0])
             if result.shape != target.shape:
-                raise ValueError(f"the function gave the shape {target.shape} when JAX traced it, and now {result.shape}")
+                raise ValueError(
+                    f"the function gave the shape {target.shape} when JAX traced it, and now {result.shape}"
+                )
             target[...] = result if result.device == target.device else result.to(target.device)
         home.synchronize()
 

@@ -27,7 +27,11 @@ def _as_array(tensor: torch.Tensor) -> Array:
 class _Operation(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, call: Callable[[Sequence[Any]], list[Any]], memory: float | None, is_taped: bool, *tensors: torch.Tensor
+        ctx: Any,
+        call: Callable[[Sequence[Any]], list[Any]],
+        memory: float | None,
+        is_taped: bool,
+        *tensors: torch.Tensor,
     ) -> tuple[torch.Tensor, ...]:
         arrays = [marked_copy(_as_array(tensor)) for tensor in tensors]
         ctx.set_materialize_grads(False)

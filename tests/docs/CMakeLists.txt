@@ -1,5 +1,5 @@
 add_executable(test_docs)
-set(pages ../README tutorial reference measuring mpi)
+set(pages ../README tutorial reference measuring mpi gradients)
 if(SHOAL_MODELS)
   list(APPEND pages grids elliptic shallow-water nests ocean)
   target_link_libraries(test_docs PRIVATE shoal::models)

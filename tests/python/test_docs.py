@@ -9,7 +9,7 @@ import pytest
 import shoal
 
 
-@pytest.mark.parametrize("page", ["python.md", "numpy.md"])
+@pytest.mark.parametrize("page", ["python.md", "numpy.md", "gradients.md"])
 def test_the_manuals_code(
     page: str, root: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
 ) -> None:

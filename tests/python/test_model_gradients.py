@@ -31,7 +31,9 @@ def test_a_gauges_misfit_with_a_moving_shore(shape: tuple[int, ...]) -> None:
 
     def misfit(bed: Any, n: Any) -> Any:
         wave = 0.3 * numpy.exp(-((x - 5) ** 2)) + 0.01
-        model = shoal.ShallowWater(grid, equations="nonlinear", bathymetry=bed, elevation=wave, manning=n, gauges=gauges)
+        model = shoal.ShallowWater(
+            grid, equations="nonlinear", bathymetry=bed, elevation=wave, manning=n, gauges=gauges
+        )
         total: Any = 0.0
         for time in (0.5, 1.5, 3):
             model.advance(time)
