@@ -186,8 +186,8 @@ def _followed(grid: Grid, given: Any) -> Array | None:
     """The values at each cell, if they depend on what is being differentiated."""
     if not (_native.is_taping() and isinstance(unmarked(given), Expr)):
         return None
-    cells = full(grid.shape, unmarked(given), np.float64, grid.device)
-    return cells if _native.is_varied(cells._handle) else None
+    values = unmarked(given).copy()
+    return full(grid.shape, values, np.float64, grid.device) if _native.is_varied(values._handle) else None
 
 
 def _on_cells(grid: Grid, name: str, given: ArrayLike) -> NDArray[np.float64]:

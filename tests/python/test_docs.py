@@ -15,7 +15,8 @@ def test_the_manuals_code(
 ) -> None:
     shutil.copytree(root / "examples/chile2010", tmp_path / "examples/chile2010")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("SHOAL_DEVICE", "cpu")
+    if page != "gradients.md":  # Its model must be where shoal.numpy's arrays are.
+        monkeypatch.setenv("SHOAL_DEVICE", "cpu")
     blocks = re.findall(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", (root / "docs" / page).read_text(), re.S)
     assert blocks
     names: dict[str, object] = {}

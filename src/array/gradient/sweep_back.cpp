@@ -170,6 +170,15 @@ class Sweep {
     return &stored.memory;
   }
 
+  /// A gradient is seldom taken once, so a long one is tuned at its first call and not amid a later one.
+  double seconds_to_come(const Block& block) {
+    constexpr double calls = 20, bytes_in_second = 1e12;
+    const auto [entry, is_new] = steps_of_.try_emplace(&block);
+    for (const Stretch& stretch : is_new ? std::span(pending_) : std::span<Stretch>())
+      entry->second += stretch.run->block.get() == &block ? static_cast<double>(stretch.steps) : 0;
+    return calls * entry->second * static_cast<double>(block.state_bytes()) / bytes_in_second;
+  }
+
   void reverse(const Stretch& stretch) {
     Block& block = *run_->block;
     const bool is_loop = run_->activity.rows > 0;
@@ -197,7 +206,7 @@ class Sweep {
       }
       const execute::Bindings bindings{arrays, scalars, first_step};
       // The last unit of a run comes first, and may be short.
-      if (reversal_->taping) sweep.runner.look_ahead(bindings, run_->unit, 0);
+      if (reversal_->taping) sweep.runner.look_ahead(bindings, run_->unit, seconds_to_come(block));
       sweep.runner.run_and_release(bindings, stretch.steps);
       sweep.has_run = true;
     };
@@ -221,6 +230,7 @@ class Sweep {
   std::shared_ptr<const BlockRun> run_;
   Block::Reversal* reversal_ = nullptr;
   std::vector<Storage> tapes_;
+  std::map<const Block*, double> steps_of_;
 
   // Of the replay under way.
   std::map<VersionPtr, int> uses_;

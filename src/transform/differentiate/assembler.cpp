@@ -81,7 +81,8 @@ Value Assembler::make(int vertex, const Demand& demand) {
   const ir::Node& node = graph_[it.value];
   const bool is_free =
       node.op == Op::load ? flow_[node.id()].kind != Kind::formula : (node.uses & ir::uses_memory) == 0;
-  const bool is_written_out = form_ == Form::as_written || (!it.is_kept && (is_free || !demand.is_shifted));
+  const bool is_written_out =
+      form_ == Form::as_written || (!it.is_kept && (is_free || is_padding(flow_, vertex) || !demand.is_shifted));
   const Value value = resolved(it.value);
   return is_written_out ? value : stored(vertex, demand.cells, value);
 }

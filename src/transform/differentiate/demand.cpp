@@ -13,7 +13,7 @@ void want(Demands& demands, int vertex, const ir::Box& cells, bool is_shifted) {
   demand = {ir::hull(demand.cells, cells), demand.is_shifted || is_shifted};
 }
 
-void want_reads(Dataflow& flow, ir::Taps& taps, Demands& demands, const ir::Stage& stage) {
+void want_reads(Dataflow& flow, ir::Taps& taps, Demands& demands, const ir::Stage& stage, bool is_tapped = false) {
   ir::Graph& graph = flow.program.graph;
   for (const auto& [value, points] : taps.boxes_of_use(stage)) {
     if (value == ir::no_value || value == stage.target || graph[value].op != ir::Op::load) continue;
@@ -24,11 +24,20 @@ void want_reads(Dataflow& flow, ir::Taps& taps, Demands& demands, const ir::Stag
       const ir::Interval read = bounds.of(graph[value].in[at++]);
       cells[axis] = flow[vertex].has_shape ? read & cells[axis] : read;
     }
-    want(demands, vertex, cells, value != flow.own_cell(vertex));
+    want(demands, vertex, cells, is_tapped || value != flow.own_cell(vertex));
   }
 }
 
 }  // namespace
+
+bool is_padding(const Dataflow& flow, int vertex) {
+  const ir::Graph& graph = flow.program.graph;
+  const Dataflow::Vertex& it = flow[vertex];
+  if (it.has_shape || graph[it.value].op != ir::Op::select) return false;
+  const ir::Node& node = graph[it.value];
+  return (graph[node.in[0]].uses & ~ir::uses_coordinates) == 0 && graph[node.in[1]].op == ir::Op::load &&
+         (graph[node.in[2]].uses & ir::uses_coordinates) == 0;
+}
 
 Demands with_operands(Dataflow& flow, Demands wanted, const ir::FieldSet& given, Form form) {
   ir::Taps taps(flow.program);
@@ -36,7 +45,10 @@ Demands with_operands(Dataflow& flow, Demands wanted, const ir::FieldSet& given,
     const Dataflow::Vertex& it = flow[vertex];
     if (!wanted.contains(vertex) || given.contains(vertex) || it.kind == Dataflow::Vertex::Kind::input) continue;
     const std::optional<ir::Stage>& stage = form == Form::as_written && it.as_written ? it.as_written : it.stage;
-    if (!stage) want_reads(flow, taps, wanted, {.box = wanted.at(vertex).cells, .value = it.value});
+    const Demand demand = wanted.at(vertex);
+    if (!stage)
+      want_reads(flow, taps, wanted, {.box = demand.cells, .value = it.value},
+                 demand.is_shifted && is_padding(flow, vertex));
     if (stage && stage->stores()) want_reads(flow, taps, wanted, *stage);
     if (stage && stage->base != ir::no_field)
       want(wanted, stage->base, flow.program.field(stage->base).extent(), false);
