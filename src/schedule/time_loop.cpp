@@ -48,6 +48,8 @@ class Finder {
       for (const int field : program_.outputs(stage)) needs_[field] = program_.inputs(stage);
       if (program_.writes_own_cell(stage) && (largest_ == nullptr || stage.box.points() > largest_->box.points()))
         largest_ = &stage;
+      if (stage.stores() && graph_[stage.target].varies_with(loop.counter))
+        by_turn_.insert({stage.base, program_.target_of(stage)});
     }
   }
 
@@ -81,7 +83,8 @@ class Finder {
  private:
   [[nodiscard]] bool is_large(int field) const {
     const ir::Field& grid = program_.field_of(largest_->target);
-    return program_.field(field).rank() == grid.rank() && small_ratio * program_.field(field).cells() >= grid.cells();
+    return !by_turn_.contains(field) && program_.field(field).rank() == grid.rank() &&
+           small_ratio * program_.field(field).cells() >= grid.cells();
   }
 
   /// `fields` and all that they need, in this turn or from those before.
@@ -373,6 +376,7 @@ class Finder {
   std::map<int, FieldSet> needs_;  // Of each field that changes from turn to turn.
   const Stage* largest_ = nullptr;
   FieldSet on_grid_, feeds_grid_, from_tiles_;
+  FieldSet by_turn_;  // Written where the turn says, as a trace is. That is no grid, however large.
   std::vector<Stage> stages_, small_;
   std::optional<Embedding> embedding_;
   ChainRequest request_;

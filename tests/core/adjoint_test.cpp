@@ -127,10 +127,11 @@ TEST_P(Checkpoints, LeaveMistakesToClearErrors) {
 
 SHOAL_TEST_ON(Checkpoints, "reference");
 
+// The trace is here too large beside the grid to be told from it by its size.
 class AdjointPlans : public CoreTest {};
 
 TEST_P(AdjointPlans, AreBlockedInTimeAndHaveTheInterpretersBits) {
-  Shot expected(40, 20, "reference"), actual(40, 20, device);
+  Shot expected(24, 20, "reference"), actual(24, 20, device);
   Adjoint judge = expected.by_speed(), taken = actual.by_speed({.options = {.schedule = Schedule::stream, .depth = 2}});
   judge.run();
   taken.run();

@@ -31,6 +31,8 @@ def arrays(device: shoal.Device) -> None:
         assert str(ours.sum()) == "Expr(shape=(), dtype=float64)"
     with pytest.raises(ValueError, match="ranks give different values"):
         shoal.asarray(values + (device.rank == 1), device)
+    with pytest.raises(shoal.Error, match="gradients on several ranks"):
+        shoal.grad(shoal.sum)(ours)
     with pytest.raises(BufferError, match="use numpy.asarray"):
         np.from_dlpack(ours)
     with pytest.raises(ValueError, match="without a copy"):

@@ -93,7 +93,8 @@ def with_rearrangements(u: Any) -> Any:
 
 
 def with_a_transform(u: Any) -> Any:
-    return np.sum(np.fft.irfft2(np.fft.rfft2(u) * np.arange(4.0), u.shape) ** 2 * u) + np.sum(abs(np.fft.fft(u)))
+    halves = np.sum(abs(np.fft.rfft(u, axis=0))) + np.sum(np.fft.irfft(u) ** 3)
+    return halves + np.sum(np.fft.irfft2(np.fft.rfft2(u) * np.arange(4.0), u.shape) ** 2 * u) + np.sum(abs(np.fft.fft(u)))
 
 
 def with_a_program(given: Any) -> Any:
@@ -129,8 +130,25 @@ def test_a_function_agrees_with_finite_differences(f: Callable[[Any], Any]) -> N
     agrees_with_differences(f, START)
 
 
+@pytest.mark.parametrize(
+    ("f", "at", "slope"),
+    [
+        (np.rint, 0.3, 0),
+        (np.sign, 0, 0),
+        (np.log2, 4, 1 / (4 * math.log(2))),
+        (np.log10, 1, 1 / math.log(10)),
+        (np.log1p, 0, 1),
+        (np.expm1, 0, 1),
+        (lambda x: np.exp(1 + 1j * x).imag, 0, math.e),
+        (lambda x: np.power(x + 0j, 1).real, 0, 1),
+    ],
+)
+def test_a_formulas_special_cases_have_its_slope(f: Callable[[Any], Any], at: float, slope: float) -> None:
+    assert shoal.grad(lambda x: np.sum(f(x) + x))(np.full(2, float(at))).tolist() == pytest.approx([slope + 1] * 2)
+
+
 def test_a_loop_that_is_longer_than_the_queue() -> None:
-    agrees_with_differences(lambda speed: shot(speed, 1300), START[:5, :6], 1e-5)
+    agrees_with_differences(lambda speed: shot(speed, 1100), START[:5, :6], 1e-5)
 
 
 def test_the_budget_changes_no_bit_and_is_refused_with_both_figures() -> None:

@@ -207,7 +207,12 @@ class Sweep {
       numbers->push_back(ir::convert(ir::Scalar::of(weight), DType::float64, layout.type));
     program_.field(table).table = std::move(numbers);
     flow_.add(table, {.kind = Kind::input, .value = program_.own_cell(table)});
-    const Value weight = graph_.load(table, layout.type, {{graph_.variable(layout.shape.rank() - 1)}});
+    Value position = ir::Graph::zero;
+    std::int64_t stride = 1;
+    for (int axis = layout.shape.rank(); stride < std::ssize(weights);
+         stride *= layout.shape[static_cast<std::size_t>(axis)])
+      position = graph_.apply(Op::add, {position, graph_.affine(graph_.variable(--axis), stride, 0)});
+    const Value weight = graph_.load(table, layout.type, {{position}});
     return graph_[flow_.add_array(layout.shape, graph_.apply(Op::mul, {flow_.own_cell(array), weight}))].id();
   }
 
