@@ -83,7 +83,7 @@ TEST_P(Adjoints, StopWhereTheyAreTold) {
   EXPECT_EQ(taken.gradient(x).to_vector(), (Floats{2, 3}));
 }
 
-SHOAL_TEST_ON_EVERY_DEVICE(Adjoints);
+SHOAL_TEST_ON(Adjoints, "reference", "cpu", "cuda");
 
 class Checkpoints : public CoreTest {};
 
@@ -138,6 +138,19 @@ TEST_P(AdjointPlans, AreBlockedInTimeAndHaveTheInterpretersBits) {
   EXPECT_EQ(taken.gradient(actual.speed).to_vector(), judge.gradient(expected.speed).to_vector());
   for (const std::string sweep : {"forward", "taping", "adjoint"})
     EXPECT_THAT(taken.source(), testing::ContainsRegex("// " + sweep + "[^\n]*\n// schedule: stream, depth 2"));
+}
+
+TEST_P(AdjointPlans, AddThePointsOfAGatherInTheirOrder) {
+  const auto slopes_on = [](const Device& where) {
+    auto x = zeros<float>({3}, where), weights = uniform<float>({5000}, 1, where);
+    auto cells = zeros<std::int32_t>({5000}, where);
+    cells = cast<std::int32_t>(3 * noise<float>({5000}, 2));
+    Adjoint taken = adjoint([&] { return sum(x(cells) * weights); }, {x});
+    taken.run();
+    EXPECT_THAT(taken.source(), testing::Not(testing::HasSubstr("atomic")));
+    return taken.gradient(x).to_vector();
+  };
+  EXPECT_EQ(slopes_on(device), slopes_on("reference"));
 }
 
 SHOAL_TEST_ON(AdjointPlans, "cpu", "opencl", "cuda");

@@ -94,7 +94,9 @@ def with_rearrangements(u: Any) -> Any:
 
 def with_a_transform(u: Any) -> Any:
     halves = np.sum(abs(np.fft.rfft(u, axis=0))) + np.sum(np.fft.irfft(u) ** 3)
-    return halves + np.sum(np.fft.irfft2(np.fft.rfft2(u) * np.arange(4.0), u.shape) ** 2 * u) + np.sum(abs(np.fft.fft(u)))
+    return (
+        halves + np.sum(np.fft.irfft2(np.fft.rfft2(u) * np.arange(4.0), u.shape) ** 2 * u) + np.sum(abs(np.fft.fft(u)))
+    )
 
 
 def with_a_program(given: Any) -> Any:

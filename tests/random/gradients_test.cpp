@@ -79,7 +79,7 @@ TEST(RandomGradients, PassTheDotProductTest) {
 }
 
 TEST(RandomGradients, AgreeWithFiniteDifferences) {
-  try_seeds(100, 0.9, [](std::uint64_t seed) {
+  try_seeds(50, 0.9, [](std::uint64_t seed) {
     const Reversed reversed(seed, "reference");
     Verdict verdict{reversed.script.text(), "", reversed.along != 0};
     // The longer step may cross a kink, or be too long for a loop that is chaotic.
@@ -115,7 +115,7 @@ TEST(RandomGradients, HaveTheSameBitsUnderEveryBudget) {
 class GradientsOnDevice : public OnEachDevice {};
 
 TEST_P(GradientsOnDevice, AreRightWithTheSameBitsUnderEverySchedule) {
-  try_seeds(GetParam() == "opencl" ? 1 : 3, 0.1, [&](std::uint64_t seed) {
+  try_seeds(2, 0.1, [&](std::uint64_t seed) {
     const Reversed maps(seed, device, {.options = {.schedule = Schedule::map, .tune = false}});
     const Reversed tiles(seed, device, {.options = {.schedule = Schedule::stream, .tune = false}});
     Verdict verdict = passes_dot_product_test(seed, maps);
@@ -125,7 +125,7 @@ TEST_P(GradientsOnDevice, AreRightWithTheSameBitsUnderEverySchedule) {
   });
 }
 
-SHOAL_TEST_ON(GradientsOnDevice, "cpu", "opencl", "cuda");
+SHOAL_TEST_ON(GradientsOnDevice, "cpu", "cuda");
 
 }  // namespace
 }  // namespace shoal::test

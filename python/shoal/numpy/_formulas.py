@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy
 
-from ._kinds import apply, require, where
+from .._gradients import stop_gradient
+from ._kinds import apply, is_traced, require, where
 
 
 def _number(value: float, like: Any) -> Any:
@@ -18,12 +19,17 @@ def _is_negative(x: Any) -> Any:
     return (x < 0) | (1 / x < 0)
 
 
+def _flat(whole: Any) -> Any:
+    """The same whole numbers, with a derivative of zero."""
+    return apply("floor", whole) if is_traced() and whole.dtype.kind == "f" else whole
+
+
 def copysign(x: Any, y: Any) -> Any:
     return where(_is_negative(y), -abs(x), abs(x))
 
 
 def sign(x: Any) -> Any:
-    return where(x > 0, 1, where(x < 0, -1, abs(x)))
+    return where(x > 0, 1, where(x < 0, -1, _flat(abs(x))))
 
 
 def _trunc(x: Any) -> Any:
@@ -33,7 +39,7 @@ def _trunc(x: Any) -> Any:
 def rint(x: Any) -> Any:
     # From here on floats are whole, so the addition rounds, to even.
     whole = 2.0 ** numpy.finfo(x.dtype).nmant
-    return where(abs(x) < whole, copysign((abs(x) + whole) - whole, x), x)
+    return _flat(where(abs(x) < whole, copysign((abs(x) + whole) - whole, x), x))
 
 
 def hypot(x: Any, y: Any) -> Any:
@@ -52,7 +58,10 @@ def _logarithm(base: int) -> Callable[[Any], Any]:
         rough = apply("log", x) / math.log(base)
         whole = apply("floor", rough + 0.5)
         # Exact powers must give whole numbers, since callers round these down.
-        return where(apply("power", _number(base, x), whole) == x, whole, rough)
+        is_exact = apply("power", _number(base, x), whole) == x
+        if is_traced():  # They keep their derivative.
+            return where(is_exact & apply("isfinite", rough), whole + (rough - stop_gradient(rough)), rough)
+        return where(is_exact, whole, rough)
 
     return logarithm
 
@@ -163,7 +172,8 @@ def _exponential(z: Pair) -> Pair:
     is_large = x > math.log(numpy.finfo(x.dtype).max) - 1
     first = apply("exp", where(is_large, 0.5 * x, x))
     second = where(is_large, first, _number(1, x))
-    real, imag = first * apply("cos", y) * second, where(y == 0, y, first * apply("sin", y) * second)
+    real, imag = first * apply("cos", y) * second, first * apply("sin", y) * second
+    imag = where((y == 0) & (imag != 0), y, imag)
     has_no_angle = ~apply("isfinite", y)
     real = where(has_no_angle & (abs(x) == math.inf), first, real)
     return real, where(has_no_angle & (x == -math.inf), first, imag)
@@ -175,7 +185,7 @@ def _whole_power(z: Pair, exponent: Pair) -> Pair:
     for _ in range(int(exponent[0]) - 1):
         result = z[0] * result[0] - z[1] * result[1], z[0] * result[1] + z[1] * result[0]
     is_zero = (z[0] == 0) & (z[1] == 0)
-    return where(is_zero, _number(0, z[0]), result[0]), where(is_zero, _number(0, z[0]), result[1])
+    return where(is_zero, result[0] + 0, result[0]), where(is_zero, result[1] + 0, result[1])
 
 
 COMPLEX: dict[str, Callable[..., Any]] = {
