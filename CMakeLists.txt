@@ -26,6 +26,13 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
                     $<$<BOOL:${SHOAL_WERROR}>:-Werror>)
 
+# For the code that queues a statement. GCC's inline string instructions are slow to start, and its structs are small.
+function(shoal_copies_small_structs)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    set_source_files_properties(${ARGN} PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -mstringop-strategy=libcall)
+  endif()
+endfunction()
+
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(OPENCL_HEADERS CL/cl.h REQUIRED)

@@ -3,8 +3,9 @@ list(TRANSFORM core_layers APPEND "/*.cpp")
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${core_layers})
 
 add_library(shoal ${core_sources})
-set_source_files_properties(array/queue/kernels.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(array/queue/kernels.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS
                             "-fopenmp-simd;-fno-math-errno;-fno-trapping-math")
+shoal_copies_small_structs(array/queue/operations.cpp array/queue/queue.cpp array/queue/submit.cpp array/queue/ufuncs.cpp)
 add_library(shoal::shoal ALIAS shoal)
 target_compile_features(shoal PUBLIC cxx_std_20)
 target_include_directories(shoal

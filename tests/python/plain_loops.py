@@ -61,6 +61,14 @@ def inner_loop_and_every_kth_turn(np: Any, u: Any, p: Any) -> Any:
     return u, p, *frames
 
 
+@loop()
+def levels_in_one_array(np: Any, u: Any, v: Any) -> Any:
+    levels = np.stack([u, v, u])
+    for turn in range(20):
+        levels[(turn + 1) % 3, 1:-1, 1:-1] = 0.5 * around(levels[turn % 3]) - levels[(turn - 1) % 3, 1:-1, 1:-1]
+    return (levels,)
+
+
 @loop(is_exact=False)
 def sums_and_library_functions(np: Any, u: Any, v: Any) -> Any:
     line, small = v.ravel().astype(np.float32), u[:3, :50]

@@ -34,11 +34,19 @@ def test_compiled_and_prebuilt_kernels_give_the_same_bits(device: str) -> None:
     compiled = run(LOOPS, SHOAL_DEVICE=device, SHOAL_QUEUE="compiled").stdout
     other = run(LOOPS, SHOAL_DEVICE=device, SHOAL_QUEUE="prebuilt" if device == "cpu" else "").stdout
     assert compiled == other
-    assert len(compiled.splitlines()) == 4
+    assert len(compiled.splitlines()) == 5
 
 
 def test_arrays_move_between_the_host_and_a_device_with_memory_of_its_own(opencl: str) -> None:
-    assert "rebinding" in run(LOOPS, "rebinding", SHOAL_DEVICE=opencl, SHOAL_QUEUE="compiled").stdout
+    text = """
+        u = np.arange(6.0)
+        seen = numpy.asarray(u)
+        u *= 2
+        seen[0] = 100
+        print(seen.tolist(), float(u.max()))
+        """
+    printed = run("-c", script(text), SHOAL_DEVICE=opencl, SHOAL_QUEUE="compiled").stdout
+    assert printed == "[100.0, 2.0, 4.0, 6.0, 8.0, 10.0] 100.0\n"
 
 
 def test_the_profile_names_blocked_loops_waits_and_fallbacks(device: str) -> None:
@@ -49,14 +57,15 @@ def test_the_profile_names_blocked_loops_waits_and_fallbacks(device: str) -> Non
             old = u.copy()
             u[1:-1, 1:-1] = 0.25 * (old[2:, 1:-1] + old[:-2, 1:-1] + old[1:-1, 2:] + old[1:-1, :-2])
             u[0] = math.sin(turn)
+            u[abs(u) > 0.9] = 0.9 * u[abs(u) > 0.9]
             trace.append(u[3, 3])
         print(float(trace[-1]))
         np.sort(u[0])
         """
     profile = run("-c", script(text), SHOAL_DEVICE=device, SHOAL_QUEUE="compiled", SHOAL_PROFILE="1").stderr
-    assert "<string>:7-10  loop: blocked in time" in profile
-    assert "<string>:11  for a value on the host" in profile
-    assert "<string>:12  sort" in profile
+    assert "<string>:7-11  loop: blocked in time" in profile
+    assert "<string>:12  for a value on the host" in profile
+    assert "<string>:13  sort" in profile
 
 
 def test_a_long_loop_holds_bounded_memory() -> None:
@@ -117,6 +126,20 @@ def test_memory_that_numpy_sees_is_current() -> None:
     assert seen[5, 5] == 2
     seen[...] = 7
     assert (before[5, 5], u[5, 5]) == (1, 7)
+
+
+def test_a_mask_that_is_made_again_after_a_write_is_another() -> None:
+    def clip(u: Any, write: Any) -> list[float]:
+        taken = u[u > 1]
+        write(u)
+        u[u > 1] = 10 * taken
+        return u.tolist()
+
+    def reverse(u: Any) -> None:
+        u[...] = u[::-1]
+
+    assert clip(np.arange(4.0), reverse) == [20, 30, 1, 0]
+    assert clip(np.arange(4.0), lambda u: reverse(shoal.asarray(u))) == [20, 30, 1, 0]
 
 
 def test_threads_write_their_own_views_of_one_array() -> None:

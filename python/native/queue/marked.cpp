@@ -1,6 +1,6 @@
 // The types Marked and Scalar.
-#include "array/gradient/hooks.hpp"
 #include "marked.hpp"
+#include "array/gradient/hooks.hpp"
 
 #include <structmember.h>
 
@@ -20,7 +20,10 @@ Marked& of(PyObject* self) { return *reinterpret_cast<Marked*>(self); }
 nb::object make(PyTypeObject* type, Strided&& array, bool is_writable) {
   auto* const memory = static_cast<Marked*>(PyObject_Malloc(sizeof(Marked)));
   if (memory == nullptr) throw std::bad_alloc();
-  new (memory) Marked{{}, nullptr, std::move(array), is_writable, false};
+  new (&memory->array) Strided(std::move(array));
+  memory->weak_references = nullptr;
+  memory->is_writable = is_writable;
+  memory->is_weak = false;
   return nb::steal(PyObject_Init(&memory->head, type));
 }
 

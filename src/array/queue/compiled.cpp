@@ -136,8 +136,12 @@ void upload(const runtime::Memory& to, const Piece& piece, const Signature::Tabl
 Compiled::Compiled(const Piece& piece, Instructions turns, bool recurs)
     : piece_(piece), note_(turns.first(piece.period()), piece.is_loop) {
   if (cache.size() >= most_entries) cache.clear();
-  std::shared_ptr<CacheEntry>& cached = cache[piece.key()];
   std::vector<Variation> seen = variations_in(piece, turns);
+  std::vector<std::int64_t> key = piece.key();
+  for (std::size_t at = 0; piece.is_loop && at < seen.size(); ++at) {
+    if (piece.picks_component(piece.numbers[at])) key.push_back(seen[at].kind == Kind::fixed ? seen[at].value : -1);
+  }
+  std::shared_ptr<CacheEntry>& cached = cache[std::move(key)];
   recurs = recurs || cached;
   if (!cached) {
     cached = std::make_shared<CacheEntry>(CacheEntry{std::move(seen)});

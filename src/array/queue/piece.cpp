@@ -8,6 +8,8 @@
 namespace shoal::queue {
 namespace {
 
+constexpr std::size_t most_components = 32;
+
 /// Whether it runs along fewer axes than its store has, as a row or an element does.
 bool is_thin(const Operand& operand) {
   return std::ranges::count_if(operand.steps, std::identity()) <
@@ -173,6 +175,28 @@ ir::Scalar Piece::value_of(Instructions turn, const Number& number) const {
   const Operand& operand = turn[number.place.instruction].slots[number.place.slot];
   if (number.axis == none) return ir::Scalar::of(operand.offset);
   return ir::Scalar::of(operand.store->frame.position_of(operand.offset, static_cast<std::size_t>(number.axis)));
+}
+
+bool Piece::picks_component(const Number& number) const {
+  if (number.axis == none) return false;
+  const Variable& variable = variables[slots[number.place.instruction][number.place.slot].variable];
+  return std::cmp_less_equal(variable.frame.shape[static_cast<std::size_t>(number.axis)], most_components);
+}
+
+std::size_t Piece::cycle_of_components(Instructions turns) const {
+  if (std::ranges::none_of(numbers, [&](const Number& number) { return picks_component(number); })) return 1;
+  std::vector<std::vector<std::uint64_t>> picks;
+  for (; turns.size() >= period() && picks.size() < 2 * most_components && matches(turns);
+       turns = turns.subspan(period())) {
+    picks.emplace_back();
+    for (const Number& number : numbers) {
+      if (picks_component(number)) picks.back().push_back(value_of(turns, number).bits);
+    }
+  }
+  for (std::ptrdiff_t cycle = 1; 2 * cycle <= std::ssize(picks); ++cycle) {
+    if (std::equal(picks.begin() + cycle, picks.end(), picks.begin())) return static_cast<std::size_t>(cycle);
+  }
+  return 0;
 }
 
 std::vector<std::int64_t> Piece::key() const {

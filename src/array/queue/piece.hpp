@@ -63,6 +63,11 @@ struct Piece {
   [[nodiscard]] bool leaves_nothing(Instructions turn, std::size_t end, bool is_first) const;
   [[nodiscard]] Store& store_of(Instructions turn, int variable) const;
   [[nodiscard]] ir::Scalar value_of(Instructions turn, const Number& number) const;
+  /// Whether a number picks along a short axis, such as that of a vector's components or of the levels in time. Loops
+  /// are blocked only where those stay the same from turn to turn.
+  [[nodiscard]] bool picks_component(const Number& number) const;
+  /// After how many of these turns the same components are picked again; 0 if they are not.
+  [[nodiscard]] std::size_t cycle_of_components(Instructions turns) const;
   /// Equal for pieces that can share their code.
   [[nodiscard]] std::vector<std::int64_t> key() const;
 

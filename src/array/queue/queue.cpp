@@ -57,6 +57,18 @@ bool prefers_prebuilt(Instructions instructions) {
   return is_light(cells, instructions.size()) && std::ranges::all_of(instructions, can_run_on_host);
 }
 
+/// Whether instructions that run once are too little work, or too few, to gain by fusing.
+bool gains_nothing(Instructions block) {
+  constexpr std::int64_t fewest_cells = 1 << 14;
+  if (is_on_gpu() || kernels() != Kernels::automatic) return false;
+  std::int64_t cells = 0, on_arrays = 0;
+  for (const Instruction& instruction : block) {
+    cells += instruction.cells;
+    on_arrays += instruction.cells > 1 ? 1 : 0;
+  }
+  return cells < fewest_cells || on_arrays < 2;
+}
+
 void retire(const Instruction& instruction) {
   --instruction.slots[0].store->writes;
   for (const Operand& operand : instruction.operands()) {
@@ -90,7 +102,7 @@ class Queue {
       if (operand.store != nullptr) ++operand.store->uses;
     }
     ++target.writes;
-    if (!records_) target.mark_written();
+    records_ ? target.set_version(0) : target.mark_written();
     count(instruction);
     streak_ = instruction.cells == 1 ? streak_ + 1 : 0;
     if (list_.size() % short_queue == 0 || held_bytes_ > most_held_bytes) relieve();
@@ -156,7 +168,7 @@ class Queue {
       if (interpreter.wants_stop != nullptr && cells_ >= cells_between_checks)
         interruptible.emplace(interpreter.wants_stop);
       drop_dead();
-      if (!records_ && !detail::is_taping() && prefers_prebuilt(list_)) {
+      if (!records_ && !detail::is_taping() && (gains_nothing(list_) || prefers_prebuilt(list_))) {
         run_prebuilt_to(list_.size());
       } else {
         std::vector<Stretch> stretches = find_repeats(list_, !records_ && !detail::is_taping());
@@ -266,8 +278,7 @@ class Queue {
         continue;
       }
       const Instructions block(rest.begin(), std::ranges::find_if_not(rest, can_compile));
-      const bool is_alone = block.size() == 1 && !is_on_gpu() && kernels() == Kernels::automatic;
-      if (block.empty() || is_alone || prefers_prebuilt(block)) {
+      if (block.empty() || gains_nothing(block) || prefers_prebuilt(block)) {
         run_prebuilt_to(done_ + std::max<std::size_t>(block.size(), 1));
         continue;
       }

@@ -80,6 +80,8 @@ class Finder {
     for (const Stretch& stretch : inside) {
       const double work = work_[stretch.end] - work_[stretch.first];
       if (!stretch.loop || stretch.turns() < many_turns - 1 || work <= most) continue;
+      const Instructions turns = queue_.subspan(stretch.first, stretch.end - stretch.first);
+      if (run.period <= longest_compiled_period && stretch.loop->cycle_of_components(turns) != 1) continue;
       most = work;
       start = stretch.first;
     }
@@ -117,17 +119,26 @@ class Finder {
     return static_cast<std::size_t>(std::ranges::find_if(live, is_low) - live.begin());
   }
 
+  [[nodiscard]] std::optional<Piece> loop_in(const Run& run, std::size_t period) const {
+    const std::size_t turns = run.size() / period;
+    if (turns < 2 || period > longest_compiled_period) return {};
+    const std::size_t sample = run.first + (turns - 1) / 2 * period;
+    std::optional<Piece> loop = Piece::loop(queue_.subspan(sample, period), queue_.subspan(sample + period, period));
+    if (loop && may_collect_) loop->collect_scalars(queue_.subspan(sample), sample + period);
+    return loop;
+  }
+
   /// Narrows the run to whole turns, of a period at which they hand on their arrays alike if there is one.
   [[nodiscard]] std::shared_ptr<const Piece> settle_turns(Run& run) const {
     const std::size_t phase = phase_of(run);
     if (run.size() - phase >= 2 * run.period) run.first += phase;
     std::optional<Piece> loop;
-    for (std::size_t parts = 1; !loop && parts <= most_alike_parts; ++parts) {
-      const std::size_t period = parts * run.period, turns = run.size() / period;
-      if (turns < 2 || period > longest_compiled_period) break;
-      const std::size_t sample = run.first + (turns - 1) / 2 * period;
-      loop = Piece::loop(queue_.subspan(sample, period), queue_.subspan(sample + period, period));
-      if (loop && may_collect_) loop->collect_scalars(queue_.subspan(sample), sample + period);
+    for (std::size_t parts = 1; !loop && parts <= most_alike_parts; ++parts) loop = loop_in(run, parts * run.period);
+    if (loop) {
+      // As in `u[(n + 1) % 2] = f(u[n % 2])`. The first turn may be unlike the others.
+      const std::size_t cycle = loop->cycle_of_components(queue_.first(run.end).subspan(run.first + loop->period()));
+      if (std::optional<Piece> longer = cycle > 1 ? loop_in(run, cycle * loop->period()) : std::nullopt)
+        loop = std::move(longer);
     }
     if (loop) run.period = loop->period();
     run.end -= run.size() % run.period;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "array/allocation.hpp"
@@ -12,6 +13,12 @@ namespace shoal::queue {
 namespace {
 
 // Never destroyed, since other libraries may hold arrays until after this one's statics are gone.
+/// Those with a buffer, whose elements the host may write or look at meanwhile.
+auto& on_both_sides() {
+  static auto* const stores = new std::unordered_set<Store*>;
+  return *stores;
+}
+
 auto& on_buffers() {
   static auto* const stores = new std::unordered_map<const detail::Buffer*, Store*>;
   return *stores;
@@ -101,6 +108,7 @@ Store::~Store() {
   if (buffer_) {
     publish();
     on_buffers().erase(buffer_.get());
+    on_both_sides().erase(this);
   }
   if (own_.handle != nullptr) is_on_gpu() ? device().release(own_) : spares.give(own_);
   if (host_.handle != nullptr && !host_.borrowed) spares.give(host_);
@@ -152,6 +160,7 @@ std::byte* Store::on_host(bool for_writing) {
   host_is_stale_ = false;
   device_is_stale_ = device_is_stale_ || for_writing;
   if (buffer_) mirrored_version_ = buffer_->version();
+  if (buffer_ && device_is_stale_) on_both_sides().insert(this);
   return static_cast<std::byte*>(host_.handle);
 }
 
@@ -180,6 +189,7 @@ void Store::make_blank() {
 }
 
 void Store::expose() {
+  if (buffer_) on_both_sides().insert(this);
   ++exposures_;
   is_blank = false;
   version_ = 0;
@@ -196,6 +206,7 @@ void Store::expose_on_device() {
 
 void Store::adopt(std::shared_ptr<detail::Buffer> buffer) {
   on_buffers()[buffer.get()] = this;
+  if (is_visible()) on_both_sides().insert(this);
   buffer_ = std::move(buffer);
   host_is_stale_ = is_on_gpu() && (host_is_stale_ || host_.handle == nullptr);
   device_ = nullptr;
@@ -232,9 +243,22 @@ void Store::mark_written() {
 }
 
 std::uint64_t Store::version() {
-  if (buffer_ || is_visible()) return 0;
-  if (version_ == 0) version_ = fresh_stamp();
+  if (is_pinned()) return 0;
+  if (version_ == 0 || occasion_ != occasion()) set_version(fresh_stamp());
   return version_;
+}
+
+void Store::set_version(std::uint64_t version) {
+  version_ = version;
+  if (version != 0) occasion_ = occasion();
+}
+
+// It changes with each of the library's own statements that may have written the store, recorded ones included.
+std::uint64_t Store::occasion() const {
+  const detail::Moment moment = detail::now();
+  const std::array<std::uint64_t, 4> words{buffer_ ? buffer_->version() : 0, moment.recording, moment.loop,
+                                           moment.position};
+  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(words.data()), sizeof words});
 }
 
 void Store::publish() noexcept {
@@ -245,14 +269,15 @@ void Store::publish() noexcept {
 }
 
 void Store::publish_all() {
-  for (const auto& [buffer, store] : on_buffers()) {
+  std::erase_if(on_both_sides(), [](const Store* store) { return !store->is_visible() && !store->device_is_stale_; });
+  for (Store* const store : on_both_sides()) {
     store->publish();
     if (store->is_visible() && !is_on_gpu()) store->buffer_->pin(store->on_host(false), store->bytes());
   }
 }
 
 void Store::refresh_visible() {
-  for (const auto& [buffer, store] : on_buffers()) {
+  for (Store* const store : on_both_sides()) {
     if (store->is_visible() && !store->is_lent_on_device_) store->on_host(false);
   }
 }

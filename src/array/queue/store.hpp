@@ -101,8 +101,10 @@ class Store {
   const std::shared_ptr<detail::Buffer>& buffer();
   /// Expressions that were built on buffer() no longer have their values.
   void mark_written();
-  /// Equal only for the same contents of the same store; 0 if they can change unseen.
+  /// Equal only for the same contents; 0 if they can change unseen.
   std::uint64_t version();
+  /// For a new store whose contents are those of a version, or with 0, for one that is about to change.
+  void set_version(std::uint64_t version);
   /// Before and after the library's own work on the buffers.
   static void publish_all();
   static void refresh_visible();
@@ -131,6 +133,7 @@ class Store {
   void adopt(std::shared_ptr<detail::Buffer> buffer);
   runtime::Memory& device_memory();
   void publish() noexcept;
+  [[nodiscard]] std::uint64_t occasion() const;
   [[nodiscard]] runtime::Rows rows() const;
 
   runtime::Memory host_;  // Unused unless it is borrowed, or mirrors a GPU's.
@@ -139,6 +142,7 @@ class Store {
   std::shared_ptr<detail::Buffer> buffer_;
   std::shared_ptr<void> owner_;
   std::uint64_t version_ = 0;
+  std::uint64_t occasion_ = 0;  // At which `version_` held.
   std::uint64_t mirrored_version_ = 0;
   int exposures_ = 0;
   bool is_lent_on_device_ = false;

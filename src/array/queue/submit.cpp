@@ -27,6 +27,35 @@ bool is_overwritten(const Instruction& instruction, std::size_t slot) {
   return low <= last && first <= high;
 }
 
+/// Equal for maps that give the same values.
+using Recipe = std::tuple<ir::Op, Shape, std::array<std::tuple<std::uint64_t, std::int64_t, Steps, DType>, 3>>;
+
+std::optional<Recipe> recipe_of(const Instruction& map) {
+  Recipe recipe{map.op, map.shape, {}};
+  for (std::size_t slot = 1; slot < map.operands().size(); ++slot) {
+    const Operand& operand = map.slots[slot];
+    const std::uint64_t version = operand.store != nullptr ? operand.store->version() : 0;
+    if (operand.store != nullptr && version == 0) return {};
+    std::get<2>(recipe)[slot - 1] = {version, operand.offset, operand.steps, operand.type};
+  }
+  return recipe;
+}
+
+/// Gives a new mask the version of a recent one that was made alike. Then `u[u > 0] = f(u[u > 0])` is known to have one
+/// mask, with no wait to compare two.
+void submit_mask(Instruction& map) {
+  using Entry = std::pair<Recipe, std::uint64_t>;
+  static std::array<Entry, 8> recent;
+  static std::size_t oldest = 0;
+  const std::optional<Recipe> recipe = recipe_of(map);
+  submit(map);
+  if (!recipe) return;
+  Store& mask = *map.slots[0].store;
+  const auto* const found = std::ranges::find(recent, *recipe, &Entry::first);
+  if (found != recent.end()) return mask.set_version(found->second);
+  recent[oldest++ % recent.size()] = {*recipe, mask.version()};
+}
+
 bool is_at_hand(const Term& term) { return !term.is_array() || can_touch(*term.array.store, false); }
 
 }  // namespace
@@ -69,6 +98,12 @@ void submit(Instruction& instruction) {
                             !operand.store->is_lent_on_device() && !detail::is_recording();
     if (!may_change && !is_overwritten(instruction, slot)) continue;
     const Strided source = elements_of(instruction, slot);
+    if (may_change && 2 * source.cells() > operand.store->cells) {
+      // The taps of a stencil then share one copy.
+      copies[slot] = snapshot(on_host(Strided::of(operand.store), false)).store;
+      operand.store = copies[slot].get();
+      continue;
+    }
     const Strided copy = may_change ? snapshot(on_host(source, false)) : copy_as(source, source.type());
     operand = operand_of(copy, copy.shape);
     copies[slot] = copy.store;
@@ -96,7 +131,8 @@ Term map(ir::Op op, DType result, std::initializer_list<const Term*> terms, cons
   Instruction instruction{.op = op, .count = 1, .shape = shape};
   instruction.slots[0] = operand_of(target.array, shape);
   for (const Term* term : terms) instruction.slots[instruction.count++] = operand_of(*term, shape);
-  submit(instruction);
+  const bool makes_mask = out == nullptr && !shape.empty() && (result == DType::boolean || op == ir::Op::abs);
+  makes_mask ? submit_mask(instruction) : submit(instruction);
   return target;
 }
 
