@@ -73,7 +73,9 @@ nb::object host(nb::handle a, bool writes) {
   static const nb::handle asarray = nb::object(nb::module_::import_("numpy").attr("asarray")).release();
   const nb::object view = [&] {
     const queue::Lock lock;
-    return wrap(array_of(a), writes && require_marked(a).is_writable);
+    const bool is_writable = writes && require_marked(a).is_writable;
+    queue::on_host(array_of(a), is_writable);  // Here Ctrl-C is raised as itself.
+    return wrap(array_of(a), is_writable);
   }();
   return asarray(checked(PyMemoryView_FromObject(view.ptr())));
 }

@@ -154,7 +154,14 @@ int export_memory(PyObject* self, Py_buffer* view, int flags) {
     const Strided& array = of(self).array;
     if ((flags & PyBUF_WRITABLE) != 0 && !of(self).is_writable) throw nb::buffer_error("the array is read-only");
     if (!lies_as_asked(array, flags)) throw nb::buffer_error("the array is not contiguous");
-    const queue::HostArray elements = queue::on_host(array, of(self).is_writable);
+    const queue::HostArray elements = [&] {
+      try {
+        return queue::on_host(array, of(self).is_writable);
+      } catch (const Interrupted&) {
+        PyErr_SetInterrupt();  // NumPy drops whatever this slot raises.
+        throw nb::buffer_error("interrupted");
+      }
+    }();
     const int size = ir::size_of(array.type());
     auto* const exported = new Exported{array.store};
     for (std::size_t axis = 0; axis < array.shape.size(); ++axis) {
