@@ -120,12 +120,33 @@ class ChainBuilder {
     chain().points = points.end();
   }
 
+  /// A reduction counts its terms from 0. This moves each to the middle of the cells that it reads, so that it is made
+  /// in step with them.
+  Stage centred(Stage stage) {
+    for (const int axis : chain().frame.axes()) {
+      const Value cell = graph_.variable(axis);
+      ir::Interval offsets = ir::nothing;
+      for (const Value load : graph_.loads({&stage.value, 1})) {
+        if (!contents_.contains(graph_[load].id())) continue;
+        if (const auto offset = ir::distance(graph_, cell, graph_[load].in[static_cast<std::size_t>(axis)]))
+          offsets = offsets | ir::Interval{*offset, *offset};
+      }
+      const std::int64_t room = chain().frame.whole()[axis].last - stage.box[axis].last;
+      const std::int64_t shift = std::min(offsets.middle(), room);
+      if (shift <= 0) continue;
+      stage.value = graph_.substitute(stage.value, axis, graph_.affine(cell, 1, -shift));
+      stage.box[axis] = stage.box[axis].shifted(shift);
+    }
+    return stage;
+  }
+
   void add_reduction(const Stage& original) {
-    const Stage stage = embedding_.on_frame(original);
+    Stage stage = embedding_.on_frame(original);
     Sink sink{.kind = Sink::Kind::totals,
               .cells = chain().frame.whole(),
               .combine = stage.combine.value(),
               .segment = segment_of(builder_, original)};
+    if (sink.segment == 0) stage = centred(stage);
     Value term = stage.value;
     if (sink.segment > 0) {
       sink.kind = sink.segment > 1 ? Sink::Kind::column_sums : Sink::Kind::tape;
