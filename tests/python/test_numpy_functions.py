@@ -84,6 +84,7 @@ EXACT = lines("""
     np.c_[f, f[:, 0]] ¦ np.r_[f[0], 1.5] ¦ np.insert(v, -1, 2) ¦ np.insert(a, 2, v, 0) ¦ np.delete(a, -1, 1)
     np.kron(a, np.ones((2, 3))) ¦ np.add(a, 1, dtype=float) ¦ type("Backend", (), {"zeros": np.zeros})().zeros(2)
     np.r_[0, v, v[:1]]
+    z / a ¦ z8 / 3 ¦ z[:, :12] / odd ¦ (odd + 1j) / odd[:, None] ¦ z / 0 ¦ 1 / z
 """)
 
 # These are queued, and agree to round-off.
@@ -142,6 +143,9 @@ OTHERS = lines("""
     z[m.nonzero()] ¦ np.delete(v, 40)
     a.flat[m.ravel()] ¦ a.T.flat[k] = 1 ¦ a.flat[-7] ¦ list(u8.flat) ¦ np.sum(a.flat) ¦ a.flat > 0 ¦ a.flags == b.flags
     hasattr(a.max(), "__len__"), np.iterable(a.max()), isinstance(a.max(), float) ¦ numpy.array([a.max(), a.min()])
+    a[k[:, None], k] ¦ a[k, k * 9] ¦ a[k, k[:3]] ¦ np.add.at(a, (k, k), v[:7]) ¦ a[k, k] = a[0, :7] ¦ v[u8[0] % 40]
+    np.flip(c, (0, -1))[0] = 1 ¦ z.swapaxes(0, -1) ¦ np.swapaxes(a, 0, 2) ¦ i16[0, 0] = -5 ¦ (i16 * i16)[1, 1]
+    v[u8] ¦ z[k] += 1
 """)
 
 

@@ -11,12 +11,12 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .. import _queue as q
 from .._native import Error
-from ._fallback import VERSIONS, Function, compiles
+from ._fallback import Function, compiles
 from ._kinds import COMPLEX, FLOAT64, PART, Complex, DType, Shape, assign, empty, ours, planes_of, require
 from ._layout import roll
 from ._reductions import as_inexact, axes_of
 from ._small import on_small
-from ._views import permuted
+from ._views import flip, permuted
 
 _MOST_AXES = 3  # cuFFT takes no more.
 
@@ -50,7 +50,7 @@ def _make_hermitian(spectrum: Any, lengths: Shape) -> None:
         for plane, sign in zip(planes_of(spectrum[..., mode : mode + 1]), (1, -1), strict=True):
             opposite = plane
             for axis in range(-len(lengths), -1):
-                opposite = roll(VERSIONS[numpy.flip](opposite, axis), 1, axis)
+                opposite = roll(flip(opposite, axis), 1, axis)
             plane[...] = 0.5 * (plane + sign * opposite)
 
 

@@ -148,6 +148,11 @@ def _product(z: Pair, w: Pair) -> Pair:
 def _quotient(z: Pair, w: Pair) -> Pair:
     """By Smith's method, as NumPy's."""
     (a, b), (c, d) = z, w
+    if type(d).__module__ == "numpy" and d == 0:  # The usual divisor is real, and takes half the statements.
+        ratio, scale = d / c, 1 / c
+        return where(c == 0, a * abs(scale), (a + b * ratio) * scale), where(
+            c == 0, b * abs(scale), (b - a * ratio) * scale
+        )
     is_wide = abs(c) >= abs(d)
     large, small = where(is_wide, c, d), where(is_wide, d, c)
     ratio = small / large

@@ -13,9 +13,12 @@ from ._creation import array, as_element, positions
 from ._fallback import compiles
 from ._kinds import (
     BOOL,
+    INT32,
     INT64,
     NUMBERS,
     OURS,
+    WIDE,
+    Narrow,
     Shape,
     as_type,
     by_planes,
@@ -32,7 +35,7 @@ from ._kinds import (
     require,
 )
 from ._selection import Mask, Selection, is_unsettled, remembered, state_of
-from ._views import along, broadcast_to, permuted, ravel, reshape
+from ._views import along, broadcast_to, is_dense, permuted, ravel, reshape
 
 _ALL = slice(None)
 _FEW = 1024  # Elements.
@@ -163,23 +166,44 @@ def _moved(a: Any, count: int, start: int, end: int) -> Any:
     return a if start == end else permuted(a, [*others[:end], *range(start, start + count), *others[end:]])
 
 
+def _as_native(key: Any) -> Any:
+    if type(key) is numpy.ndarray and key.dtype in WIDE:
+        return key.astype(INT64)
+    return _item_of(key) if type(key) is list else key._values() if type(key) is Narrow else key
+
+
 def _is_whole_mask(key: Any, a: Any) -> bool:
     return type(key) is q.Marked and key.dtype is BOOL and key.shape == a.shape and a.ndim > 0 and a.size > 0
 
 
 def _is_few_rows(key: Any, a: Any) -> bool:
     """Too few to be worth a search for runs."""
-    is_indices = type(key) in (q.Marked, numpy.ndarray) and key.dtype is INT64 and key.ndim and a.ndim
+    is_indices = type(key) in (q.Marked, numpy.ndarray) and key.dtype in (INT64, INT32) and key.ndim and a.ndim
     return is_indices and 0 < key.size * a.size <= _FEW * a.shape[0] and (type(key) is q.Marked or not q.is_recording())
+
+
+def _is_points(key: Any, a: Any) -> bool:
+    """One array of indices for each axis of a dense array."""
+    if type(key) is not tuple or not 1 < len(key) == a.ndim or not a.size or not is_dense(a.shape, a._steps):
+        return False
+    return all(type(item) is q.Marked and item.dtype.kind == "i" and item.ndim for item in key)
+
+
+def _flat_points(key: Any, a: Any) -> Any:
+    return remembered(
+        ("flat", a.shape, *map(state_of, key)), lambda: _flat_indices(Indexed(a, list(enumerate(key)), 0))
+    )
 
 
 def get(a: Any, key: Any) -> Any:
     """a[key] of a native array."""
-    key = _item_of(key) if type(key) is list else key
+    key = _as_native(key)
     if _is_whole_mask(key, a):
         return Selection(a.copy(), Mask(key), 0)
     if _is_few_rows(key, a):
         return need(q.take(a, key))
+    if _is_points(key, a):
+        return need(q.take(ravel(a), _flat_points(key, a)))
     indexed = _parse(a, key)
     view, axis = indexed.view, indexed.indices[0][0]
     if (mask := _lone_mask(indexed)) is not None:
@@ -235,7 +259,7 @@ def _put_masked(indexed: Indexed, mask: Any, value: Any) -> bool:
 def put(a: Any, key: Any, value: Any, adds: bool = False) -> None:
     """a[key] = value of a native array, or add.at."""
     require(a._writable)
-    key = _item_of(key) if type(key) is list else key
+    key = _as_native(key)
     if type(value) in (int, float):
         value = as_element(value, a.dtype)
     is_number = type(value) is a.dtype.type
@@ -243,9 +267,11 @@ def put(a: Any, key: Any, value: Any, adds: bool = False) -> None:
         if is_number or (is_unsettled(value) and value.dtype is a.dtype and value._fits(a.shape, Mask(key), 0)):
             need(q.apply("where", key, value if is_number else value._whole, a, out=a))
             return
-    elif _is_few_rows(key, a) and (is_number or (type(value) is q.Marked and value.dtype is a.dtype)):
-        need(q.put(a, key, value, adds))
-        return
+    elif is_number or (type(value) is q.Marked and value.dtype is a.dtype):
+        if _is_few_rows(key, a):
+            return need(q.put(a, key, value, adds))
+        if _is_points(key, a):
+            return need(q.put(ravel(a), _flat_points(key, a), value, adds))
     indexed = _parse(a, key)
     view, axis, place = indexed.view, indexed.indices[0][0], indexed.place
     if not adds and (mask := _lone_mask(indexed)) is not None and _put_masked(indexed, mask, value):

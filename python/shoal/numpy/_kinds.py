@@ -25,6 +25,7 @@ MOST_CONSTANT = 1 << 14
 BOOL, INT32, INT64, FLOAT32, FLOAT64 = (numpy.dtype(name) for name in ("?", "i4", "i8", "f4", "f8"))
 NATIVE = frozenset({BOOL, INT32, INT64, FLOAT32, FLOAT64})
 WIDE: dict[DType, DType] = {numpy.dtype(name): INT32 for name in ("i1", "u1", "i2", "u2")} | {numpy.dtype("u4"): INT64}
+_BITS = {dtype: (256**dtype.itemsize - 1, -numpy.iinfo(dtype).min) for dtype in WIDE}  # All of them, and the sign.
 PART: dict[DType, DType] = {numpy.dtype("c8"): FLOAT32, numpy.dtype("c16"): FLOAT64}
 COMPLEX = {part: whole for whole, part in PART.items()}
 NUMBERS = (int, float, complex, numpy.number, numpy.bool)
@@ -169,9 +170,13 @@ class Narrow(Carried):
 
     def _values(self) -> Any:
         (wide,) = self._planes()
-        mask = (1 << 8 * self.dtype.itemsize) - 1
-        sign = 0 if self.dtype.kind == "u" else mask // 2 + 1
+        mask, sign = _BITS[self.dtype]
         return ((wide + sign) & mask) - sign if sign else wide & mask
+
+    def _element(self, wide: Any) -> Any:
+        """NumPy's scalar for one of the carrier's."""
+        mask, sign = _BITS[self.dtype]
+        return self.dtype.type(((int(wide) + sign) & mask) - sign)
 
     def _host(self, writes: bool) -> NDArray[Any]:
         wide, memory, size = self._carrier, self._packing.memory, self.dtype.itemsize
@@ -202,6 +207,12 @@ class Deferred(Emulated):
 
 
 OURS: Any = (q.Marked, Emulated)
+
+
+def give(kind: type, members: dict[str, Any]) -> None:
+    """Methods are written on NumPy's functions, which are written on these classes, and so come later."""
+    for name, member in members.items():
+        setattr(kind, name, member)
 
 
 def host_view(a: Any, writes: bool = False) -> NDArray[Any]:

@@ -15,7 +15,7 @@ from .._installed import is_installed
 from . import _creation, _views
 from ._attributes import Flags, Flat
 from ._fallback import VERSIONS, in_numpy, on_host, or_else
-from ._kinds import Complex, Emulated, Narrow, carrier_of, host_view, is_traced, operand, ours, require, steps_of
+from ._kinds import Complex, Emulated, Narrow, carrier_of, give, host_view, is_traced, operand, ours, require, steps_of
 from ._selection import Selection
 from ._ufuncs import array_ufunc, ufunc_like
 
@@ -258,14 +258,9 @@ def _members() -> dict[str, Any]:
     }
 
 
-def _give(kind: type, members: dict[str, Any]) -> None:
-    for name, member in members.items():
-        setattr(kind, name, member)
-
-
-_give(q.Marked, _members() | {"__array_interface__": property(lambda a: _pinned(a).__array_interface__)})
-_give(Emulated, _members())
-_give(
+give(q.Marked, _members() | {"__array_interface__": property(lambda a: _pinned(a).__array_interface__)})
+give(Emulated, _members())
+give(
     Emulated,
     {
         "__array_ufunc__": array_ufunc,
@@ -274,10 +269,10 @@ _give(
         "T": property(VERSIONS[numpy.transpose]),
     },
 )
-_give(Narrow, {"__array_interface__": property(_narrow_interface)})
+give(Narrow, {"__array_interface__": property(_narrow_interface)})
 for _kind in (q.Marked, Complex, Narrow, Selection):
-    _give(_kind, {"shape": property(_kind.shape.__get__, _set_shape)})
-_give(
+    give(_kind, {"shape": property(_kind.shape.__get__, _set_shape)})
+give(
     q.Scalar,
     {
         **{name: _on_host(name, True) for name in _OF_SCALARS},

@@ -9,10 +9,10 @@ import numpy
 from .. import _queue as q
 from ._elementwise import compute, compute_into, power
 from ._fallback import on_host
-from ._kinds import REFUSALS, Complex, Declined, Deferred, Emulated, ours, require
+from ._kinds import REFUSALS, Complex, Declined, Deferred, Emulated, Narrow, give, ours, require
 from ._products import matmul
 from ._small import has_complex, on_small
-from ._subscripts import get_item, set_item
+from ._subscripts import get_item, get_of_complex, get_of_narrow, set_item, set_of_complex, set_of_narrow
 
 _ARITHMETIC = {
     "add": numpy.add,
@@ -113,7 +113,7 @@ def _members() -> dict[str, Any]:
     return members | {"__getitem__": get_item, "__setitem__": set_item, "__len__": _length, "__index__": _index}
 
 
-for _name, _member in _members().items():
-    setattr(Emulated, _name, _member)
-for _name, _member in {"_operator": staticmethod(operate), "_getitem": get_item, "_setitem": set_item}.items():
-    setattr(q.Marked, _name, _member)
+give(Emulated, _members())
+give(Narrow, {"__getitem__": get_of_narrow, "__setitem__": set_of_narrow})
+give(Complex, {"__getitem__": get_of_complex, "__setitem__": set_of_complex})
+give(q.Marked, {"_operator": staticmethod(operate), "_getitem": get_item, "_setitem": set_item})

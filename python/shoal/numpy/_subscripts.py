@@ -10,10 +10,12 @@ from .._array import Expr
 from ._fallback import on_host
 from ._indexing import as_value, get, get_of_selection, put
 from ._kinds import (
+    MOST_AXES,
     NATIVE,
     OURS,
     REFUSALS,
     Complex,
+    Narrow,
     assign,
     by_planes,
     carrier_of,
@@ -56,7 +58,7 @@ def _view(a: Any, items: tuple[Any, ...]) -> tuple[Any, bool]:
 
 def _compiled_get(a: Any, key: Any) -> Any:
     key = as_mask(key, a.shape) if type(a) is q.Marked else key
-    if type(a) is q.Marked and type(key) is q.Marked:
+    if type(a) is q.Marked and type(key) in (q.Marked, Narrow, numpy.ndarray):
         return get(a, key)
     items = _items(key)
     if is_unsettled(a) and len(items) == 2:
@@ -76,14 +78,47 @@ def _compiled_get(a: Any, key: Any) -> Any:
     return copy_of(view) if is_traced() else view._host(False)[()]
 
 
-def _is_held(a: Any, key: Any) -> bool:
-    return type(a) is Complex and a._real is None and _BASIC.issuperset(map(type, _items(key))) and not is_traced()
+def _is_plain(key: Any) -> bool:
+    return _BASIC.issuperset(map(type, key)) if type(key) is tuple else type(key) in _BASIC
+
+
+def get_of_narrow(a: Narrow, key: Any) -> Any:
+    """The short way, for loops over single elements."""
+    if a._packing.memory is None and _is_plain(key):
+        part = a._carrier[key]
+        if type(part) in (numpy.int32, numpy.int64):
+            return a._element(part)
+        if type(part) is q.Marked:
+            return a._on(part)
+    return get_item(a, key)
+
+
+def set_of_narrow(a: Narrow, key: Any, value: Any) -> None:
+    if type(value) in (int, a.dtype.type) and a._packing.memory is None and _is_plain(key) and not q.is_recording():
+        a._carrier[key] = int(a.dtype.type(value))
+    else:
+        set_item(a, key, value)
+
+
+def get_of_complex(a: Complex, key: Any) -> Any:
+    if a._real is None and _is_plain(key) and not is_traced():
+        part = a._held[key]
+        return Complex.holding(part) if type(part) is numpy.ndarray and part.ndim < MOST_AXES else part
+    is_array = type(key) is q.Marked and key.ndim
+    part = on_small(operator.getitem, (a, key)) if is_array else NotImplemented
+    return get_item(a, key) if part is NotImplemented else part
+
+
+def set_of_complex(a: Complex, key: Any, value: Any) -> None:
+    if type(key) is q.Marked:
+        is_done = on_small(operator.setitem, (a, key, value)) is None
+    else:
+        is_done = _is_plain(key) and on_small(lambda x, y: x.__setitem__(key, y), (a, value)) is None
+    if not is_done:
+        set_item(a, key, value)
 
 
 def get_item(a: Any, key: Any) -> Any:
-    if _is_held(a, key):
-        part = a._held[key]
-        return Complex.holding(part) if type(part) is numpy.ndarray and is_stored(a.dtype, part.ndim) else part
     if type(a) is q.Marked and _has_symbols(key):
         return q.marked(q.unmarked(a)[key])
     try:
@@ -117,8 +152,6 @@ def _compiled_set(a: Any, key: Any, value: Any) -> None:
 
 
 def set_item(a: Any, key: Any, value: Any) -> None:
-    if _is_held(a, key) and on_small(lambda x, y: x.__setitem__(key, y), (a, value)) is not NotImplemented:
-        return
     if type(a) is q.Marked and _has_symbols(key):
         q.unmarked(a)[key] = converted(ours(value), a.dtype) if isinstance(value, OURS) else value
         return

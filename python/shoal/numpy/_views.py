@@ -122,8 +122,8 @@ def _by_ghost(original: Function) -> Function:
     return compiles(original)(view)
 
 
-for _name in """matrix_transpose swapaxes rollaxis squeeze expand_dims split array_split hsplit vsplit dsplit unstack
-    flip fliplr flipud rot90 diagonal""".split():
+for _name in """matrix_transpose rollaxis squeeze expand_dims split array_split hsplit vsplit dsplit unstack
+    fliplr flipud rot90 diagonal""".split():
     _by_ghost(getattr(numpy, _name))
 _by_ghost(sliding_window_view)
 moveaxis = _by_ghost(numpy.moveaxis)
@@ -136,6 +136,21 @@ def transpose(a: Any, axes: Any = None) -> Any:
     axes = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)
     require(len(axes) == a.ndim)
     return permuted(a, axes)
+
+
+@compiles(numpy.swapaxes)
+def _swapaxes(a: Any, axis1: int, axis2: int) -> Any:
+    axes = list(range(viewable(a).ndim))
+    axes[axis1], axes[axis2] = axes[axis2], axes[axis1]
+    return permuted(ours(a), axes)
+
+
+@compiles(numpy.flip)
+def flip(m: Any, axis: Any = None) -> Any:
+    a = viewable(m)
+    require(a.ndim)
+    axes = range(a.ndim) if axis is None else normalize_axis_tuple(axis, a.ndim)
+    return a[tuple([slice(None, None, -1 if each in axes else 1) for each in range(a.ndim)])]
 
 
 @compiles(numpy.reshape)
