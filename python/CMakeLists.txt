@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(shoal_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS native/module.cpp native/errors.cpp native/gil.cpp
                     native/devices.cpp native/arrays.cpp native/programs.cpp native/dlpack.cpp native/gradients.cpp
-                    native/queue/fourier.cpp native/queue/functions.cpp native/queue/marked.cpp
+                    native/queue/fourier.cpp native/queue/functions.cpp native/queue/layout.cpp native/queue/marked.cpp
                     native/queue/numpy_values.cpp native/queue/operators.cpp native/queue/subscripts.cpp)
 shoal_copies_small_structs(native/queue/operators.cpp native/queue/subscripts.cpp)
 # The project's warnings are not for nanobind's own sources.

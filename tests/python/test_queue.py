@@ -142,6 +142,20 @@ def test_a_mask_that_is_made_again_after_a_write_is_another() -> None:
     assert clip(np.arange(4.0), lambda u: reverse(shoal.asarray(u))) == [20, 30, 1, 0]
 
 
+@pytest.mark.parametrize("shape", [(7,), (4, 5)])
+def test_the_plain_calls_of_roll_and_pad_are_numpys(shape: tuple[int, ...]) -> None:
+    given = numpy.random.default_rng(1).random(shape)
+    calls: list[tuple[str, tuple[Any, ...], dict[str, Any]]] = [("roll", (3,), {}), ("pad", (0,), {})]
+    calls += [("roll", (shift,), {"axis": axis}) for shift in (-(2**62), -9, 0, numpy.int64(2)) for axis in (0, -1)]
+    for widths in (2, 9, (1, 2), [(0, 3), (2, 1)][: len(shape)]):
+        calls += [("pad", (widths,), {"mode": mode}) for mode in ("constant", "wrap", "edge", "symmetric", "reflect")]
+    for name, args, kwargs in calls:
+        ours = getattr(np, name)(np.array(given), *args, **kwargs)
+        numpy.testing.assert_array_equal(ours, getattr(numpy, name)(given, *args, **kwargs), strict=True)
+    with pytest.raises(ValueError, match="negative"):
+        np.pad(np.array(given), -1)
+
+
 def test_threads_write_their_own_views_of_one_array() -> None:
     u = np.zeros((4, 5000))
 

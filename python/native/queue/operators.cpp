@@ -1,6 +1,7 @@
 // Arithmetic, comparisons and ufuncs.
 #include <unordered_map>
 
+#include "layout.hpp"
 #include "marked.hpp"
 
 namespace shoal::python {
@@ -79,19 +80,24 @@ nb::object call(F function, PyObject* arguments, Py_ssize_t first, PyObject* key
 struct Ufunc {
   PyObject head;
   std::optional<F> function;
+  nb::object (*other)(PyObject*, PyObject*);  ///< For one of the few that are no ufuncs.
 };
 
 int set_up_ufunc(PyObject* self, PyObject* arguments, PyObject* /*keywords*/) {
   const char* name = nullptr;
   if (PyArg_ParseTuple(arguments, "s", &name) == 0) return -1;
   reinterpret_cast<Ufunc*>(self)->function = function_named(name);
+  const std::string_view text = name;
+  reinterpret_cast<Ufunc*>(self)->other = text == "roll" ? roll : text == "pad" ? pad : nullptr;
   return 0;
 }
 
 PyObject* call_ufunc(PyObject* self, PyObject* arguments, PyObject* keywords) {
   return slot_of([&] {
-    const std::optional<F> function = reinterpret_cast<Ufunc*>(self)->function;
-    nb::object result = function ? call(*function, arguments, 0, keywords) : nb::object();
+    const auto& [head, function, other] = *reinterpret_cast<Ufunc*>(self);
+    nb::object result = function           ? call(*function, arguments, 0, keywords)
+                        : other != nullptr ? other(arguments, keywords)
+                                           : nb::object();
     return result ? result : checked(PyObject_Call(nb::getattr(self, "_call").ptr(), arguments, keywords));
   });
 }

@@ -11,7 +11,7 @@ import numpy
 from .. import _queue as q
 from . import _formulas
 from ._creation import is_like
-from ._fallback import VERSIONS, compiles
+from ._fallback import compiles, shortcut
 from ._kinds import (
     BOOL,
     NATIVE,
@@ -146,16 +146,7 @@ def choose(condition: Any, /, *choices: Any) -> Any:
     return result if result.shape else copy_of(result) if isinstance(result, q.Marked) else numpy.asarray(result)
 
 
-class _Where(q.Ufunc):
-    """The queue takes the plain calls itself."""
-
-    _call = staticmethod(VERSIONS[numpy.where])
-
-    def __reduce__(self) -> str:
-        return "where"
-
-
-VERSIONS[numpy.where] = functools.update_wrapper(_Where("where"), _Where._call, updated=())
+shortcut(numpy.where)
 
 
 @compiles(numpy.select)

@@ -263,6 +263,17 @@ def compiles(*originals: Function) -> Callable[[Function], Function]:
     return offer
 
 
+class _Shortcut(q.Ufunc):
+    def __reduce__(self) -> str:
+        return self.__name__
+
+
+def shortcut(original: Function) -> None:
+    """Lets the queue take the plain calls of an offered function itself."""
+    function = functools.update_wrapper(_Shortcut(original.__name__), VERSIONS[original], updated=())
+    vars(function)["_call"], VERSIONS[original] = VERSIONS[original], function
+
+
 def or_else(compiled: Function, original: Function) -> Function:
     raises = q.raises
 

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from .. import _queue as q
 from ._creation import as_element, positions
-from ._fallback import compiles, has_ours
+from ._fallback import compiles, has_ours, shortcut
 from ._kinds import (
     NUMBERS,
     OURS,
@@ -216,6 +216,10 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", **options: Any) -> A
             )
             is_new = True
     return assembled(a.dtype, planes) if is_new else copy_of(a)
+
+
+shortcut(numpy.roll)
+shortcut(numpy.pad)
 
 
 @compiles(numpy.repeat)

@@ -26,10 +26,11 @@ constexpr std::int64_t fewest_compiled_cells = 1024;
 /// Lengths of the queue: one that stays in the cache, one at which repeats are first looked for, and the limits.
 constexpr std::size_t short_queue = 256, usual_queue = 4096, longest_queue = 32768, longest_recorded = 1 << 18;
 constexpr std::size_t most_held_bytes = std::size_t{256} << 20U;
-/// A loop with fewer turns in the queue is worth waiting for.
-constexpr std::size_t enough_turns = 32;
 constexpr std::size_t longest_block = 1536;
 constexpr std::int64_t cells_between_checks = 1 << 16;
+
+/// A loop with fewer turns in the queue is worth waiting for. A GPU idles meanwhile, and can't block long turns deeply.
+std::size_t enough_turns(std::size_t period) { return !is_on_gpu() ? 32 : period > short_queue ? 4 : 16; }
 
 bool is_light(std::int64_t cells, std::size_t count) {
   return cells < fewest_compiled_cells * static_cast<std::int64_t>(count);
@@ -215,7 +216,7 @@ class Queue {
     for (const Stretch& stretch : stretches) turns += stretch.period == 0 ? 0 : stretch.turns();
     const bool has_repeats = kept > 0 && 2 * stretches[kept - 1].end >= list_.size();
     const bool can_wait = list_.size() < longest_queue;
-    if (can_wait && (!has_repeats || turns < (is_on_gpu() ? enough_turns / 2 : enough_turns))) {
+    if (can_wait && (!has_repeats || turns < enough_turns(stretches[kept - 1].period))) {
       next_look_ = std::min(2 * list_.size(), longest_queue);
       stretches.clear();
     } else if (has_repeats) {
