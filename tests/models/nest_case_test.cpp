@@ -86,6 +86,20 @@ TEST_F(NestedCase, ANestsResultsAreNotReplacedUnasked) {
   EXPECT_EQ(contents("out/town/fields.nc"), "mine");
 }
 
+TEST_F(NestedCase, LinearGridsDoNotPumpEachOtherUpOverRoughGround) {
+  const auto simulation = open(R"toml(model = "shallow_water"
+grid = { x = [0, 6e4], y = [0, 5e4], resolution = 1000, bathymetry = "700 * noise() - 500" }
+boundary = { west = "wall", east = "wall", south = "wall", north = "wall" }
+initial.elevation = "(z < -100) * exp(-((x - 15e3)^2 + (y - 2e4)^2) / 3000^2)"
+nest = [{ name = "shelf", x = [3e4, 5e4], y = [15e3, 33e3], resolution = 333, equations = "linear" }]
+time.end = 4e4
+compute.tune = false
+)toml");
+  while (simulation->time() < 4e4) simulation->advance(4e4, 10'000);
+  EXPECT_THAT(simulation->read("max_elevation", 1).to_vector(),
+              AllOf(Contains(testing::Gt(0.01)), testing::Not(Contains(testing::Gt(0.5)))));
+}
+
 TEST_F(NestedCase, BadNestsAreRefused) {
   for (const char* name : {"../up", ".hidden", "''", "Fields.NC"})
     EXPECT_THAT(refusal(coast, {std::string("nest[0].name=") + name}), HasSubstr("names the nest's folder")) << name;

@@ -15,16 +15,18 @@ Grid covered_grid(const Grid& parent, const CellBlock& cells) {
   return Grid({.x = part(Axis::x), .y = part(Axis::y)}, parent.precision(), parent.device());
 }
 
-CoarseWater coarse_water(const Grid& grid) {
+CoarseWater coarse_water(const Grid& grid, bool is_staggered) {
   const auto array = [&](const char* name) { return GridArray(grid, centers, name); };
-  return {array("mean_surface"), array("mean_depth"), array("most_depth"), {array("mean_flow"), array("mean_flow")}};
+  const auto flow = [&](Axis axis) { return GridArray(grid, is_staggered ? faces(axis) : centers, "mean_flow"); };
+  return {array("mean_surface"), array("mean_depth"), array("most_depth"), {flow(Axis::x), flow(Axis::y)}};
 }
 
 }  // namespace
 
-Feedback::Feedback(const Grid& parent, const Footprint& footprint)
+Feedback::Feedback(const Grid& parent, const Footprint& footprint, bool is_staggered)
     : footprint_(footprint),
-      means_(coarse_water(covered_grid(parent, footprint.cells))),
+      is_staggered_(is_staggered),
+      means_(coarse_water(covered_grid(parent, footprint.cells), is_staggered)),
       unclaimed_(footprint.coarse.line("unclaimed")) {
   const Perimeter& coarse = footprint.coarse;
   gain_ = coarse.line(parent.precision(), [&](const GridSide& side, std::int64_t k) {
@@ -70,7 +72,6 @@ void Feedback::average(const Snapshot& nest) {
   };
   const auto depths = over_cell(nest.depth, std::plus()), heights = over_cell(nest.surface, std::plus());
   const auto weighted = over_cell(nest.depth * nest.surface, std::plus());
-  const std::array flows = {over_cell(nest.flow[0], std::plus()), over_cell(nest.flow[1], std::plus())};
   const auto least = over_cell(nest.depth, [](const Expr& a, const Expr& b) { return where(a < b, a, b); });
   const auto most = over_cell(nest.depth, [](const Expr& a, const Expr& b) { return where(a > b, a, b); });
 
@@ -79,7 +80,17 @@ void Feedback::average(const Snapshot& nest) {
   means_.surface = where(least() > 0.1 * share * depths(), share * heights(), weighted() / (depths() + 1e-30));
   means_.depth = share * depths();
   means_.most_depth = most();
-  for (const std::size_t k : {0, 1}) means_.flow[k] = share * flows[k]();
+  for (const Axis axis : {Axis::x, Axis::y}) {
+    const std::size_t k = index_of(axis);
+    if (!is_staggered_) {
+      means_.flow[k] = share * over_cell(nest.flow[k], std::plus())();
+      continue;
+    }
+    // Just what crosses the parent's faces. Other means would make eddies seem to pile water up, and so drive them.
+    const Axis along = axis == Axis::x ? Axis::y : Axis::x;
+    const Expr on_faces = footprint_.strands(nest.face_flow[k].values(), axis)[0];
+    means_.flow[k] = coarsened(on_faces, along, std::plus()) / static_cast<double>(footprint_.ratio(along));
+  }
 }
 
 void Feedback::apply(Solver& parent, const Snapshot& nest) {

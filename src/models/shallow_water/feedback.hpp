@@ -8,7 +8,8 @@ namespace shoal::models {
 /// cells that it covers; and to those round it, the difference between what the two grids let through its sides.
 class Feedback {
  public:
-  Feedback(const Grid& parent, const Footprint& footprint);
+  /// A parent that `is_staggered` has its flow on faces.
+  Feedback(const Grid& parent, const Footprint& footprint, bool is_staggered);
 
   /// The statements that note what crossed the perimeter in a step of either grid.
   void count_parent(const Crossings& crossed);
@@ -28,6 +29,7 @@ class Feedback {
   void average(const Snapshot& nest);
 
   Footprint footprint_;
+  bool is_staggered_;
   CoarseWater means_;
   Array<Dynamic> unclaimed_;  // What the parent sent inwards, less what the nest took, for each metre.
   Array<Dynamic> gain_;       // The length of a face over the area of the cell outside it.

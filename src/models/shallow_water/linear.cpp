@@ -123,7 +123,7 @@ class LinearSolver final : public Solver {
       case Quantity::v: return at_sea(velocity(Axis::y));
       case Quantity::bathymetry: return bed_.values();
       case Quantity::max_elevation: return at_sea(peak_);
-      case Quantity::arrival_time: return arrivals.times();
+      case Quantity::arrival_time: return at_sea({grid, centers, arrivals.times()});
       default: fail("only the nonlinear equations keep max_depth, max_speed and runup");
     }
   }
@@ -181,7 +181,7 @@ class LinearSolver final : public Solver {
 
   [[nodiscard]] Snapshot snapshot() const override {
     constexpr double cliff = 1e6;
-    Snapshot now{.surface = where(depth_ > 0, w, cliff), .depth = max(depth_, 0)};
+    Snapshot now{.surface = where(depth_ > 0, w, cliff), .depth = max(depth_, 0), .has_fixed_coast = true};
     for (const Axis axis : {Axis::x, Axis::y}) {
       now.face_flow[index_of(axis)] = kicked(axis, -real(lead_), w);
       now.flow[index_of(axis)] = interpolate(now.face_flow[index_of(axis)], axis);
@@ -193,24 +193,27 @@ class LinearSolver final : public Solver {
     cells.of(w) += where(cells.of(depth_) > 0, rise, 0);
   }
 
+  /// Left alone, the flow would wind up where the nest blocks it. Amended in full, it would leave nothing to damp the
+  /// ringing between the two grids.
   void amend_crossing(Axis axis, const CellBlock& faces, const Expr& volume) override {
-    faces.of(flow_[index_of(axis)]) += where(faces.of(interpolate(depth_, axis)) > 0, volume / real(dt_), 0);
+    constexpr double share = 0.25;
+    faces.of(flow_[index_of(axis)]) += where(faces.of(interpolate(depth_, axis)) > 0, share * volume / real(dt_), 0);
   }
 
+  /// Faces take the nest's flow even where this grid has land, so that the next step fills its cells as the nest does.
   void cover(const CellBlock& cells, const CoarseWater& water) override {
     const Expr height = min(water.surface, 2 * water.most_depth).values();
-    cells.of(w) = where(cells.of(depth_) > 0 && water.depth.values() > 0, height, cells.of(w));
+    cells.of(w) = where(cells.of(depth_) > 0, where(water.depth.values() > 0, height, cells.of(w)), 0);
     for (const Axis axis : grid.axes()) {
-      const Field wet = min(neighbor(water.depth, axis, Side::lower), neighbor(water.depth, axis, Side::upper));
       // The faces of the nest's sides have what crossed them, and walls have nothing.
       const bool has_first = cells.first(axis) == 0 && !sides_->is_wall({axis, Side::lower});
       const bool has_last = cells.end(axis) == grid[axis].cells() && grid[axis].topology() == Topology::bounded &&
                             !sides_->is_wall({axis, Side::upper});
-      const CellBlock own = all_cells(wet.grid()).with(axis, has_first ? 0 : 1, cells.count(axis) + (has_last ? 1 : 0));
+      const CellBlock own =
+          all_cells(water.depth.grid()).with(axis, has_first ? 0 : 1, cells.count(axis) + (has_last ? 1 : 0));
       const CellBlock faces = cells.with(axis, cells.first(axis) + own.first(axis), cells.first(axis) + own.end(axis));
-      const Expr change =
-          own.of(interpolate(water.flow[index_of(axis)], axis)) - faces.of(kicked(axis, -real(lead_), w));
-      faces.of(flow_[index_of(axis)]) += where(own.of(wet) > 0 && faces.of(interpolate(depth_, axis)) > 0, change, 0);
+      faces.of(flow_[index_of(axis)]) +=
+          own.of(water.flow[index_of(axis)].values()) - faces.of(kicked(axis, -real(lead_), w));
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "models/run/prepare.hpp"
 #include "models/shallow_water/nest_setup.hpp"
 
 namespace shoal::detail {
@@ -38,7 +39,7 @@ NestedGrids::NestedGrids(const std::vector<NestedGrid>& grids, Setup& setup, con
     const Grid& parent = grids[level.parent].grid;
     levels_[level.parent].nests.push_back(k);
     level.footprint.emplace(parent, grids[k].grid);
-    level.feedback.emplace(parent, *level.footprint);
+    level.feedback.emplace(parent, *level.footprint, levels_[level.parent].is_linear);
     if (!level.footprint->coarse.empty()) level.surroundings.emplace(parent, *level.footprint, setup.gravity);
   }
   assign_gauges(grids, setup);
@@ -93,6 +94,10 @@ void NestedGrids::build(std::size_t k, const std::vector<NestedGrid>& grids, Set
 
 void NestedGrids::compile_programs(Level& level, const Options& options) {
   Solver& own = *level.solver;
+  // Each plan that the tuner tries takes seconds to compile, which a small grid would never win back.
+  constexpr std::int64_t fewest_tuned_cells = 1 << 20;
+  Options stepping = options;
+  stepping.tune = level.is_tuned = options.tune && own.grid.shape().count() >= fewest_tuned_cells;
   level.window = compile(
       [&] {
         own.gauges.record(own.w.values());
@@ -101,7 +106,7 @@ void NestedGrids::compile_programs(Level& level, const Options& options) {
           for (const std::size_t k : level.nests) levels_[k].feedback->count_parent(crossed);
         });
       },
-      options);
+      stepping);
   if (!level.feedback) return;
   Solver& parent = solver(level.parent);
   Options light = options;
@@ -120,6 +125,15 @@ const Program& NestedGrids::step() const { return levels_[0].is_linear ? solver(
 
 void NestedGrids::prepare() {
   if (levels_[0].is_linear) solver(0).step.prepare(models::batch_steps);
+  // Most of the time goes into one large kernel for each grid. Only a parent and its nest have an array in common.
+  std::array<std::vector<Program*>, 2> apart;
+  std::vector<std::size_t> depths(levels_.size());
+  for (std::size_t k = 0; k < levels_.size(); ++k) {
+    Level& level = levels_[k];
+    if (k > 0) depths[k] = depths[level.parent] + 1;
+    if (!level.is_tuned && solver(k).grid.device().ranks() == 1) apart[depths[k] % 2].push_back(&level.window);
+  }
+  for (const std::vector<Program*>& programs : apart) models::prepare_together(programs);
   for (Level& level : levels_) {
     level.window.prepare();
     if (!level.feedback) continue;

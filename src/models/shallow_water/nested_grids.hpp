@@ -54,7 +54,7 @@ class detail::NestedGrids {
     std::string name;
     std::size_t parent = 0;
     std::vector<std::size_t> nests;
-    bool is_linear = false, is_driven = false;
+    bool is_linear = false, is_driven = false, is_tuned = false;
     std::optional<models::Footprint> footprint;
     std::optional<models::Surroundings> surroundings;
     std::optional<models::Feedback> feedback;

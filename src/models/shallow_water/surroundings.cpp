@@ -80,9 +80,10 @@ Surroundings::Surroundings(const Grid& parent, const Footprint& footprint, doubl
 Expr Surroundings::nests_depth(const Snapshot& nest, const Expr& heights, const Expr& most) const {
   const Perimeter& coarse = footprint_.coarse;
   return coarse.join([&](const GridSide& side) {
+    const Field ground = nest.has_fixed_coast ? nest.depth : nest.surface - nest.depth;
     Expr total = 0;
-    for (const Expr& bed : footprint_.strands(edge(nest.surface - nest.depth, side.axis, side.side), side.along()))
-      total += min(max(coarse.part(heights, side) - bed, 0), coarse.part(most, side));
+    for (const Expr& each : footprint_.strands(edge(ground, side.axis, side.side), side.along()))
+      total += min(nest.has_fixed_coast ? each : max(coarse.part(heights, side) - each, 0), coarse.part(most, side));
     return total / static_cast<double>(footprint_.ratio(side.along()));
   });
 }
@@ -133,10 +134,11 @@ void Surroundings::update(const Expr& time) {
   const auto coarse = [&](std::size_t part) { return start_[part] + share * (end_[part] - start_[part]); };
   const auto beside = [](const Expr& line, int distance) { return shift(clamped(line), 0, distance); };
   const Expr depths = coarse(depth), shallowest = min(depths, min(beside(depths, -1), beside(depths, 1)));
-  for (const Part part : {surface, normal, tangent}) {
+  for (const Part part : {surface, tangent}) {
     const Expr values = coarse(part), slope = minmod(values - beside(values, -1), beside(values, 1) - values);
     now_[part] = values(parent_face_) + offset_ * (part == surface ? limited(slope, shallowest) : slope)(parent_face_);
   }
+  now_[normal] = coarse(normal)(parent_face_);  // With a slope, uneven ground would let more through than was sent.
   now_[depth] = 2 * depths(parent_face_);
   most_inflow_ = coarse_inflow_(parent_face_);
 }

@@ -10,6 +10,7 @@ struct Snapshot {
   Field depth;
   std::array<Field, 2> flow;       ///< For each metre of width, along x and y, at the centres.
   std::array<Field, 2> face_flow;  ///< Each on its own faces.
+  bool has_fixed_coast = false;    ///< If so, `depth` is that of the still water.
 };
 
 /// How a nest lies in its parent.
