@@ -83,8 +83,11 @@ class LinearSolver final : public Solver {
 
     dt_ = clock.dt = longest_;
     until_ = 4 * longest_;  // So that a window does its usual work when it is timed.
-    if (!nesting.is_nest) step = compile([this] { record_step(); }, options);
-    kick_ = compile([this] { kick(from_, real(shift_)); }, {.tune = false});
+    // A step with dispersion is bound by its arithmetic, and plans that block it in time are slow to weigh.
+    Options stepping = options;
+    if (dispersion_ && options.depth == 0) stepping.depth = 1;
+    if (!nesting.is_nest) step = compile([this] { record_step(); }, stepping);
+    kick_ = compile([this] { kick(from_, real(shift_)); }, {.schedule = Schedule::map, .tune = false});
   }
 
   std::vector<double> run_batch(double until, std::int64_t most) override {
