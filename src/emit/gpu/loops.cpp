@@ -45,6 +45,8 @@ class GpuLoops {
     std::int64_t threads = 1;
     int block = 1;
     if (kernel_.in_order) {
+      threads = kernel_.domain[ir::chunk_variable].count();
+      if (threads > 1) values.bind_variable(ir::chunk_variable, "((i64)block)");
       for (const int axis : kernel_.axes) {
         code_.open("for (i64 {0} = {1}; {0} <= {2}; ++{0})", ir::variable_name(axis), kernel_.domain[axis].first,
                    kernel_.domain[axis].last);

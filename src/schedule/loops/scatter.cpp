@@ -1,4 +1,5 @@
-// Stages whose points may write one element. A CPU takes the points in order; a GPU uses atomics.
+// Stages whose points may write one element. A CPU takes the points in order; a GPU uses atomics, unless
+// a sum must keep its order.
 #include "schedule/loops/flatten.hpp"
 #include "schedule/loops/map.hpp"
 #include "support/fail.hpp"
@@ -9,12 +10,28 @@ using ir::Op;
 using ir::Stage;
 using ir::Value;
 
+namespace {
+
+/// Every block of a GPU goes through all the points, and takes those whose elements it owns.
+void share_elements(ir::Graph& graph, LoopKernel& kernel) {
+  constexpr std::int64_t owners = 509;  // A prime, so that no stride favours one.
+  Part& part = kernel.parts[0];
+  Store& store = part.stores[0];
+  kernel.domain[ir::chunk_variable] = part.box[ir::chunk_variable] = ir::Interval::below(owners);
+  const Value owner = graph.apply(Op::mod, {graph[store.element].in[0], graph.integer(owners)});
+  const Value owns = graph.apply(Op::equal, {owner, graph.variable(ir::chunk_variable)});
+  store.condition = store.condition == ir::no_value ? owns : graph.apply(Op::bit_and, {store.condition, owns});
+}
+
+}  // namespace
+
 Actions plan_scatter(const Builder& builder, const Stage& scatter) {
   constexpr std::int64_t few_points = 16;
   ir::Program& program = builder.program;
   ir::Graph& graph = program.graph;
   const bool must_add_in_order = scatter.period == 0 && scatter.combine && ir::is_float(graph[scatter.target].type);
-  const bool in_order = !builder.target.is_gpu() || scatter.box.points() <= few_points || must_add_in_order;
+  const bool is_for_one_thread = !builder.target.is_gpu() || scatter.box.points() <= few_points;
+  const bool in_order = is_for_one_thread || must_add_in_order;
   Actions actions;
   const auto run = [&](const Stage& stage, Value condition) {
     LoopKernel kernel{.in_order = in_order};
@@ -23,6 +40,7 @@ Actions plan_scatter(const Builder& builder, const Stage& scatter) {
     if (condition != ir::no_value)
       existing = existing == ir::no_value ? condition : graph.apply(Op::bit_and, {existing, condition});
     flatten(program, kernel);
+    if (in_order && !is_for_one_thread) share_elements(graph, kernel);
     actions.push_back(builder.launch_loops("scatter", std::move(kernel), {&scatter, 1}));
   };
   if (in_order || scatter.combine) {
