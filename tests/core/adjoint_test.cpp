@@ -105,6 +105,7 @@ TEST_P(Checkpoints, FitTheBudgetAndChangeNoBit) {
     EXPECT_LT(tight.stored_bytes(), std::min(memory, ample.stored_bytes()));
     EXPECT_EQ(tight.gradient(shot.speed).to_vector(), ample.gradient(shot.speed).to_vector());
   }
+  EXPECT_THAT(ample.source(), testing::ContainsRegex("// adjoint, of 256 rows.*// adjoint, of 256 rows"));
   EXPECT_REFUSED(shot.by_speed({.memory = 5000}).run(), "needs at least", "its budget is 5000 bytes");
 }
 

@@ -252,7 +252,10 @@ void RandomFunction::write_grid() {
   const std::int64_t length = shape_[static_cast<std::size_t>(axis)];
   const Range positions =
       dice_.pick<Range>({all, all, all, range(1, length - 1), from(1), upto(1), range(0, length, 2)});
-  const Dual change = bounded(on_grid(3)), old = read(to);
+  const Dual old = read(to);
+  // A wave's step is linear in its state.
+  if (dice_.chance(0.15)) return assign(to, {}, constant(0.5) * (old + read(*profile_) * neighbour(read(any_grid()))));
+  const Dual change = bounded(on_grid(3));
   const Dual value = dice_.chance(0.6) ? constant(0.7) * old + constant(0.3) * change : change;
   const Subscripts part = along(axis, positions);
   assign(to, part, both(value, [&](const Term& it) { return it(part); }));

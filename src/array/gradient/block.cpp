@@ -5,6 +5,8 @@
 namespace shoal::detail {
 namespace {
 
+constexpr std::int64_t fewest_rows_to_block = 4;
+
 Block::Flags either(Block::Flags a, const Block::Flags& b) {
   for (std::size_t at = 0; at < a.size(); ++at) a[at] = a[at] || b[at];
   return a;
@@ -76,25 +78,42 @@ Block::Reversal& Block::reversal(const transform::Activity& activity) {
   transform::Derivative derivative = transform::differentiate(flow(), activity, scalars_);
   Reversal& made = reversals_[activity];
   made.tapes = std::move(derivative.tapes);
-  const auto adopt = [&](std::optional<Sweep>& sweep, transform::DerivedStep& step) {
-    step.program = without_atomics(std::move(step.program));
-    for (const Operand& operand : sweep.emplace(std::move(step), backend, options_).operands) {
+  const auto sweep_of = [&](transform::DerivedStep& step) {
+    for (const Operand& operand : step.operands) {
       if (operand.role == Operand::Role::primal && reads(operand.number)) made.needs.insert(operand.number);
     }
+    step.program = without_atomics(std::move(step.program));
+    return Sweep(std::move(step), backend, options_);
   };
-  if (derivative.taping) adopt(made.taping, *derivative.taping);
-  if (!derivative.adjoint.operands.empty()) adopt(made.adjoint, derivative.adjoint);
+  if (derivative.taping) made.taping.emplace(sweep_of(*derivative.taping));
+  if (!derivative.adjoint.operands.empty()) made.adjoint.push_back(sweep_of(derivative.adjoint));
+
+  std::deque<Sweep> in_two;
+  for (transform::DerivedStep& step : derivative.in_two) in_two.push_back(sweep_of(step));
+  const std::size_t own_tapes = made.tapes.size();
+  std::ranges::copy(derivative.tapes_between, std::back_inserter(made.tapes));
+  made.most_tape_bytes = made.tape_bytes();
+  const auto seconds = [&](const std::deque<Sweep>& sweeps) {
+    double total = 0;
+    for (const Sweep& sweep : sweeps) total += sweep.runner.modelled_seconds(activity.rows);
+    return total;
+  };
+  if (!in_two.empty() && activity.rows >= fewest_rows_to_block && seconds(in_two) <= seconds(made.adjoint)) {
+    made.adjoint.swap(in_two);
+  } else {
+    made.tapes.resize(own_tapes);
+  }
   return made;
 }
 
 std::string Block::source() {
   std::string text = "// forward\n" + forward.source();
   for (auto& [activity, reversal] : reversals_) {
-    const auto show = [&, rows = activity.rows](const char* name, std::optional<Sweep>& sweep) {
-      if (sweep && sweep->has_run) text += fmt::format("\n// {}, of {} rows\n{}", name, rows, sweep->runner.source());
+    const auto show = [&, rows = activity.rows](const char* name, Sweep& sweep) {
+      if (sweep.has_run) text += fmt::format("\n// {}, of {} rows\n{}", name, rows, sweep.runner.source());
     };
-    show("taping", reversal.taping);
-    show("adjoint", reversal.adjoint);
+    if (reversal.taping) show("taping", *reversal.taping);
+    for (Sweep& sweep : reversal.adjoint) show("adjoint", sweep);
   }
   return text;
 }

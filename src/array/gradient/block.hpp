@@ -20,9 +20,11 @@ class Block {
     bool has_run = false;
   };
   struct Reversal {
-    std::optional<Sweep> taping, adjoint;
+    std::optional<Sweep> taping;
+    std::deque<Sweep> adjoint;  ///< One after the other.
     std::vector<ir::Layout> tapes;
-    std::set<int> needs;  ///< The arrays whose values at the start it reads.
+    std::int64_t most_tape_bytes = 0;  ///< Of any way to take the adjoint.
+    std::set<int> needs;               ///< The arrays whose values at the start it reads.
 
     [[nodiscard]] std::int64_t tape_bytes() const;
   };

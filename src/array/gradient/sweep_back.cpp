@@ -40,7 +40,7 @@ class Sweep {
       Interruptible::check();
       for (const VersionPtr& output : pending_.back().outputs) take(output);
       if (!choose_reversal(pending_.back())) continue;
-      if (!reversal_->adjoint) {
+      if (reversal_->adjoint.empty()) {
         hand_back(pending_.back());
         continue;
       }
@@ -211,7 +211,7 @@ class Sweep {
       sweep.has_run = true;
     };
     if (reversal_->taping) run(*reversal_->taping, stretch.first_step);
-    run(*reversal_->adjoint, is_loop ? 0 : stretch.first_step);
+    for (Block::Sweep& sweep : reversal_->adjoint) run(sweep, is_loop ? 0 : stretch.first_step);
     hand_back(stretch);
   }
 

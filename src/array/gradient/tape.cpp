@@ -183,7 +183,7 @@ bool Tape::fit(BlockRun& run, std::int64_t steps) {
     inputs += bytes;
   }
   run.unit = any_length;
-  const std::int64_t row = reversal.tape_bytes();
+  const std::int64_t row = reversal.most_tape_bytes;
   if (row > 0) {
     const std::int64_t usual =
         std::clamp(block.backend.target().memory_bytes / tapes_in_memory / row, few_rows, many_rows);

@@ -31,20 +31,45 @@ class Differentiation {
     add_adjoint();
     Derivative result;
     if (activity_.rows > 0) add_tapes(result);
-    std::vector<ir::Stage> stages = std::move(adjoint_).run();
-    if (activity_.rows > 0) {
-      const Value backwards = graph_.apply(Op::sub, {scalar(scalars_ + 1), graph_.variable(ir::step_variable)});
-      const Value step = graph_.bound(Op::guard, backwards, ir::Box()[ir::step_variable].count());
-      ir::Graph::Substitution reversed = ir::Graph::no_substitution();
-      reversed[ir::step_variable] = step;
-      for (ir::Stage& stage : stages)
-        stage.change_roots([&](std::span<Value> roots) { graph_.substitute(roots, reversed); });
-    }
-    result.adjoint = as_step(std::move(stages));
+    Assembler whole = from_tapes();
+    for (const Yields* yields : {&of_state_, &of_constants_}) add_yields(whole, *yields);
+    result.adjoint = backwards(std::move(whole));
+    if (!result.tapes.empty()) split_in_two(result);
     return result;
   }
 
  private:
+  /// Vertices, each with the element of an array.
+  using Yields = std::vector<std::pair<int, Value>>;
+
+  static void add_yields(Assembler& assembler, const Yields& yields) {
+    for (const auto& [vertex, element] : yields) assembler.yield(vertex, element);
+  }
+
+  [[nodiscard]] Demands demands_of(const Yields& yields) const {
+    Demands demands;
+    for (const int vertex : yields | std::views::keys) demands[vertex] = {program_.field(vertex).extent()};
+    return demands;
+  }
+
+  Assembler from_tapes() {
+    Assembler assembler(flow_, Form::factored);
+    for (const auto& [vertex, element] : taped_) assembler.give(vertex, element);
+    add_yields(assembler, kept_);
+    return assembler;
+  }
+
+  DerivedStep backwards(Assembler assembler) {
+    std::vector<ir::Stage> stages = std::move(assembler).run();
+    if (activity_.rows == 0) return as_step(std::move(stages));
+    const Value original = graph_.apply(Op::sub, {scalar(scalars_ + 1), graph_.variable(ir::step_variable)});
+    ir::Graph::Substitution reversed = ir::Graph::no_substitution();
+    reversed[ir::step_variable] = graph_.bound(Op::guard, original, ir::Box()[ir::step_variable].count());
+    for (ir::Stage& stage : stages)
+      stage.change_roots([&](std::span<Value> roots) { graph_.substitute(roots, reversed); });
+    return as_step(std::move(stages));
+  }
+
   Value scalar(int number) {
     program_.arguments.push_back({number, DType::int64, DType::int64});
     return graph_.leaf(Op::argument, DType::int64, std::ssize(program_.arguments) - 1);
@@ -80,7 +105,7 @@ class Differentiation {
       const ir::Layout layout = program_.field(part.initial).layout;
       const int seed = program_.add_temporary(ir::Layout::owned(layout.type, layout.shape), "adjoint");
       seeds.emplace_back(part.last, flow_.add(seed, {.kind = Kind::input, .value = cotangent_of(part)}));
-      seeds_.insert(seed);
+      (part.last == part.initial ? sums_ : seeds_).insert(seed);
     }
     const std::map<int, int> results = reverse(flow_, varied, seeds, activity_.has_finite_scalars);
     for (const Part& part : flow_.parts) {
@@ -91,8 +116,7 @@ class Differentiation {
       const int result = results.contains(part.initial)
                              ? results.at(part.initial)
                              : graph_[flow_.add_array(layout.shape, graph_.constant({}, layout.type))].id();
-      adjoint_.yield(result, cotangent_of(part));
-      outputs_[result] = {program_.field(result).extent()};
+      (part.last == part.initial ? of_constants_ : of_state_).emplace_back(result, cotangent_of(part));
     }
   }
 
@@ -105,26 +129,68 @@ class Differentiation {
     return sources;
   }
 
-  /// The residuals, and the cells of each that the adjoint needs.
-  Demands find_residuals() {
-    ir::FieldSet changing, whole_stages;
-    for (const Part& part : flow_.parts) {
-      if (part.last != part.initial) changing.insert(part.initial);
-    }
-    changing = downstream(changing);
-    for (const int vertex : downstream(seeds_)) changing.erase(vertex);
+  /// What a tape keeps of the `changing` vertices for the `outputs`, and the cells of each that are needed.
+  Demands find_residuals(const ir::FieldSet& changing, const Demands& outputs) {
+    ir::FieldSet given;
+    for (const int vertex : taped_ | std::views::keys) given.insert(vertex);
+    ir::FieldSet whole_stages = given;
     for (const int vertex : changing) {
       if (flow_[vertex].kind != Kind::formula) whole_stages.insert(vertex);
     }
     const ir::FieldSet residuals =
-        choose_residuals(flow_, changing, with_operands(flow_, outputs_, whole_stages, Form::factored));
-    Demands demands = with_operands(flow_, outputs_, residuals, Form::factored);
+        choose_residuals(flow_, changing, with_operands(flow_, outputs, whole_stages, Form::factored));
+    given.insert(residuals.begin(), residuals.end());
+    Demands demands = with_operands(flow_, outputs, given, Form::factored);
     std::erase_if(demands, [&](const auto& demand) { return !residuals.contains(demand.first); });
     return demands;
   }
 
+  /// Has `writer` keep them on new tapes, which count on from `first`. Returns their elements.
+  Yields add_records(Assembler& writer, const Demands& residuals, std::vector<ir::Layout>& tapes, std::size_t first) {
+    const Value since_first = graph_.apply(Op::sub, {graph_.variable(ir::step_variable), scalar(scalars_)});
+    const Value row = graph_.bound(Op::guard, since_first, activity_.rows);
+    Yields elements;
+    for (const auto& [vertex, demand] : residuals) {
+      const Value element = room_for(flow_, vertex, demand.cells, row, activity_.rows);
+      operands_[graph_[element].id()] = {Role::tape, static_cast<int>(first + tapes.size())};
+      tapes.push_back(program_.field_of(element).layout);
+      writer.record(vertex, demand.cells, element);
+      elements.emplace_back(vertex, element);
+    }
+    return elements;
+  }
+
+  void split_in_two(Derivative& result) {
+    const Demands for_state = with_operands(flow_, demands_of(of_state_), {}, Form::factored);
+    const auto is_needed = [&](const auto& taped) { return for_state.contains(taped.first); };
+    if (of_state_.empty() || of_constants_.empty() || std::ranges::any_of(taped_, is_needed)) return;
+    ir::FieldSet changing = downstream(seeds_);
+    // The first step has nothing from the tapes.
+    ir::FieldSet later = sums_;
+    for (const int vertex : taped_ | std::views::keys) later.insert(vertex);
+    for (const int vertex : downstream(later)) changing.erase(vertex);
+
+    Assembler first(flow_, Form::factored), second = from_tapes();
+    add_yields(first, of_state_);
+    add_yields(second, of_constants_);
+    const Demands between = find_residuals(changing, demands_of(of_constants_));
+    for (const auto& [vertex, element] : add_records(first, between, result.tapes_between, result.tapes.size()))
+      second.give(vertex, element);
+    result.in_two = {backwards(std::move(first)), backwards(std::move(second))};
+  }
+
   void add_tapes(Derivative& result) {
-    Demands residuals = find_residuals();
+    ir::FieldSet changing;
+    for (const Part& part : flow_.parts) {
+      if (part.last != part.initial) changing.insert(part.initial);
+    }
+    changing = downstream(changing);
+    for (const ir::FieldSet* cotangents : {&seeds_, &sums_}) {
+      for (const int vertex : downstream(*cotangents)) changing.erase(vertex);
+    }
+    Demands outputs = demands_of(of_state_);
+    outputs.merge(demands_of(of_constants_));
+    Demands residuals = find_residuals(changing, outputs);
     if (residuals.empty()) return;
 
     // After `old = u`, the u of one step is the old of the next, which the adjoint has just had. So it keeps that.
@@ -134,23 +200,15 @@ class Differentiation {
           kept.contains(part.last) || kept.contains(part.initial)) {
         continue;
       }
-      adjoint_.give(part.last, flow_[part.initial].value);
-      adjoint_.yield(part.initial, flow_[part.initial].value);
+      taped_.emplace_back(part.last, flow_[part.initial].value);
+      kept_.emplace_back(part.initial, flow_[part.initial].value);
       residuals.erase(part.last);
       residuals.at(part.initial).cells = program_.field(part.initial).extent();
       kept.insert(part.initial);
     }
 
     Assembler taping(flow_, Form::as_written);
-    const Value since_first = graph_.apply(Op::sub, {graph_.variable(ir::step_variable), scalar(scalars_)});
-    const Value row = graph_.bound(Op::guard, since_first, activity_.rows);
-    for (const auto& [vertex, demand] : residuals) {
-      const Value element = room_for(flow_, vertex, demand.cells, row, activity_.rows);
-      operands_[graph_[element].id()] = {Role::tape, static_cast<int>(result.tapes.size())};
-      result.tapes.push_back(program_.field_of(element).layout);
-      taping.record(vertex, demand.cells, element);
-      adjoint_.give(vertex, element);
-    }
+    std::ranges::copy(add_records(taping, residuals, result.tapes, 0), std::back_inserter(taped_));
     for (const Part& part : parts_behind(residuals)) taping.yield(part.last, flow_[part.initial].value);
     result.taping = as_step(std::move(taping).run());
   }
@@ -188,11 +246,11 @@ class Differentiation {
   ir::Graph& graph_;
   const Activity& activity_;
   int scalars_;
-  Assembler adjoint_{flow_, Form::factored};
-  Dataflow::Flags wanted_;  // The variables that the useful results depend on.
-  ir::FieldSet seeds_;
-  Demands outputs_;
-  std::map<int, int> cotangents_;                 // The array for each variable.
+  Dataflow::Flags wanted_;          // The variables that the useful results depend on.
+  ir::FieldSet seeds_, sums_;       // The cotangents that a step starts from: of what it writes, and of its constants.
+  Yields of_state_, of_constants_;  // And those that it ends with.
+  Yields taped_, kept_;             // Where the adjoint finds the residuals, and those that it hands to its next step.
+  std::map<int, int> cotangents_;   // The array for each variable.
   std::map<int, DerivedStep::Operand> operands_;  // By field.
 };
 

@@ -38,6 +38,10 @@ struct Derivative {
   /// that `taping` changes.
   DerivedStep adjoint;
   std::vector<ir::Layout> tapes;
+  /// Another way to take the adjoint, with the same bits, if the state's cotangents need no tape. The first step takes
+  /// those back and tapes them, and the second adds up what the constants get. Each holds less, so blocks deeper.
+  std::vector<DerivedStep> in_two;
+  std::vector<ir::Layout> tapes_between;  ///< Numbered after the others.
 };
 
 /// The step has so many `scalars`.
