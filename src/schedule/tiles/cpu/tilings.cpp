@@ -24,6 +24,9 @@ constexpr double row_load_operations = 8, gather_operations = 40;
 constexpr double spill_cycles = 0.5;
 /// For each vector of a ring's row, in L1 and in L2. Rings past the usable share of L2 cost more, up to a limit.
 constexpr double l1_cycles = 0.4, l2_cycles = 0.7, cycles_per_l2_too_many = 5, most_miss_cycles = 8;
+/// A core with so small an L2 has a fast L3, shared with about so many others, in which a pass may keep its rings.
+constexpr std::int64_t small_l2 = 512 << 10, cores_to_an_l3 = 8;
+constexpr double fast_l3_cycles = 0.5;
 constexpr double usable_l1 = 0.8, usable_l2 = 0.65;
 /// For each row: to start a loop, and to find a slot.
 constexpr double loop_cycles = 25, slot_cycles = 3;
@@ -172,8 +175,10 @@ class CpuTilings {
         tiling.row_axis == no_row_axis && bytes_touched < usable_l1 * static_cast<double>(target_.l1_bytes);
     const double kept = static_cast<double>(layout.bytes_per_cell * slot.rows * slot.pitch);
     const double past_l2 = std::max(kept / static_cast<double>(target_.l2_bytes) - usable_l2, 0.0);
-    const double touching =
-        (in_l1 ? l1_cycles : l2_cycles) + std::min(cycles_per_l2_too_many * past_l2, most_miss_cycles);
+    const bool in_fast_l3 = tiling.depth > 1 && target_.l2_bytes <= small_l2 &&
+                            kept * cores_to_an_l3 <= static_cast<double>(target_.l3_bytes);
+    const double touching = (in_l1 ? l1_cycles : l2_cycles) +
+                            std::min(cycles_per_l2_too_many * past_l2, in_fast_l3 ? fast_l3_cycles : most_miss_cycles);
     const int spilled =
         tiling.rows > 1 ? std::max(tiling.rows * crossings_ + working_registers - target_.vector_registers, 0) : 0;
     const double per_vector = tiling.rows * (operations_ + crossings_) / operations_per_cycle + spilled * spill_cycles +
