@@ -64,11 +64,13 @@ def marked_copy(x: Any) -> Any:
     importlib.import_module("shoal.numpy")  # It gives such arrays their methods.
     if type(x) is _queue.Marked:
         return x.copy()
+    if type(x) is float:  # It still takes the type of the arrays that it meets.
+        return _queue.marked(Expr._of(_native.Expr.of_float(x)))
     return _queue.marked(Expr._of(asarray(unmarked(x), Device._of(_queue.device()))._live()))
 
 
 def _is_array(x: Any) -> bool:
-    return isinstance(x, (Array, _queue.Marked, np.ndarray))
+    return hasattr(x, "__array_function__") and hasattr(x, "fill") and not isinstance(x, np.generic)
 
 
 def _as_input(x: Any) -> Any:
@@ -119,8 +121,8 @@ def value_and_grad(
 ) -> Callable[..., tuple[Any, Any]]:
     """A function that gives `f`'s value, one number, and its gradient with respect to the arguments at `argnums`.
 
-    These are arrays or floats, or nests of lists, tuples and dicts of them, and the gradient has the same form. `f` gets
-    copies of all arrays among its arguments. With `has_aux` it returns a pair, of which the first is differentiated.
+    These are arrays or floats, or nests of lists, tuples and dicts of them, and the gradient has the same form. `f`
+    gets copies of the arrays among its arguments. With `has_aux` it returns a pair, whose first is differentiated.
     `memory` is the bytes that checkpoints, tapes and derivatives may take; by default most of what is free.
     """
 
@@ -170,7 +172,7 @@ def grad(
 
 
 def stop_gradient(x: Any) -> Any:
-    """The same values, with a derivative of zero. They may leave Shoal, as by `float`. It also takes a nest of arrays."""
+    """The same values, with a derivative of zero. They may leave Shoal, as by `float`. `x` may be a nest."""
 
     def stopped(leaf: Any) -> Any:
         if isinstance(leaf, _queue.Marked):

@@ -163,7 +163,7 @@ def test_the_budget_changes_no_bit_and_is_refused_with_both_figures() -> None:
 
 def test_arguments_keep_their_form_and_their_values() -> None:
     Pair = collections.namedtuple("Pair", "ours numpys")
-    given = {"pair": Pair(np.array([1.0, 2.0]), numpy.float32([3, 4])), "rest": [shoal.full(2, 5.0), 2.0]}
+    given: Any = {"pair": Pair(np.array([1.0, 2.0]), numpy.array([3, 4], numpy.float32)), "rest": [shoal.full(2, 5.0), 2.0]}
     fixed = np.ones(2)
 
     def f(weights: Any, x: Any) -> Any:
@@ -181,6 +181,8 @@ def test_arguments_keep_their_form_and_their_values() -> None:
     assert slopes["rest"][1] == 110
     assert (fixed.tolist(), given["pair"].ours.tolist()) == ([1, 1], [1, 2])
     assert shoal.grad(lambda a, b: a * b, (1, 0))(2.0, 3.0) == (2, 3)
+    value, slope = shoal.value_and_grad(lambda a: np.sum(a * np.ones(3, np.float32)))(2.0)
+    assert (value.dtype, slope) == (numpy.float32, 3)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def agrees_with_differences(f: Callable[..., Any], *given: Any, h: float = 1e-7)
 
 @pytest.mark.parametrize("shape", [(24,), (5, 12)])
 def test_a_gauges_misfit_with_a_moving_shore(shape: tuple[int, ...]) -> None:
-    grid = shoal.Grid(x=(0, 12, shape[-1]), dtype=numpy.float64, **({"y": (0, 5, 5)} if len(shape) > 1 else {}))
+    grid = shoal.Grid(x=(0, 12, shape[-1]), y=(0, 5, 5) if len(shape) > 1 else None, dtype=numpy.float64)
     x = numpy.broadcast_to(numpy.linspace(0, 12, shape[-1]), shape)
     gauges = {name: (at, 2.2)[: len(shape)] for name, at in (("sea", 3.3), ("beach", 8.6))}
     wet_cells = set()
