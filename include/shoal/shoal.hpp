@@ -3,6 +3,7 @@
 /// Shoal: write a stencil once, as the maths reads, and run it on CPUs and GPUs.
 /// docs/reference.md says what every release keeps. Nothing in shoal::detail is part of that.
 
+#include <shoal/adjoint.hpp>
 #include <shoal/array.hpp>
 #include <shoal/control.hpp>
 #include <shoal/device.hpp>

@@ -7,7 +7,6 @@
 #include <cmath>
 #include <cstdio>
 #include <iostream>
-#include <shoal/adjoint.hpp>
 #include <shoal/elliptic.hpp>
 #include <shoal/ocean.hpp>
 #include <shoal/shallow_water.hpp>
