@@ -33,7 +33,7 @@ def flags_of(command: str) -> Flags:
     words = shlex.split(command)
     flags: list[str] = []
     for previous, word in zip(words, words[1:], strict=False):
-        if word.startswith(("-I", "-D", "-std=", "-isystem")) or previous == "-isystem":
+        if word.startswith(("-I", "-D", "-std=", "-isystem", "-idirafter")) or previous == "-isystem":
             flags.append(word)
     return (*flags, "-w", "-ferror-limit=0")
 

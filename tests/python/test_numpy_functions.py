@@ -146,6 +146,7 @@ OTHERS = lines("""
     a[k[:, None], k] ¦ a[k, k * 9] ¦ a[k, k[:3]] ¦ np.add.at(a, (k, k), v[:7]) ¦ a[k, k] = a[0, :7] ¦ v[u8[0] % 40]
     np.flip(c, (0, -1))[0] = 1 ¦ z.swapaxes(0, -1) ¦ np.swapaxes(a, 0, 2) ¦ i16[0, 0] = -5 ¦ (i16 * i16)[1, 1]
     v[u8] ¦ z[k] += 1
+    x = a[a > 0]; a[0] *= -1; a[a > 0] = x ¦ x = a[a > 0]; a[...] = a[::-1]; a[a > 0] = x ¦ a[a > 0] = b[a[::-1] > 0]
 """)
 
 
@@ -225,8 +226,8 @@ def test_the_spectrum_that_cufft_gets_has_the_same_inverse(shape: tuple[int, int
 
 def test_a_compiled_step_follows_numpy() -> None:
     def step(np: ModuleType, a: Any, z: Any, u8: Any, m: Any, **others: Any) -> None:
-        a += np.gradient(a, axis=0) * 0.1
-        a[m] = 0
+        a[m] += np.gradient(a, axis=0)[m] * 0.1
+        a[a < 0] = 0.5 * a[a < 0]
         z[...] = np.fft.ifft(np.fft.fft(z) * 0.5j) + a
         u8 += np.roll(u8, 1, 1)
 

@@ -76,6 +76,14 @@ sys.exit(3)
     ]
 
 
+def test_the_readmes_script(root: Path, tmp_path: Path) -> None:
+    (script,) = re.findall(r"```python\n(.*?)```", (root / "README.md").read_text(), re.S)
+    script = script.replace("4096, 4096", "64, 4096").replace("10_000", "50")
+    done = shoal_runs(tmp_path, {"heat.py": script}, "heat.py", SHOAL_DEVICE="cpu")
+    expected = subprocess.run([sys.executable, tmp_path / "heat.py"], capture_output=True, text=True, check=True)
+    assert float(done.stdout.split()[0]) == float(expected.stdout.split()[0]) > 0
+
+
 def test_an_error_names_the_scripts_line(tmp_path: Path) -> None:
     done = shoal_runs(tmp_path, {"a.py": "import numpy\nu = numpy.ones(5)\nu[u.astype(int) * 9]\nprint(1)"}, "a.py")
     assert (done.returncode, done.stdout) == (1, "")

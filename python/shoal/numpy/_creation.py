@@ -155,8 +155,8 @@ def _stacked(items: Any, dtype: DTypeLike | None) -> Any:
     first = items[0]
     if len(items) <= _MOST_STACKED and dtype is None and all(is_like(item, first) for item in items):
         result = empty((len(items), *first.shape), first.dtype)
-        for place, item in enumerate(items):
-            result[place] = item
+        for row, item in enumerate(items):
+            result[row] = item
         return result
     lengths: list[int] = []
     leaves = [operand(leaf) for leaf in _leaves(items, lengths)]

@@ -23,7 +23,7 @@ class _Unbound(functools.partial[Any]):
     """As with a built-in function, a class that holds it does not make a method of it."""
 
     def __new__(cls, function: Any, module: str, name: str) -> Any:
-        self = functools.update_wrapper(super().__new__(cls, function), function, updated=())
+        self: Any = functools.update_wrapper(super().__new__(cls, function), function, updated=())
         self.__module__, self.__qualname__ = module, name
         return self
 
