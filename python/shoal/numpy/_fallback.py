@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import operator
 import time
 from collections.abc import Callable
 from typing import Any
@@ -115,11 +116,12 @@ def same_part(a: Any, whole: NDArray[Any], part: NDArray[Any]) -> Any:
 class _Call:
     """Takes arguments to the host, and results back."""
 
-    __slots__ = ("has_foreign", "numpys", "views", "wants_bytes")
+    __slots__ = ("copies", "has_foreign", "numpys", "views", "wants_bytes")
 
     def __init__(self, wants_bytes: bool) -> None:
         self.views: list[tuple[Any, NDArray[Any]]] = []
         self.numpys: list[NDArray[Any]] = []
+        self.copies: list[tuple[Any, Any, list[Any]]] = []
         self.has_foreign = False
         self.wants_bytes = wants_bytes
 
@@ -139,7 +141,7 @@ class _Call:
             self.views.append((x, view))
             return view
         if kind in _CONTAINERS:
-            return x if PLAIN.issuperset(map(type, x)) else kind([self.argument(each, writes) for each in x])
+            return x if PLAIN.issuperset(map(type, x)) else self._container(x, writes)
         if isinstance(x, numpy.ndarray):
             self.numpys.append(x)
         elif isinstance(x, StandIn) and "_stands_in" in vars(x):
@@ -149,6 +151,23 @@ class _Call:
         elif not isinstance(x, numpy.generic) and (hasattr(x, "__array__") or hasattr(x, "__array_interface__")):
             self.has_foreign = True
         return x
+
+    def _container(self, x: Any, writes: bool) -> Any:
+        items = [self.argument(each, writes) for each in x]
+        if all(map(operator.is_, items, x)):
+            return x
+        copy = type(x)(items)
+        if type(x) is not tuple:
+            self.copies.append((x, copy, items))
+        return copy
+
+    def reorder(self) -> None:
+        """Does to the caller's lists what the call did to their copies, as `shuffle` does."""
+        for original, copy, items in self.copies:
+            if not all(map(operator.is_, copy, items)):
+                originals = dict(zip(map(id, items), original, strict=True))
+                for at, item in enumerate(copy):
+                    original[at] = originals.get(id(item), item)
 
     def result(self, x: Any) -> Any:
         kind = type(x)
@@ -205,6 +224,7 @@ def on_host(function: Function, args: Any, kwargs: dict[str, Any], reads_only: b
     inputs = [call.argument(x, not reads_only) for x in args]
     takes_ours = bool(call.views)
     result = call.result(function(*inputs, **keywords))
+    call.reorder()
     if q.PROFILING and takes_ours:
         q.note_fallback(name_of(function), time.perf_counter() - start)
     return result
