@@ -39,9 +39,8 @@ def marked(values: Expr) -> Any:
 
 
 @atexit.register
-def _finish_builds() -> None:
-    if not hasattr(sys, "last_value"):  # Nobody wants to wait after Ctrl-C or an error.
-        _queue.finish_builds()
+def _finish() -> None:
+    _queue.finish(not hasattr(sys, "last_value"))  # Nobody wants to wait for a compiler after Ctrl-C or an error.
 
 
 _queue.set_package_folder(os.path.dirname(__file__) + os.sep)

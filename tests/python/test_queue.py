@@ -17,11 +17,11 @@ import shoal
 import shoal.numpy
 
 np: Any = shoal.numpy
-LOOPS = Path(__file__).with_name("plain_loops.py")
+LOOPS = Path(__file__).with_name("queued_loops.py")
 
 
 def run(*arguments: str | Path, **settings: str) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run([sys.executable, *arguments], env=os.environ | settings, capture_output=True, text=True)
+    done = subprocess.run([sys.executable, *arguments], env=os.environ | settings, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     return done
 
@@ -103,6 +103,23 @@ def test_ctrl_c_stops_the_queue_and_loses_nothing() -> None:
         assert child.stdout.readline() == b"queued\n"
         child.send_signal(signal.SIGINT)
         assert child.stdout.read() == b"stopped 500.0\n"
+
+
+def test_a_process_ends_while_a_daemon_thread_is_in_the_queue() -> None:
+    text = """
+        import threading
+        def work():
+            v = np.zeros(1 << 21)
+            while True:
+                for turn in range(20):
+                    v += np.sin(v)
+                started.set()
+                float(v[0])
+        u, started = np.zeros(3), threading.Event()
+        threading.Thread(target=work, daemon=True).start()
+        print(started.wait())
+        """
+    assert run("-c", script(text), SHOAL_DEVICE="cpu", SHOAL_QUEUE="prebuilt").stdout == "True\n"
 
 
 def test_a_mistake_is_raised_at_its_statement_and_changes_nothing() -> None:

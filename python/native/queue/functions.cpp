@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "array/queue/build.hpp"
 #include "array/queue/compiled.hpp"
 #include "array/queue/placement.hpp"
 #include "array/queue/queue.hpp"
@@ -188,8 +189,14 @@ void stand_aside(const std::function<void()>& wait) {
 }
 
 bool lets_others_run_or_wants_stop() {
-  stand_aside([] {});
+  if (!queue::interpreter.is_ending) stand_aside([] {});
   return wants_stop();
+}
+
+void finish(bool waits) {
+  queue::interpreter.is_ending = true;
+  const Interruptible interruptible(wants_stop);
+  if (waits) queue::finish_builds();
 }
 
 }  // namespace
@@ -244,7 +251,8 @@ void bind_queue(nb::module_& parent) {
             {{"automatic", Kernels::automatic}, {"prebuilt", Kernels::prebuilt}, {"compiled", Kernels::compiled}});
       },
       Locked());
-  module.def("finish_builds", queue::finish_builds, nb::call_guard<Stoppable, queue::Lock>());
+  module.def("finish", finish, Locked());
+  Py_AtExit(queue::stop_builds);
   module.def("set_package_folder", [](const std::string& folder) { package_folder = folder; });
   module.attr("PROFILING") = queue::is_profiling();
   module.def("note_fallback", queue::note_fallback, Locked());

@@ -1,6 +1,7 @@
 #include "array/queue/build.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <condition_variable>
 #include <cstdlib>
@@ -159,7 +160,7 @@ class Worker {
 };
 
 Worker* worker = nullptr;
-bool was_cut_short = false;
+std::atomic<bool> was_cut_short = false;
 
 Worker& the_worker() {
   [[maybe_unused]] static const bool is_registered = [] {
@@ -169,6 +170,12 @@ Worker& the_worker() {
     });
     return std::atexit(stop_builds) == 0;
   }();
+  // The main thread's own objects go before any static, which a build may be using.
+  thread_local const struct Stopper {
+    ~Stopper() {
+      if (::gettid() == ::getpid()) stop_builds();
+    }
+  } stopper;
   if (worker == nullptr) worker = new Worker;
   return *worker;
 }
@@ -199,6 +206,7 @@ void wait_for_builds(double most_seconds) {
 double worth_of_builds() { return worker != nullptr ? worker->worth() : 0; }
 
 void stop_builds() {
+  was_cut_short = true;
   if (worker != nullptr) worker->stop();
 }
 

@@ -46,7 +46,7 @@ void wait_for_builds(double most_seconds);
 double worth_of_builds();
 /// For good, as the process ends.
 void stop_builds();
-/// False in the child of a fork that cut a build short, whose locks nobody will release.
+/// False after that, and in the child of a fork that cut a build short, whose locks nobody will release.
 bool can_build();
 
 }  // namespace shoal::queue

@@ -275,7 +275,6 @@ void wait_a_while_for_builds() {
 void finish_builds() {
   patience = std::min(patience, longest_wait_at_exit);
   wait_a_while_for_builds();
-  stop_builds();
 }
 
 }  // namespace shoal::queue

@@ -39,7 +39,7 @@ class Compiled {
 
 /// For no longer than running ahead of NumPy has saved.
 void wait_a_while_for_builds();
-/// As the process ends: lets those finish that would make its next run much quicker, and stops the rest.
+/// As the process ends: lets those finish that would make its next run much quicker.
 void finish_builds();
 
 }  // namespace shoal::queue

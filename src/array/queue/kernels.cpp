@@ -26,7 +26,7 @@ constexpr DType type_of = dtype_of<std::conditional_t<std::same_as<T, Mask>, boo
 template <class Use>
 Kernel with_type(DType type, const Use& use) {
   switch (type) {
-    case DType::boolean: return use(Mask());
+    case DType::boolean: return use(Mask());  // NOLINT(bugprone-branch-clone): the types differ.
     case DType::int32: return use(std::int32_t());
     case DType::int64: return use(std::int64_t());
     case DType::float32: return use(float());

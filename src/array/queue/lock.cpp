@@ -11,8 +11,12 @@ std::mutex mutex;
 thread_local int depth = 0;
 
 void lock() {
-  if (depth == 0 && !mutex.try_lock()) {
-    const auto wait = [] { mutex.lock(); };
+  for (bool is_held = depth > 0; !is_held && !mutex.try_lock();) {
+    const auto wait = [&] {
+      mutex.lock();
+      is_held = !interpreter.is_ending;
+      if (!is_held) mutex.unlock();
+    };
     interpreter.stand_aside != nullptr ? interpreter.stand_aside(wait) : wait();
   }
   ++depth;

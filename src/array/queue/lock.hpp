@@ -17,6 +17,8 @@ struct Interpreter {
   bool (*wants_stop)() = nullptr;
   /// Calls `wait` without the interpreter's own lock, which the queue's holder may need.
   void (*stand_aside)(const std::function<void()>& wait) = nullptr;
+  /// A thread that asks for that lock may now be put to sleep for good, and so must not hold the queue's meanwhile.
+  bool is_ending = false;
 };
 inline Interpreter interpreter;
 

@@ -1,6 +1,6 @@
 """Loops that test_queue.py runs in a process of their own, on the device and the kernels that the environment names.
 
-Usage: plain_loops.py [LOOP]...    It prints a checksum for each loop, once that has given NumPy's results.
+Usage: queued_loops.py [LOOP]...    It prints a checksum for each loop, once that has given NumPy's results.
 """
 
 import math
