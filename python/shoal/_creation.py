@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _dlpack, _native
-from ._array import Array, Expr, Operand, agreed, dense_copy, lower, unmarked, unmasked
+from ._array import Array, Expr, Operand, dense_copy, lower, unmarked
 from ._device import DeviceLike, native_device, stream_order
 from ._dtypes import native_type
 from ._host_arrays import note_wrapping, wrapped_anew
+from ._host_values import agreed, unmasked
 
 ShapeLike = int | Sequence[int]
 

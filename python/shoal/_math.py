@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from . import _native
-from ._array import Array, Axes, Expr, Operand, apply, as_element, axes_of, lower, lower_beside, unmarked
+from ._array import Array, Axes, Expr, Operand, apply, axes_of, lower, lower_beside, unmarked
 from ._creation import ShapeLike, lengths_of
 from ._device import stream_order
+from ._host_values import as_element
 
 ArrayOrExpr = TypeVar("ArrayOrExpr", Array, Expr)
 

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._array import Array, Expr, Operand, agreed, lower, unmarked
+from ._array import Array, Expr, Operand, lower, unmarked
 from ._creation import full
 from ._device import stream_order
 from ._dtypes import native_type
 from ._grid import Grid
+from ._host_values import agreed
 from ._model import TIME_UNITS, Model, check_grid, choice, coriolis_of
 from ._native import Error
 from ._program import Options, native_options

@@ -21,7 +21,9 @@ LOOPS = Path(__file__).with_name("queued_loops.py")
 
 
 def run(*arguments: str | Path, **settings: str) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run([sys.executable, *arguments], env=os.environ | settings, capture_output=True, text=True, timeout=600)
+    done = subprocess.run(
+        [sys.executable, *arguments], env=os.environ | settings, capture_output=True, text=True, timeout=600
+    )
     assert done.returncode == 0, done.stderr
     return done
 
