@@ -50,7 +50,9 @@ def skipped_without_data(name: str) -> Iterator[None]:
 def read_fields(folder: Path) -> Results:
     with netCDF4.Dataset(folder / "fields.nc") as file:
         file.set_auto_mask(False)
-        return {name: np.array(values[...], float) for name, values in file.variables.items() if values.dtype.kind == "f"}
+        return {
+            name: np.array(values[...], float) for name, values in file.variables.items() if values.dtype.kind == "f"
+        }
 
 
 class Runs:

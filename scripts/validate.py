@@ -120,7 +120,9 @@ def okushiri(runs: Runs) -> Figure:
         around.plot(bearing(lon, lat), height, "x", color=colour, markersize=4, label=label)
         known = np.isfinite(highest)
         ratios = np.interp(bearing(lon, lat), np.flatnonzero(known) + 0.5, highest[known], period=360) / height
-        print(f"{label}, {len(height)} points: ratios have the quartiles {np.percentile(ratios, (25, 50, 75)).round(2)}")
+        print(
+            f"{label}, {len(height)} points: ratios have the quartiles {np.percentile(ratios, (25, 50, 75)).round(2)}"
+        )
     around.set(xlabel="Bearing from the middle of the island (degrees)", ylabel="Height (m)", xlim=(0, 360))
     around.legend(loc="upper left")
     on_land = np.where(fields["bathymetry"] > 0, fields["max_elevation"], np.nan)

@@ -202,6 +202,16 @@ TEST(Nests, WaterLeavesOneThatItsParentSeesAsDry) {
   EXPECT_NEAR(model.budget().now, 100, 1e-11);
 }
 
+TEST(Nests, KeepTheirStepWhereTheyFloodALinearParentsLand) {
+  const Grid grid = interpreted({{0, 8, 8}, {0, 6, 6}});
+  const auto beach = [](double x, double) { return x / 5 - 0.85; };
+  const auto flood = [](double x, double y) { return x < 4 ? 0.1 * y : 0; };
+  ShallowWater model(grid, sampled(grid, walled({.nests = {{"shore", {2, 6}, {2, 4}, {0.5}}}}), beach, flood));
+  model.advance(3);
+  EXPECT_GT(model.read(runup, 1)[0], 0);
+  EXPECT_LT(model.grid_steps()[1], 5 * model.steps());
+}
+
 TEST(Nests, TakeTheirPartOfARiseOfTheBed) {
   const Grid grid = interpreted({{0, 100, 20}});
   ShallowWater model(grid, walled({.bathymetry = {-5}, .gauges = {{51}}, .nests = {{"bay", {40, 60}, {}, {1}}}}));

@@ -114,8 +114,12 @@ void Surroundings::sample(const Snapshot& parent, const Snapshot& nest, const Ex
   constexpr double most_quickening = 1.5;
   const Expr own_depth = 0.5 * (outer_depth + rise + max(inner_depth + rise - climb, 0));
   const Expr quickening = own_depth / (nests_depth(nest, end_[surface], 2 * end_[depth]) + 1e-30);
-  end_[normal] = 2 * across / both * min(quickening, most_quickening);
-  end_[tangent] = along / both;
+  // At a fixed coast the flow knows nothing of how little water there is to carry it, or whether there is any.
+  const auto speed = [&](const Expr& flows) {
+    return parent.has_fixed_coast ? limited(flows / both, sqrt(gravity_ * (outer_depth + inner_depth))) : flows / both;
+  };
+  end_[normal] = speed(2 * across) * min(quickening, most_quickening);
+  end_[tangent] = speed(along);
   coarse_inflow_ = spare * cast(inverse_span_, spare.dtype());
 
   const Expr celerity = sqrt(gravity_ * shallower), normal_signal = abs(end_[normal]) + celerity,
