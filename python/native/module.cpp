@@ -1,9 +1,5 @@
 #include "native.hpp"
 
-namespace shoal::python {
-void bind_gradients(nb::module_& module);
-}
-
 NB_MODULE(_native, module) {
   using namespace shoal::python;
   // Other libraries may hold exported arrays until after the interpreter has ended.

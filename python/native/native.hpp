@@ -72,6 +72,7 @@ void bind_arrays(nb::module_& module);
 void bind_programs(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_queue(nb::module_& parent);
+void bind_gradients(nb::module_& module);
 void bind_models(nb::module_& module);
 
 }  // namespace shoal::python

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "ir/ordered_scatter.hpp"
+
 namespace shoal::detail {
 namespace {
 
@@ -15,7 +17,7 @@ Block::Flags either(Block::Flags a, const Block::Flags& b) {
 /// A step that is taken again must have the same bits, and so must a gradient under any schedule.
 ir::Program without_atomics(ir::Program step) {
   for (ir::Stage& stage : step.stages) {
-    if (stage.kind == ir::Stage::Kind::scatter) stage.period = 0;
+    if (stage.kind == ir::Stage::Kind::scatter) ir::keep_in_order(stage);
   }
   return step;
 }

@@ -1,5 +1,6 @@
 // Stages whose points may write one element. A CPU takes the points in order; a GPU uses atomics, unless
 // a sum must keep its order.
+#include "ir/ordered_scatter.hpp"
 #include "schedule/loops/flatten.hpp"
 #include "schedule/loops/map.hpp"
 #include "support/fail.hpp"
@@ -29,7 +30,8 @@ Actions plan_scatter(const Builder& builder, const Stage& scatter) {
   constexpr std::int64_t few_points = 16;
   ir::Program& program = builder.program;
   ir::Graph& graph = program.graph;
-  const bool must_add_in_order = scatter.period == 0 && scatter.combine && ir::is_float(graph[scatter.target].type);
+  const bool must_add_in_order =
+      ir::is_kept_in_order(scatter) && scatter.combine && ir::is_float(graph[scatter.target].type);
   const bool is_for_one_thread = !builder.target.is_gpu() || scatter.box.points() <= few_points;
   const bool in_order = is_for_one_thread || must_add_in_order;
   Actions actions;
