@@ -173,10 +173,11 @@ def grad(
 
 def stop_gradient(x: Any) -> Any:
     """The same values, with a derivative of zero. They may leave Shoal, as by `float`. `x` may be a nest."""
+    kinds = importlib.import_module("shoal.numpy._kinds")
 
     def stopped(leaf: Any) -> Any:
-        if isinstance(leaf, _queue.Marked):
-            return _native.stop_marked_gradient(leaf)
+        if isinstance(leaf, _queue.Marked) or (isinstance(leaf, kinds.Emulated) and leaf.dtype.kind in "fc"):
+            return kinds.by_planes(kinds.ours(leaf), _native.stop_marked_gradient)
         return Expr._of(_native.stop_gradient(leaf._now())) if isinstance(leaf, Expr) else leaf
 
     return map_leaves(stopped, x)

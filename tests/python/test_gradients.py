@@ -163,7 +163,10 @@ def test_the_budget_changes_no_bit_and_is_refused_with_both_figures() -> None:
 
 def test_arguments_keep_their_form_and_their_values() -> None:
     Pair = collections.namedtuple("Pair", "ours numpys")
-    given: Any = {"pair": Pair(np.array([1.0, 2.0]), numpy.array([3, 4], numpy.float32)), "rest": [shoal.full(2, 5.0), 2.0]}
+    given: Any = {
+        "pair": Pair(np.array([1.0, 2.0]), numpy.array([3, 4], numpy.float32)),
+        "rest": [shoal.full(2, 5.0), 2.0],
+    }
     fixed = np.ones(2)
 
     def f(weights: Any, x: Any) -> Any:
@@ -231,3 +234,18 @@ def test_mistakes_are_named() -> None:
         shoal.grad(shoal.grad(np.sin))(1.0)
     with pytest.warns(RuntimeWarning, match="does not depend on the arguments"):
         assert shoal.grad(lambda x: 1.0)(2.0) == 0
+
+
+@pytest.mark.parametrize(
+    "same",
+    [
+        lambda a, stop: stop(a[a > 0]),
+        lambda a, stop: stop(a + 1j * a).real,
+        lambda a, stop: stop(1j * a).imag,
+        lambda a, stop: np.fft.ifft(stop(np.fft.fft(a))).real,
+    ],
+)
+def test_stop_gradient_stops_every_kind_of_array(same: Callable[..., Any]) -> None:
+    x = np.arange(1.0, 5)
+    slope = shoal.grad(lambda a: np.sum(a * same(a, shoal.stop_gradient)))(x)
+    numpy.testing.assert_allclose(slope, x)
