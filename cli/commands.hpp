@@ -21,6 +21,7 @@ struct RunOptions {
   bool overwrite = false;
 };
 int run_command(const RunOptions& options);
+int invert_command(const RunOptions& options);
 
 struct ExplainOptions {
   std::string subject;  ///< A workload's name, or a case file.

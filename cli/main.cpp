@@ -41,8 +41,8 @@ void add_settings(CLI::App& command, std::vector<std::string>& settings) {
 
 void add_json(CLI::App& command, bool& json) { command.add_flag("--json", json, "Print JSON"); }
 
-void add_run(CLI::App& app, Action& action) {
-  auto [command, options] = add_command(app, action, run_command, "run", "Run a case");
+void add_run(CLI::App& app, Action& action, int (*function)(const RunOptions&), const char* name, const char* summary) {
+  auto [command, options] = add_command(app, action, function, name, summary);
   command.add_option("case", options.case_file, "The case file, in TOML")->required();
   add_device(command, options.device);
   command.add_option("--output", options.output, "The folder for the results; by default ./output");
@@ -94,7 +94,8 @@ int parse_and_run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   Action action;
   add_devices(app, action);
-  add_run(app, action);
+  add_run(app, action, run_command, "run", "Run a case");
+  add_run(app, action, invert_command, "invert", "Fit a case's slip to its gauges' records, and run it");
   add_info(app, action);
   add_explain(app, action);
   add_bench(app, action);

@@ -10,6 +10,7 @@
 
 #include "commands.hpp"
 #include "models/case/quantity.hpp"
+#include "models/invert/invert.hpp"
 #include "models/run/run.hpp"
 
 namespace shoal::cli {
@@ -62,6 +63,11 @@ class ProgressBar {
                      100 * time / end, models::readable_duration(time), models::readable_duration(std::ceil(left))));
   }
 
+  void restart() {
+    wipe();
+    first_time_ = -1;
+  }
+
   void wipe() {
     if (visible_) tell("\r\x1b[K");
     visible_ = false;
@@ -84,14 +90,12 @@ void print_summary(const models::RunSummary& run, const Device& device) {
   if (!run.report.empty()) fmt::print("Report: {}\n", run.report.string());
 }
 
-}  // namespace
-
-int run_command(const RunOptions& options) {
+int run_or_invert(const RunOptions& options, bool inverts) {
   using Earlier = models::RunRequest::Earlier;
   catch_stop_signals();
   const Device device = Device::distributed(options.device.empty() ? Device() : Device(options.device));
   const bool speaks = device.rank() == 0;
-  const auto file = models::CaseFile::read(options.case_file, options.settings);
+  auto file = models::CaseFile::read(options.case_file, options.settings);
   ProgressBar bar;
   const models::RunRequest request{
       .folder = options.output.empty() ? "output" : options.output,
@@ -110,7 +114,12 @@ int run_command(const RunOptions& options) {
           },
       .wants_stop = wants_stop,
   };
-  const models::RunSummary run = models::run_case(file, request);
+  const auto announce = [&](const std::string& stage) {
+    bar.restart();
+    tell(stage + "\n");
+  };
+  const models::RunSummary run =
+      inverts ? models::invert_case(file, request, announce) : models::run_case(file, request);
   bar.wipe();
   if (!speaks) return exit_done;  // Or mpirun might end the first rank before it has spoken.
   if (run.interrupted) {
@@ -120,5 +129,10 @@ int run_command(const RunOptions& options) {
   print_summary(run, request.device);
   return exit_done;
 }
+
+}  // namespace
+
+int run_command(const RunOptions& options) { return run_or_invert(options, false); }
+int invert_command(const RunOptions& options) { return run_or_invert(options, true); }
 
 }  // namespace shoal::cli

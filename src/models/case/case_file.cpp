@@ -179,6 +179,13 @@ CaseFile::CaseFile(std::string_view text, std::filesystem::path path, std::span<
   }
 }
 
+void CaseFile::replace(std::string_view key, const std::optional<std::string>& text) {
+  const auto removed = std::erase_if(document_.items, [&](const Value& value) { return value.key == key; });
+  if (text) document_.items.push_back({.kind = Kind::text, .key = std::string(key), .text = *text});
+  if (text || removed > 0) text_ += fmt::format("\n# {}: {}", key, text ? io::printable(*text) : "left out");
+  inputs_.clear();
+}
+
 std::vector<std::string> CaseFile::statements() const {
   std::vector<std::string> lines;
   flatten(document_, "", lines);

@@ -93,6 +93,9 @@ class CaseFile {
   CaseFile(const CaseFile&) = delete;
   CaseFile& operator=(const CaseFile&) = delete;
 
+  /// Gives a key of the top level this text, or removes it. No Entry may be in use.
+  void replace(std::string_view key, const std::optional<std::string>& text);
+
   [[nodiscard]] Entry root() const { return {*this, document_, ""}; }
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// As written, with the settings as comments at the end.

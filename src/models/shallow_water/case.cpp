@@ -113,31 +113,12 @@ void read_dispersion(const Entry& root, ShallowWaterCase& into) {
 }  // namespace
 
 const Words& shallow_water_keys() {
-  static const Words keys = {"model",
-                             "title",
-                             "equations",
-                             "precision",
-                             "gravity",
-                             "sea_level",
-                             "coriolis",
-                             "manning",
-                             "dry_depth",
-                             "seed",
-                             "arrival_threshold",
-                             "faults",
-                             "dtopo",
-                             "gauges",
-                             "grid",
-                             "boundary",
-                             "fault",
-                             "initial",
-                             "gauge",
-                             "time",
-                             "output",
-                             "compute",
-                             "nest",
-                             "dispersion",
-                             "rain"};
+  static const Words keys = {
+      "model",     "title",  "equations",         "precision", "gravity", "sea_level", "coriolis",   "manning",
+      "dry_depth", "seed",   "arrival_threshold", "faults",    "dtopo",   "gauges",    "dispersion", "rain",
+      "grid",      "nest",   "boundary",          "fault",     "initial", "gauge",     "time",       "output",
+      "compute",   "invert",
+  };
   return keys;
 }
 

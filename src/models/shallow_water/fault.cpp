@@ -67,6 +67,42 @@ Fault::Point Fault::local(double x, double y) const {
   return {east * sin_strike_ + north * cos_strike_ + source_.length / 2, north * sin_strike_ - east * cos_strike_};
 }
 
+std::array<double, 3> Fault::point_at(double along, double down) const {
+  const double ahead = (along - 0.5) * source_.length, up_dip = (1 - down) * source_.width;
+  const double east = ahead * sin_strike_ - up_dip * cos_dip_ * cos_strike_;
+  const double north = ahead * cos_strike_ + up_dip * cos_dip_ * sin_strike_;
+  const double depth = source_.depth - up_dip * std::sin(radians(source_.dip));
+  if (metres_per_degree_ == 0) return {x_ + east, y_ + north, depth};
+  const double latitude = y_ + north / metres_per_degree_;
+  return {x_ + east / (metres_per_degree_ * std::cos(radians(latitude))), latitude, depth};
+}
+
+double Fault::metres_to(const Fault& other) const {
+  const auto [x, y, depth] = point_at(0.5, 0.5);
+  const auto [other_x, other_y, other_depth] = other.point_at(0.5, 0.5);
+  if (metres_per_degree_ == 0) return std::hypot(x - other_x, y - other_y, depth - other_depth);
+  const double east = std::remainder(x - other_x, 360) * std::cos(radians((y + other_y) / 2));
+  return std::hypot(east * metres_per_degree_, (y - other_y) * metres_per_degree_, depth - other_depth);
+}
+
+std::vector<io::FaultRecord> Fault::divided(std::int64_t along, std::int64_t down) const {
+  const auto middle = [](std::int64_t k, std::int64_t count) {
+    return (static_cast<double>(k) + 0.5) / static_cast<double>(count);
+  };
+  std::vector<io::FaultRecord> parts(static_cast<std::size_t>(along * down), record_);
+  for (std::int64_t k = 0; io::FaultRecord & part : parts) {
+    const auto [x, y, depth] = point_at(middle(k % along, along), middle(k / along, down));
+    part.x = x;
+    part.y = y;
+    part.depth = depth;
+    part.length /= static_cast<double>(along);
+    part.width /= static_cast<double>(down);
+    part.reference = "centroid";
+    ++k;
+  }
+  return parts;
+}
+
 double Fault::uplift(double x, double y) const {
   const Point point = local(x, y);
   return okada(source_, point.along, point.across).z;

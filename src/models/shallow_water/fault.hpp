@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "io/raster/lattice.hpp"
@@ -22,6 +23,11 @@ class Fault {
   /// From a point on the ground to the plane, in degrees of latitude or in metres, like positions.
   [[nodiscard]] double distance(double x, double y) const;
 
+  /// From its centroid to another's.
+  [[nodiscard]] double metres_to(const Fault& other) const;
+  /// The centroids of equal parts, along the strike and then down the dip.
+  [[nodiscard]] std::vector<io::FaultRecord> divided(std::int64_t along, std::int64_t down) const;
+
   /// A few points over the ground that moves most.
   [[nodiscard]] io::Lattice surroundings() const;
   /// Slip times area, in cubic metres.
@@ -38,6 +44,8 @@ class Fault {
   };
 
   [[nodiscard]] Point local(double x, double y) const;
+  /// The place and depth of a point of the plane, given as shares of its length and of its width from the top.
+  [[nodiscard]] std::array<double, 3> point_at(double along, double down) const;
 
   io::FaultRecord record_;
   Dislocation source_;

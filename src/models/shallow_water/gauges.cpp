@@ -126,4 +126,15 @@ Array<double> Gauges::on_device(const Expr& surface, const Expr& ground) const {
   return heights;
 }
 
+std::vector<double> Gauges::weights_of(std::size_t gauge) const {
+  const std::vector<std::int32_t> rows = rows_.to_vector(), columns = columns_.to_vector();
+  std::vector<double> weights(static_cast<std::size_t>(grid_.shape().count()));
+  double total = 0;
+  for (std::size_t k = corners * gauge; k < corners * (gauge + 1); ++k) total += sea_[k] > 0 ? weights_[k] : 0;
+  for (std::size_t k = corners * gauge; k < corners * (gauge + 1) && total > 0; ++k) {
+    if (sea_[k] > 0) weights[rows[k] * grid_[Axis::x].cells() + columns[k]] += weights_[k] / total;
+  }
+  return weights;
+}
+
 }  // namespace shoal::models

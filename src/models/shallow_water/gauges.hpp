@@ -28,6 +28,8 @@ class Gauges {
   [[nodiscard]] std::vector<double> now(const Expr& w) const;
   /// The same from heights above sea level, of which the surface's are NaN where it is dry.
   [[nodiscard]] Array<double> on_device(const Expr& surface, const Expr& ground) const;
+  /// The share of each cell of the grid in a gauge's reading, if the coast is fixed. All are 0 for a gauge on land.
+  [[nodiscard]] std::vector<double> weights_of(std::size_t gauge) const;
 
  private:
   static constexpr std::size_t corners = 4;

@@ -106,4 +106,45 @@ std::vector<double> Uplift::heights() const {
   return heights;
 }
 
+UpliftBasis::UpliftBasis(const io::Lattice& cells, std::span<const Fault> faults)
+    : columns_(cells.x.count), faults_(faults.size()) {
+  std::map<std::pair<Uplift::Run, Uplift::Run>, Block> shared;
+  for (std::size_t k = 0; k < faults.size(); ++k) {
+    const Uplift uplift(cells, faults[k]);
+    for (const auto& [runs, values] : uplift.blocks_) shared[runs].faults.emplace_back(k, values);
+  }
+  for (auto& [runs, block] : shared) {
+    const auto& [columns, rows] = runs;
+    block.first_cell = rows.first * columns_ + columns.first;
+    for (std::int64_t i = 0; i < columns.count; ++i) {
+      const Row shares = columns.weights(i);
+      for (std::size_t node = 0; node < shares.size(); ++node) block.along_x[node].push_back(shares[node]);
+    }
+    for (std::int64_t j = 0; j < rows.count; ++j) block.along_y.push_back(rows.weights(j));
+    blocks_.push_back(std::move(block));
+  }
+}
+
+std::vector<double> UpliftBasis::weigh(std::span<const double> weights) const {
+  std::vector<double> sums(faults_);
+  for (const Block& block : blocks_) {
+    Nodes moments{};
+    std::int64_t first = block.first_cell;
+    for (const Row& shares : block.along_y) {
+      for (std::size_t i = 0; i < Uplift::most_nodes; ++i) {
+        const std::vector<double>& along = block.along_x[i];
+        const double moment =
+            std::transform_reduce(along.data(), along.data() + along.size(), weights.data() + first, 0.0);
+        for (std::size_t j = 0; j < Uplift::most_nodes; ++j) moments[j][i] += shares[j] * moment;
+      }
+      first += columns_;
+    }
+    for (const auto& [fault, values] : block.faults) {
+      for (std::size_t j = 0; j < Uplift::most_nodes; ++j)
+        sums[fault] += std::inner_product(values[j].begin(), values[j].end(), moments[j].begin(), 0.0);
+    }
+  }
+  return sums;
+}
+
 }  // namespace shoal::models

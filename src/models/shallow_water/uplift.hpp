@@ -2,6 +2,7 @@
 
 #include <array>
 #include <map>
+#include <span>
 #include <vector>
 
 #include "io/raster/lattice.hpp"
@@ -29,6 +30,7 @@ class Uplift {
   [[nodiscard]] std::vector<double> heights() const;
 
  private:
+  friend class UpliftBasis;
   static constexpr std::size_t most_nodes = 5;
   using Row = std::array<double, most_nodes>;
 
@@ -47,6 +49,31 @@ class Uplift {
 
   io::Lattice cells_;
   std::map<std::pair<Run, Run>, std::array<Row, most_nodes>> blocks_;  // The values at their nodes.
+};
+
+/// The uplifts of many faults, for the transpose of their sum.
+class UpliftBasis {
+ public:
+  /// This rank must hold all of the cells.
+  UpliftBasis(const io::Lattice& cells, std::span<const Fault> faults);
+
+  /// For each fault, the sum over the cells of its uplift times their weights. It takes about two passes over them,
+  /// however many the faults are.
+  [[nodiscard]] std::vector<double> weigh(std::span<const double> weights) const;
+
+ private:
+  using Row = Uplift::Row;
+  using Nodes = std::array<Row, Uplift::most_nodes>;
+  struct Block {
+    std::int64_t first_cell;
+    std::array<std::vector<double>, Uplift::most_nodes> along_x;  ///< Each node's share in each column.
+    std::vector<Row> along_y;
+    std::vector<std::pair<std::size_t, Nodes>> faults;  ///< Those that have it, with their values.
+  };
+
+  std::int64_t columns_;
+  std::size_t faults_;
+  std::vector<Block> blocks_;
 };
 
 }  // namespace shoal::models
