@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import csv
-import json
 import os
 import signal
 import threading
-import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +17,7 @@ from . import _native
 from ._device import DeviceLike, native_device
 from ._grid import require_models
 from ._model import TIME_UNITS
+from ._settings import statements, warner
 from ._shallow_water import add_gauges
 
 if TYPE_CHECKING:
@@ -42,15 +41,9 @@ def run_case(
     require_models()
     if overwrite and resume:
         raise ValueError("earlier results can be overwritten or resumed, but not both")
-    statements = [f"{key}={_toml(value)}" for key, value in (settings or {}).items()]
     chosen = native_device(device)
-
-    def warn(message: str) -> None:
-        if chosen.rank == 0:
-            warnings.warn(message, stacklevel=3)
-
     with _saving_before_signals():
-        _native.run_case(os.fspath(case), statements, os.fspath(output), chosen, overwrite, resume, warn)
+        _native.run_case(os.fspath(case), statements(settings), os.fspath(output), chosen, overwrite, resume, warner(chosen))
     return open_results(output)
 
 
@@ -102,13 +95,3 @@ def _saving_before_signals() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
         if received:
             signal.raise_signal(received[0])
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, (np.ndarray, np.generic)):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, (list, tuple)):
-        return "[" + ", ".join(map(_toml, value)) + "]"
-    return json.dumps(os.fspath(value) if isinstance(value, os.PathLike) else value, ensure_ascii=False)

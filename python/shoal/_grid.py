@@ -57,19 +57,29 @@ class Grid:
         extents = {"lon": lon, "lat": lat, "z": z} if is_sphere else {"x": x, "y": y, "z": z}
         if periodic is None:
             periodic = ("lon",) if isinstance(lon, tuple) and len(lon) == 3 and lon[1] - lon[0] > 360 - 1e-6 else ()
-        self._periodic = {periodic} if isinstance(periodic, str) else set(periodic)
-        for name in self._periodic:
+        wrapped = {periodic} if isinstance(periodic, str) else set(periodic)
+        for name in wrapped:
             if not isinstance(extents.get(name), tuple):
                 raise ValueError(f"{name!r} can't be periodic: it is not an axis of even cells of this grid")
 
-        axes = {name: _axis(name, extent, name in self._periodic) for name, extent in extents.items()}
-        self._dtype, self._device = np.dtype(dtype), Device._of(native_device(device))
-        self._handle = _native.Grid.make(
-            *axes.values(), radius if is_sphere else 0, native_type(dtype), self._device._handle
-        )
-        self._names = tuple(extents)
+        axes = [_axis(name, extent, name in wrapped) for name, extent in extents.items()]
+        self._adopt(_native.Grid.make(*axes, radius if is_sphere else 0, native_type(dtype), native_device(device)))
+
+    @classmethod
+    def _of(cls, handle: Any) -> Grid:
+        grid = cls.__new__(cls)
+        grid._adopt(handle)
+        return grid
+
+    def _adopt(self, handle: Any) -> None:
+        self._handle = handle
+        self._dtype = np.dtype(np.float64 if handle.is_double else np.float32)
+        self._device = Device._of(handle.device())
+        self._names = ("lon", "lat", "z") if handle.radius > 0 else ("x", "y", "z")
+        axes = dict(zip(self._names, handle.axes(), strict=True))
+        self._periodic = {name for name, axis in axes.items() if axis.is_periodic}
         # In the order of an array's axes.
-        self._faces = {name: np.frombuffer(axes[name].faces()) for name in reversed(axes) if extents[name] is not None}
+        self._faces = {name: np.frombuffer(axes[name].faces()) for name in reversed(axes) if not axes[name].is_flat}
 
     @property
     def shape(self) -> tuple[int, ...]:

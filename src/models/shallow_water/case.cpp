@@ -60,12 +60,13 @@ Grid read_grid(const Entry& root, Equations equations, const Device& device) {
   return table.blame([&] { return Grid(geometry, precision, device); });
 }
 
-ShallowWater::Fields read_fields(const Entry& root, const io::Lattice& cells, ShallowWaterCase& into) {
+ShallowWater::Fields read_fields(const Entry& root, const io::Lattice& cells, ShallowWater::Fields fields,
+                                 ShallowWaterCase& into) {
   const Entry initial = root.section("initial", {"elevation", "u", "v", "dry"});
   CellContext context{.cells = cells, .crs = into.crs};
   if (const auto seed = root.find("seed"))
     context.seed = static_cast<std::uint64_t>(seed->whole(0, std::int64_t{1} << 53));
-  ShallowWater::Fields fields{.bathymetry = read_cell_values(root.at("grid").at("bathymetry"), context, {})};
+  if (fields.bathymetry.empty()) fields.bathymetry = read_cell_values(root.at("grid").at("bathymetry"), context, {});
   context.ground = fields.bathymetry;
   into.crs = context.crs;
 
@@ -85,10 +86,28 @@ ShallowWater::Fields read_fields(const Entry& root, const io::Lattice& cells, Sh
   return fields;
 }
 
-/// Every grid samples the case's fields on its own cells.
+/// Of values for all the cells, those that this rank holds.
+ShallowWater::Cells own_part(const Grid& grid, ShallowWater::Cells values) {
+  const CellBlock mine = own_cells(grid), whole = all_cells(grid);
+  if (std::ssize(values) != whole.size() || mine.size() == whole.size()) return values;
+  ShallowWater::Cells part;
+  for (std::int64_t row = mine.south; row < mine.north; ++row) {
+    for (std::int64_t column = mine.west; column < mine.east; ++column)
+      part.push_back(values[whole.index(row, column)]);
+  }
+  return part;
+}
+
+/// Every grid samples the case's fields on its own cells. Nests interpolate those that were given cell by cell, and
+/// all of them if the bathymetry was, as a formula may depend on it.
 void read_all_fields(const Entry& root, ShallowWaterCase& into) {
   ShallowWater::Setup& setup = into.setup;
-  ShallowWater::Fields outermost = read_fields(root, into.cells, into);
+  const ShallowWater::Cells ground = setup.bathymetry.size() == 1 ? setup.bathymetry : ShallowWater::Cells();
+  const bool nests_sample = setup.bathymetry.size() <= 1;
+  const auto own = [&](ShallowWater::Cells& given) { return own_part(into.grid, std::move(given)); };
+  ShallowWater::Fields outermost =
+      read_fields(root, into.cells,
+                  {own(setup.bathymetry), own(setup.elevation), own(setup.u), own(setup.v), own(setup.manning)}, into);
   setup.bathymetry = std::move(outermost.bathymetry);
   setup.elevation = std::move(outermost.elevation);
   setup.u = std::move(outermost.u);
@@ -98,8 +117,10 @@ void read_all_fields(const Entry& root, ShallowWaterCase& into) {
     setup.dry_unconnected = initial->at("dry").choice({"unconnected"}) == 0;
 
   const auto nests = into.nest_fields = std::make_shared<std::map<std::string, ShallowWater::Fields>>();
-  for (const ShallowWater::NestedGrid& nest : std::span(into.grids).subspan(1))
-    (*nests)[nest.name] = in_nest(nest.name, [&] { return read_fields(root, own_lattice(nest.grid), into); });
+  for (const ShallowWater::NestedGrid& nest : std::span(into.grids).subspan(1)) {
+    const auto sample = [&] { return read_fields(root, own_lattice(nest.grid), {.bathymetry = ground}, into); };
+    (*nests)[nest.name] = nests_sample ? in_nest(nest.name, sample) : ShallowWater::Fields();
+  }
   setup.nest_fields = [nests](const ShallowWater::NestedGrid& nest) { return nests->at(nest.name); };
 }
 
@@ -129,16 +150,20 @@ ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, 
   read_output(root, time.end);
   ShallowWater::Setup setup;
   read_numbers(root, time, setup);
+  return read_shallow_water(file, read_grid(root, setup.equations, device), setup, warn);
+}
 
-  ShallowWaterCase model{
-      .grid = read_grid(root, setup.equations, device), .setup = setup, .options = read_compute(root)};
+ShallowWaterCase read_shallow_water(const CaseFile& file, const Grid& grid, ShallowWater::Setup given,
+                                    const Warn& warn) {
+  const Entry root = file.root();
+  ShallowWaterCase model{.grid = grid, .setup = std::move(given), .options = read_compute(root)};
   const Geometry& geometry = model.grid.geometry();
   model.cells = own_lattice(model.grid);
   model.title = root.find("title") ? root.at("title").text() : file.path().filename().string();
   if (const auto entry = root.find("coriolis")) model.setup.coriolis = read_coriolis(*entry, geometry);
   read_nests(root, model);
   read_dispersion(root, model);
-  read_forcing(root, time.end, model, warn);
+  read_forcing(root, read_time(root).end, model, warn);
   read_results(root, model);
   model.crs = read_grid_crs(root, geometry);
   read_all_fields(root, model);

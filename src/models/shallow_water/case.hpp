@@ -40,6 +40,9 @@ struct ShallowWaterCase {
 
 /// Reads the case and the files that it names.
 ShallowWaterCase read_shallow_water(const CaseFile& file, const Device& device, const Warn& warn);
+/// The same on a grid that is given. What `given` holds stands where the case has no key, even for the bathymetry.
+ShallowWaterCase read_shallow_water(const CaseFile& file, const Grid& grid, ShallowWater::Setup given,
+                                    const Warn& warn);
 std::unique_ptr<Simulation> open_shallow_water(const CaseFile& file, const Device& device, const Warn& warn);
 
 struct Extent {

@@ -188,7 +188,8 @@ Geometry read_geometry(const Entry& root) {
 }
 
 io::Crs read_grid_crs(const Entry& root, const Geometry& geometry) {
-  const Entry table = root.at("grid"), bathymetry = table.at("bathymetry");
+  const Entry table = root.at("grid");
+  const auto bathymetry = table.find("bathymetry");
   const bool sphere = geometry.radius > 0;
   if (const auto entry = table.find("crs")) {
     const io::Crs crs = stated_crs(table);
@@ -201,9 +202,10 @@ io::Crs read_grid_crs(const Entry& root, const Geometry& geometry) {
   }
   if (!sphere) return {};
   // Edges that come from a raster are on its datum, and another planet has its own.
-  if (names_files(bathymetry) && (!has_edges(table) || std::abs(geometry.radius / earth_radius - 1) > 0.01)) {
-    const auto sources = read_raster_sources(bathymetry);
-    const io::Crs crs = bathymetry.blame([&] { return io::finest_header(sources, true); }).crs;
+  if (bathymetry && names_files(*bathymetry) &&
+      (!has_edges(table) || std::abs(geometry.radius / earth_radius - 1) > 0.01)) {
+    const auto sources = read_raster_sources(*bathymetry);
+    const io::Crs crs = bathymetry->blame([&] { return io::finest_header(sources, true); }).crs;
     if (crs.kind == io::Crs::Kind::geographic && !crs.wkt.empty()) return crs;
   }
   return io::wgs84();

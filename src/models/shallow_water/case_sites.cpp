@@ -195,6 +195,7 @@ bool starts_dry(const ShallowWaterCase& model, const io::Site& site) {
   const auto k = static_cast<std::size_t>(row * cells.columns() + column);
   const auto at = [&](const ShallowWater::Cells& values) { return values[values.size() > 1 ? k : 0]; };
   const auto is_dry = [&](const auto& fields) {
+    if (fields.bathymetry.empty()) return false;  // It has yet to be interpolated.
     const bool own_surface = under.equations == ShallowWater::Equations::nonlinear && !fields.elevation.empty();
     return (own_surface ? at(fields.elevation) : model.setup.sea_level) - at(fields.bathymetry) <=
            model.setup.dry_depth;
