@@ -47,6 +47,12 @@ struct InfoOptions {
 };
 int info_command(const InfoOptions& options);
 
+struct ExampleOptions {
+  std::string name;    ///< Empty to list them.
+  std::string folder;  ///< By default its name.
+};
+int example_command(const ExampleOptions& options);
+
 struct CacheOptions {
   bool clear = false;
 };

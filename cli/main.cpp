@@ -83,6 +83,12 @@ void add_info(CLI::App& app, Action& action) {
   add_json(command, options.json);
 }
 
+void add_example(CLI::App& app, Action& action) {
+  auto [command, options] = add_command(app, action, example_command, "example", "List the example cases, or copy one");
+  command.add_option("name", options.name, "The one to copy");
+  command.add_option("folder", options.folder, "Where to; by default a folder of its name");
+}
+
 void add_cache(CLI::App& app, Action& action) {
   auto [command, options] = add_command(app, action, cache_command, "cache", "Show where compiled kernels are kept");
   command.add_flag("--clear", options.clear, "Remove them");
@@ -96,6 +102,7 @@ int parse_and_run(int argc, char** argv) {
   add_devices(app, action);
   add_run(app, action, run_command, "run", "Run a case");
   add_run(app, action, invert_command, "invert", "Fit a case's slip to its gauges' records, and run it");
+  add_example(app, action);
   add_info(app, action);
   add_explain(app, action);
   add_bench(app, action);

@@ -2,7 +2,7 @@
 option(SHOAL_GDAL "Read coordinate systems, GeoTIFF and other rasters through GDAL, if it is installed" ON)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(NETCDF REQUIRED IMPORTED_TARGET netcdf)
+pkg_check_modules(NETCDF REQUIRED netcdf)
 pkg_check_modules(CAIRO REQUIRED IMPORTED_TARGET cairo-ft fontconfig)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -16,7 +16,7 @@ set_target_properties(shoal_models PROPERTIES EXPORT_NAME models)
 target_include_directories(shoal_models PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(shoal_models
   PUBLIC shoal::shoal
-  PRIVATE fmt::fmt Threads::Threads PkgConfig::NETCDF PkgConfig::CAIRO PNG::PNG ZLIB::ZLIB
+  PRIVATE fmt::fmt Threads::Threads PkgConfig::CAIRO PNG::PNG ZLIB::ZLIB
           tomlplusplus::tomlplusplus $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> ${CMAKE_DL_LIBS})
 
 # The report's page is kept in files of its own languages, and compiled in.
@@ -26,19 +26,26 @@ foreach(kind html css js)
 endforeach()
 configure_file(report/page/sources.hpp.in generated/report/page/sources.hpp @ONLY)
 
+# `loader` opens the library at run time, by the name that stays the same across its patch releases.
+function(shoal_load_at_run_time loader definition library)
+  file(REAL_PATH ${library} file)
+  string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" file ${file})
+  set_source_files_properties(${loader} PROPERTIES COMPILE_DEFINITIONS ${definition}="${file}")
+endfunction()
+
 if(SHOAL_GDAL)
   find_package(GDAL MODULE)
 endif()
 if(SHOAL_GDAL AND GDAL_FOUND)
-  # GDAL is loaded at run time, by the name that stays the same across its patch releases.
-  file(REAL_PATH ${GDAL_LIBRARY} gdal_file)
-  string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" gdal_file ${gdal_file})
   file(GLOB gdal_sources CONFIGURE_DEPENDS io/raster/gdal/*.cpp)
   list(FILTER gdal_sources EXCLUDE REGEX "/absent.cpp$")
   target_sources(shoal_models PRIVATE ${gdal_sources})
   target_include_directories(shoal_models SYSTEM PRIVATE ${GDAL_INCLUDE_DIRS})
-  set_source_files_properties(io/raster/gdal/library.cpp
-                              PROPERTIES COMPILE_DEFINITIONS SHOAL_GDAL_LIBRARY="${gdal_file}")
+  shoal_load_at_run_time(io/raster/gdal/library.cpp SHOAL_GDAL_LIBRARY ${GDAL_LIBRARY})
 else()
   target_sources(shoal_models PRIVATE io/raster/gdal/absent.cpp)
 endif()
+
+target_include_directories(shoal_models SYSTEM PRIVATE ${NETCDF_INCLUDE_DIRS})
+list(GET NETCDF_LINK_LIBRARIES 0 netcdf_library)
+shoal_load_at_run_time(io/netcdf_library.cpp SHOAL_NETCDF_LIBRARY ${netcdf_library})

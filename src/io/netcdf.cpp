@@ -1,7 +1,6 @@
 #include "io/netcdf.hpp"
 
 #include <dlfcn.h>
-#include <netcdf.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +9,7 @@
 #include <numeric>
 #include <utility>
 
+#include "io/netcdf_library.hpp"
 #include "io/text.hpp"
 #include "support/fail.hpp"
 
@@ -22,7 +22,7 @@ std::uint64_t padded(std::uint64_t bytes) { return (bytes + 3) / 4 * 4; }
 
 std::size_t type_size(int file, nc_type type) {
   std::size_t bytes = 0;
-  nc_inq_type(file, type, nullptr, &bytes);
+  NETCDF(nc_inq_type)(file, type, nullptr, &bytes);
   return bytes;
 }
 
@@ -30,7 +30,7 @@ bool is_real(nc_type type) { return type == NC_FLOAT || type == NC_DOUBLE; }
 
 nc_type attribute_type(int file, int variable, const char* name) {
   nc_type type = NC_NAT;
-  nc_inq_atttype(file, variable, name, &type);
+  NETCDF(nc_inq_atttype)(file, variable, name, &type);
   return type;
 }
 
@@ -52,14 +52,14 @@ std::optional<double> default_fill(nc_type type) {
 /// The bytes of a list of attributes in a classic header, whose counts take `word` bytes.
 std::uint64_t attribute_bytes(int file, int variable, std::uint64_t word) {
   int count = 0;
-  nc_inq_varnatts(file, variable, &count);
+  NETCDF(nc_inq_varnatts)(file, variable, &count);
   std::uint64_t bytes = 4 + word;
   for (int i = 0; i < count; ++i) {
     Name name{};
     nc_type type = NC_CHAR;
     std::size_t length = 0;
-    nc_inq_attname(file, variable, i, name.data());
-    nc_inq_att(file, variable, name.data(), &type, &length);
+    NETCDF(nc_inq_attname)(file, variable, i, name.data());
+    NETCDF(nc_inq_att)(file, variable, name.data(), &type, &length);
     bytes += word + padded(std::string_view(name.data()).size()) + 4 + word + padded(length * type_size(file, type));
   }
   return bytes;
@@ -94,7 +94,7 @@ Netcdf::Netcdf(const std::filesystem::path& file, Mode mode) : name_(file.string
   const auto lock = lock_netcdf();
   // The default buffer of one disk block makes writing several times slower.
   std::size_t buffer = mode == Mode::write ? 1 << 17 : NC_SIZEHINT_DEFAULT;
-  check(nc__open(local_name(file).c_str(), mode == Mode::write ? NC_WRITE : NC_NOWRITE, &buffer, &id_));
+  check(NETCDF(nc__open)(local_name(file).c_str(), mode == Mode::write ? NC_WRITE : NC_NOWRITE, &buffer, &id_));
   try {
     list_variables();
     // The library would make up zeros for the part that is lacking.
@@ -103,33 +103,34 @@ Netcdf::Netcdf(const std::filesystem::path& file, Mode mode) : name_(file.string
       fail("{}: it has {} bytes of at least {}, so it was cut short; download or copy it again", name_, size, needed);
     }
   } catch (...) {
-    nc_close(id_);
+    NETCDF(nc_close)(id_);
     throw;
   }
 }
 
 Netcdf::~Netcdf() {
   const auto lock = lock_netcdf();
-  nc_close(id_);
+  NETCDF(nc_close)(id_);
 }
 
 void Netcdf::check(int status) const {
-  if (status != NC_NOERR) fail("{}: can't read it ({}); is it damaged or cut short?", name_, nc_strerror(status));
+  if (status != NC_NOERR)
+    fail("{}: can't read it ({}); is it damaged or cut short?", name_, NETCDF(nc_strerror)(status));
 }
 
 void Netcdf::list_variables() {
   int count = 0;
-  check(nc_inq_nvars(id_, &count));
+  check(NETCDF(nc_inq_nvars)(id_, &count));
   for (int id = 0; id < count; ++id) {
     NetcdfVariable& variable = variables_.emplace_back(NetcdfVariable{.id = id});
     Name name{};
     int rank = 0;
-    check(nc_inq_var(id_, id, name.data(), &variable.type, &rank, nullptr, nullptr));
+    check(NETCDF(nc_inq_var)(id_, id, name.data(), &variable.type, &rank, nullptr, nullptr));
     variable.name = name.data();
     variable.dimensions.resize(rank);
     variable.shape.resize(rank);
-    check(nc_inq_vardimid(id_, id, variable.dimensions.data()));
-    for (int k = 0; k < rank; ++k) check(nc_inq_dimlen(id_, variable.dimensions[k], &variable.shape[k]));
+    check(NETCDF(nc_inq_vardimid)(id_, id, variable.dimensions.data()));
+    for (int k = 0; k < rank; ++k) check(NETCDF(nc_inq_dimlen)(id_, variable.dimensions[k], &variable.shape[k]));
   }
 }
 
@@ -141,7 +142,7 @@ const NetcdfVariable* Netcdf::find(const std::string& name) const {
 std::string Netcdf::dimension_name(int dimension) const {
   const auto lock = lock_netcdf();
   Name name{};
-  check(nc_inq_dimname(id_, dimension, name.data()));
+  check(NETCDF(nc_inq_dimname)(id_, dimension, name.data()));
   return name.data();
 }
 
@@ -149,16 +150,16 @@ std::string Netcdf::text(int variable, const char* attribute) const {
   const auto lock = lock_netcdf();
   nc_type type = NC_NAT;
   std::size_t length = 0;
-  if (nc_inq_att(id_, variable, attribute, &type, &length) != NC_NOERR) return "";
+  if (NETCDF(nc_inq_att)(id_, variable, attribute, &type, &length) != NC_NOERR) return "";
   std::string value;
   if (type == NC_CHAR) {
     value.resize(length);
-    check(nc_get_att_text(id_, variable, attribute, value.data()));
+    check(NETCDF(nc_get_att_text)(id_, variable, attribute, value.data()));
   } else if (type == NC_STRING && length == 1) {
     char* string = nullptr;
-    check(nc_get_att_string(id_, variable, attribute, &string));
+    check(NETCDF(nc_get_att_string)(id_, variable, attribute, &string));
     value = string ? string : "";
-    nc_free_string(1, &string);
+    NETCDF(nc_free_string)(1, &string);
   }
   return std::string(trim(std::string_view(value).substr(0, value.find('\0'))));
 }
@@ -166,9 +167,9 @@ std::string Netcdf::text(int variable, const char* attribute) const {
 std::vector<double> Netcdf::numbers(int variable, const char* attribute) const {
   const auto lock = lock_netcdf();
   std::size_t length = 0;
-  if (nc_inq_attlen(id_, variable, attribute, &length) != NC_NOERR) return {};
+  if (NETCDF(nc_inq_attlen)(id_, variable, attribute, &length) != NC_NOERR) return {};
   std::vector<double> values(length);
-  if (nc_get_att_double(id_, variable, attribute, values.data()) == NC_NOERR) return values;
+  if (NETCDF(nc_get_att_double)(id_, variable, attribute, values.data()) == NC_NOERR) return values;
   const auto written_out = parse_number(text(variable, attribute));
   return written_out ? std::vector{*written_out} : std::vector<double>();
 }
@@ -182,7 +183,7 @@ std::vector<double> Netcdf::read(const NetcdfVariable& variable, const std::vect
                                  const std::vector<std::size_t>& count) const {
   const auto lock = lock_netcdf();
   std::vector<double> values(std::accumulate(count.begin(), count.end(), std::size_t{1}, std::multiplies()));
-  if (!values.empty()) check(nc_get_vara_double(id_, variable.id, start.data(), count.data(), values.data()));
+  if (!values.empty()) check(NETCDF(nc_get_vara_double)(id_, variable.id, start.data(), count.data(), values.data()));
   unpack(variable, values);
   return values;
 }
@@ -232,17 +233,17 @@ std::uint64_t Netcdf::records() const {
   const auto lock = lock_netcdf();
   int unlimited = -1;
   std::size_t length = 0;
-  check(nc_inq_unlimdim(id_, &unlimited));
-  if (unlimited >= 0) check(nc_inq_dimlen(id_, unlimited, &length));
+  check(NETCDF(nc_inq_unlimdim)(id_, &unlimited));
+  if (unlimited >= 0) check(NETCDF(nc_inq_dimlen)(id_, unlimited, &length));
   return length;
 }
 
 std::uint64_t Netcdf::classic_size(std::uint64_t records) const {
   const auto lock = lock_netcdf();
   int format = 0, dimensions = 0, unlimited = -1;
-  check(nc_inq_format(id_, &format));
+  check(NETCDF(nc_inq_format)(id_, &format));
   if (format == NC_FORMAT_NETCDF4 || format == NC_FORMAT_NETCDF4_CLASSIC) return 0;
-  check(nc_inq(id_, &dimensions, nullptr, nullptr, &unlimited));
+  check(NETCDF(nc_inq)(id_, &dimensions, nullptr, nullptr, &unlimited));
   const std::uint64_t word = format == NC_FORMAT_CDF5 ? 8 : 4, address = format == NC_FORMAT_CLASSIC ? 4 : 8;
   std::uint64_t bytes = 4 + word + 2 * (4 + word) + attribute_bytes(id_, global, word);
   for (int i = 0; i < dimensions; ++i) bytes += 2 * word + padded(dimension_name(i).size());

@@ -1,12 +1,11 @@
 #include "report/scene_reader.hpp"
 
-#include <netcdf.h>
-
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
 #include <numbers>
 
+#include "io/netcdf_library.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::io {
@@ -65,7 +64,7 @@ std::vector<Site> SceneReader::gauges() const {
   if (!names || !x) return {};
   const std::size_t count = names->shape.at(0), length = names->shape.at(1);
   std::string text(count * length, '\0');
-  if (const auto lock = lock_netcdf(); nc_get_var_text(file_.id(), names->id, text.data()) != NC_NOERR) {
+  if (const auto lock = lock_netcdf(); NETCDF(nc_get_var_text)(file_.id(), names->id, text.data()) != NC_NOERR) {
     fail("{}: can't read the names of its gauges", file_.name());
   }
   const std::vector<double> xs = file_.read(*x), ys = y ? file_.read(*y) : xs;

@@ -146,5 +146,15 @@ TEST_F(Command, SignalsAndAFullDiskLoseNothing) {
   expect_resumes_to_whole_run("killed");
 }
 
+TEST_F(Command, CopiesAnExampleButOverNothing) {
+  const std::string copy =
+      std::string(SHOAL_COMMAND) + " example chile2010 '" + (folder / "mine").string() + "' 2>/dev/null";
+  ASSERT_EQ(std::system(copy.c_str()), 0);
+  EXPECT_EQ(file_size(folder / "mine/etopo5.nc"), file_size(examples / "chile2010/etopo5.nc"));
+  write("mine/case.toml", "changed");
+  EXPECT_NE(std::system(copy.c_str()), 0);
+  EXPECT_EQ(contents("mine/case.toml"), "changed");
+}
+
 }  // namespace
 }  // namespace shoal::models

@@ -4,8 +4,6 @@
 
 #include "io/output/fields_file.hpp"
 
-#include <netcdf.h>
-
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -15,6 +13,7 @@
 #include "io/date.hpp"
 #include "io/file.hpp"
 #include "io/netcdf.hpp"
+#include "io/netcdf_library.hpp"
 #include "io/text.hpp"
 #include "support/fail.hpp"
 
@@ -27,7 +26,7 @@ constexpr int format_version = 1;
 void check_write(int status, const fs::path& file) {
   if (status > 0) fail_to_write(file, status);  // The library passes on `errno`.
   if (status < 0 && status != NC_ERANGE)
-    throw WriteError(fmt::format("can't write {}: {}", file.string(), nc_strerror(status)));
+    throw WriteError(fmt::format("can't write {}: {}", file.string(), NETCDF(nc_strerror)(status)));
 }
 
 const Coordinate& coordinate_named(const FieldsLayout& layout, const std::string& name) {
@@ -69,55 +68,56 @@ class Definition {
   Definition(const fs::path& partial, fs::path file, const FieldsLayout& layout)
       : file_(std::move(file)), layout_(layout) {
     std::size_t buffer = 1 << 17;
-    check(nc__create(local_name(partial).c_str(), needs_cdf5(layout) ? NC_64BIT_DATA : NC_64BIT_OFFSET, 0, &buffer,
-                     &id_));
+    check(NETCDF(nc__create)(local_name(partial).c_str(), needs_cdf5(layout) ? NC_64BIT_DATA : NC_64BIT_OFFSET, 0,
+                             &buffer, &id_));
   }
   Definition(const Definition&) = delete;
   Definition& operator=(const Definition&) = delete;
   ~Definition() {
-    if (id_ >= 0) nc_abort(id_);
+    if (id_ >= 0) NETCDF(nc_abort)(id_);
   }
 
   void write() {
     text(NC_GLOBAL, "Conventions", "CF-1.8");
     text(NC_GLOBAL, "source", "Shoal");
-    check(nc_put_att_int(id_, NC_GLOBAL, "shoal_format_version", NC_INT, 1, &format_version));
+    check(NETCDF(nc_put_att_int)(id_, NC_GLOBAL, "shoal_format_version", NC_INT, 1, &format_version));
     for (const auto& [name, value] : layout_.attributes) text(NC_GLOBAL, name.c_str(), value);
     define_time();
     for (const Coordinate& coordinate : layout_.coordinates) define(coordinate);
     if (is_placed()) define_crs();
     if (!layout_.gauges.empty()) define_gauges();
     for (const Variable& variable : layout_.variables) define(variable);
-    check(nc_enddef(id_));
+    check(NETCDF(nc_enddef)(id_));
     for (const auto& put : pending_) check(put());
-    check(nc_sync(id_));
-    check(nc_close(std::exchange(id_, -1)));
+    check(NETCDF(nc_sync)(id_));
+    check(NETCDF(nc_close)(std::exchange(id_, -1)));
   }
 
  private:
   void check(int status) const { check_write(status, file_); }
 
   void text(int variable, const char* name, const std::string& value) const {
-    if (!value.empty()) check(nc_put_att_text(id_, variable, name, value.size(), value.data()));
+    if (!value.empty()) check(NETCDF(nc_put_att_text)(id_, variable, name, value.size(), value.data()));
   }
 
   int dimension(const std::string& name, std::size_t length) const {
     int id = 0;
-    check(nc_def_dim(id_, name.c_str(), length, &id));
+    check(NETCDF(nc_def_dim)(id_, name.c_str(), length, &id));
     return id;
   }
 
   int variable(const std::string& name, nc_type type, const std::vector<int>& dimensions, const std::string& units,
                const std::string& long_name) const {
     int id = 0;
-    check(nc_def_var(id_, name.c_str(), type, static_cast<int>(dimensions.size()), dimensions.data(), &id));
+    check(NETCDF(nc_def_var)(id_, name.c_str(), type, static_cast<int>(dimensions.size()), dimensions.data(), &id));
     text(id, "units", units);
     text(id, "long_name", long_name);
     return id;
   }
 
   void put_later(int id, std::vector<double> values) {
-    pending_.emplace_back([this, id, values = std::move(values)] { return nc_put_var_double(id_, id, values.data()); });
+    pending_.emplace_back(
+        [this, id, values = std::move(values)] { return NETCDF(nc_put_var_double)(id_, id, values.data()); });
   }
 
   void define_time() {
@@ -148,7 +148,7 @@ class Definition {
     const int id = variable("crs", NC_INT, {}, "", "coordinate reference system");
     text(id, "grid_mapping_name", mapping.name);
     for (const auto& [name, values] : mapping.numbers)
-      check(nc_put_att_double(id_, id, name.c_str(), NC_DOUBLE, values.size(), values.data()));
+      check(NETCDF(nc_put_att_double)(id_, id, name.c_str(), NC_DOUBLE, values.size(), values.data()));
     text(id, "crs_wkt", mapping.wkt);
     put_later(id, {0});
   }
@@ -161,7 +161,7 @@ class Definition {
     text(id, "_Encoding", "utf-8");
     std::string names;
     for (const Site& gauge : layout_.gauges) names += gauge.name + std::string(longest - gauge.name.size(), '\0');
-    pending_.emplace_back([this, id, names] { return nc_put_var_text(id_, id, names.data()); });
+    pending_.emplace_back([this, id, names] { return NETCDF(nc_put_var_text)(id_, id, names.data()); });
     for (const char axis : {'X', 'Y'}) {
       const auto along = std::ranges::find(layout_.coordinates, axis, &Coordinate::axis);
       if (along == layout_.coordinates.end()) continue;
@@ -173,13 +173,14 @@ class Definition {
   void define(const Variable& field) {
     std::vector<int> dimensions;
     if (field.over_time) dimensions.push_back(time_);
-    for (const std::string& name : field.dimensions) check(nc_inq_dimid(id_, name.c_str(), &dimensions.emplace_back()));
+    for (const std::string& name : field.dimensions)
+      check(NETCDF(nc_inq_dimid)(id_, name.c_str(), &dimensions.emplace_back()));
     const nc_type type = field.double_precision ? NC_DOUBLE : NC_FLOAT;
     const int id = variable(field.name, type, dimensions, field.units, field.long_name);
     text(id, "standard_name", field.standard_name);
     if (is_placed() && !field.dimensions.empty()) text(id, "grid_mapping", "crs");
     const double missing = NAN;
-    check(nc_put_att_double(id_, id, "_FillValue", type, 1, &missing));
+    check(NETCDF(nc_put_att_double)(id_, id, "_FillValue", type, 1, &missing));
   }
 
   fs::path file_;
@@ -245,7 +246,7 @@ struct FieldsFile::State {
         records(static_cast<std::int64_t>(netcdf->records())) {
     const auto lock = lock_netcdf();
     int previous = 0;
-    check_write(nc_set_fill(netcdf->id(), NC_NOFILL, &previous), path);
+    check_write(NETCDF(nc_set_fill)(netcdf->id(), NC_NOFILL, &previous), path);
   }
 
   ~State() {
@@ -300,8 +301,8 @@ struct FieldsFile::State {
     }
     const int file = open().id(), id = open().find(variable.name)->id;
     const auto* floats = std::get_if<std::span<const float>>(&values);
-    check_write(floats ? nc_put_vara_float(file, id, start.data(), count.data(), floats->data())
-                       : nc_put_vara_double(file, id, start.data(), count.data(), std::get<1>(values).data()),
+    check_write(floats ? NETCDF(nc_put_vara_float)(file, id, start.data(), count.data(), floats->data())
+                       : NETCDF(nc_put_vara_double)(file, id, start.data(), count.data(), std::get<1>(values).data()),
                 path);
     if (constexpr std::size_t worth_a_write = 1 << 18; product(count) >= worth_a_write) disk.start_sync();
   }
@@ -347,8 +348,8 @@ void FieldsFile::commit(double time) {
   }
   state.extend([&] {
     const auto index = static_cast<std::size_t>(state.records);
-    check_write(nc_put_var1_double(file.id(), file.find("time")->id, &index, &time), state.path);
-    check_write(nc_sync(file.id()), state.path);
+    check_write(NETCDF(nc_put_var1_double)(file.id(), file.find("time")->id, &index, &time), state.path);
+    check_write(NETCDF(nc_sync)(file.id()), state.path);
   });
   state.staged.clear();
   ++state.records;
@@ -358,7 +359,7 @@ void FieldsFile::write(const std::string& name, Values values, std::optional<std
   if (!state_->staged.empty()) internal_error("a map was written in the middle of a record");
   const auto lock = lock_netcdf();
   state_->put(state_->variable(name, false), values, first_row);
-  check_write(nc_sync(state_->open().id()), state_->path);
+  check_write(NETCDF(nc_sync)(state_->open().id()), state_->path);
 }
 
 void FieldsFile::clear(const std::string& name) {

@@ -1,10 +1,10 @@
-#include <netcdf.h>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "io/label.hpp"
+#include "io/netcdf_library.hpp"
 #include "io/raster/cf.hpp"
 #include "io/raster/raster_formats.hpp"
 #include "io/text.hpp"
@@ -105,7 +105,8 @@ StoredAxis read_axis(const Netcdf& file, const NetcdfVariable& variable, std::si
 /// Rows are read a band at a time, so a row of compressed chunks must stay in memory between bands.
 void widen_chunk_cache(const Netcdf& file, const NetcdfVariable& variable) {
   const auto lock = lock_netcdf();
-  nc_set_var_chunk_cache(file.id(), variable.id, 256 << 20, 4999, 0.75F);  // Fails harmlessly on a classic file.
+  NETCDF(nc_set_var_chunk_cache)
+  (file.id(), variable.id, 256 << 20, 4999, 0.75F);  // Fails harmlessly on a classic file.
 }
 
 /// A variable over coordinate variables, as COARDS and CF have it. Other dimensions are taken at their first index, but

@@ -3,10 +3,12 @@
 #include <cairo-ft.h>
 
 #include <algorithm>
+#include <mutex>
 #include <numbers>
 
 #include "io/text.hpp"
 #include "support/fail.hpp"
+#include "support/installed.hpp"
 
 namespace shoal::io {
 namespace {
@@ -26,10 +28,21 @@ std::uint32_t premultiplied(Colour colour) {
   return scaled(255) << 24U | scaled(colour.r) << 16U | scaled(colour.g) << 8U | scaled(colour.b);
 }
 
+/// The wheel holds a font for a system that has none, nor even fontconfig's settings.
+void add_own_font() {
+  for (const std::filesystem::path& font : matches({own_package()}, {"font.ttf"})) {
+    if (!Owned<FcChar8>(FcConfigFilename(nullptr), FcStrFree))
+      FcConfigSetCurrent(Owned<FcConfig>(FcConfigCreate(), FcConfigDestroy).get());
+    FcConfigAppFontAddFile(nullptr, reinterpret_cast<const FcChar8*>(font.c_str()));
+  }
+}
+
 }  // namespace
 
 Canvas::Canvas(int width, int height)
     : cairo_(cairo_create(make_surface(CAIRO_FORMAT_RGB24, width, height).get()), cairo_destroy) {
+  static std::once_flag fonts;
+  std::call_once(fonts, add_own_font);
   cairo_set_line_cap(cairo_.get(), CAIRO_LINE_CAP_ROUND);
   cairo_set_line_join(cairo_.get(), CAIRO_LINE_JOIN_ROUND);
   fill(0, 0, width, height, {255, 255, 255});

@@ -11,6 +11,7 @@
 #include "runtime/system.hpp"
 #include "support/counters.hpp"
 #include "support/fail.hpp"
+#include "support/installed.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -19,20 +20,26 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view common_flags =
     "-std=c++17 -O2 -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fwrapv -fno-exceptions -fno-rtti "
-    "-fno-stack-protector -fPIC -shared -pipe -Wno-psabi "
+    "-fno-stack-protector -fPIC -pipe -Wno-psabi";
+constexpr std::string_view link_flags =
     // Reading the system's libraries would take the linker longer than compiling, and the process has them already.
     // Without start-up files, nothing can change the floating-point mode on loading either.
-    "-nostdlib "
+    "-shared -nostdlib "
     // Two mappings for each kernel and not five: a process may have only some 65,000.
     "-Wl,-z,noseparate-code,-z,norelro";
 constexpr std::string_view exact_flags = "-ffp-contract=off";
 /// NaN and infinity keep their meaning, so that a run that blows up is still seen to.
 constexpr std::string_view fast_flags = "-ffp-contract=fast -fassociative-math -freciprocal-math -fno-signed-zeros";
 
+/// Zig holds clang and its linker. Called by those names, they don't first spend minutes building Zig's libraries.
+bool is_zig(const fs::path& compiler) { return compiler.filename() == "zig"; }
+
 std::vector<std::string> compile_command(const KernelSource& source, const Processor& processor) {
   std::vector<std::string> command{find_compiler()};
-  for (const auto& flags :
-       {split(common_flags, ' '), split(source.fast_math ? fast_flags : exact_flags, ' '), processor.compiler_flags})
+  const bool only_compiles = is_zig(command[0]);
+  if (only_compiles) command.emplace_back("clang");
+  for (const auto& flags : {split(common_flags, ' '), split(only_compiles ? "-c" : link_flags, ' '),
+                            split(source.fast_math ? fast_flags : exact_flags, ' '), processor.compiler_flags})
     command.insert(command.end(), flags.begin(), flags.end());
   return command;
 }
@@ -54,10 +61,14 @@ CpuFunction function_in(const fs::path& library, const KernelSource& source) {
 std::string compile(std::vector<std::string> command, const KernelSource& source) {
   const ScratchFolder scratch;
   const std::string compiler = command[0];
-  const fs::path library = scratch.path() / "kernel.so";
-  command.insert(command.end(), {scratch.write("kernel.cpp", source.text), "-o", library, "-lgcc"});
+  const fs::path object = scratch.path() / "kernel.o", library = scratch.path() / "kernel.so";
+  command.insert(command.end(), {scratch.write("kernel.cpp", source.text), "-o", is_zig(compiler) ? object : library});
+  if (!is_zig(compiler)) command.emplace_back("-lgcc");
   ++counters.compilations;
-  const Outcome outcome = run_program(std::move(command), scratch);
+  Outcome outcome = run_program(std::move(command), scratch);
+  if (outcome.succeeded && is_zig(compiler))
+    outcome =
+        run_program({compiler, "ld.lld", "-shared", "--no-rosegment", "-z", "norelro", object, "-o", library}, scratch);
   std::optional<std::string> binary = read_file(library);
   if (!outcome.succeeded || !binary)
     fail(
@@ -84,9 +95,10 @@ fs::path find_compiler() {
   }
   for (const char* name : {"c++", "g++", "clang++"})
     if (const auto program = find_program(name)) return *program;
+  if (const Paths zigs = matches(package_folders(), {"ziglang/zig"}); !zigs.empty()) return zigs.front();
   fail(
       "the cpu device needs a C++ compiler, and none of c++, g++ and clang++ is on PATH: "
-      "install one (apt install g++), or set SHOAL_CXX to its path");
+      "install one (apt install g++, or pip install ziglang), or set SHOAL_CXX to its path");
 }
 
 CpuFunction load_cpu_function(const KernelSource& source, const Processor& processor) {

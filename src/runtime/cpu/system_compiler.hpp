@@ -8,7 +8,8 @@
 
 namespace shoal::runtime {
 
-/// SHOAL_CXX, else the first of c++, g++ and clang++ on PATH. An Error says what to install.
+/// SHOAL_CXX, else the first of c++, g++ and clang++ on PATH, else the zig of PyPI's ziglang. An Error says what to
+/// install.
 std::filesystem::path find_compiler();
 
 /// The address of a kernel's function, which keeps its library loaded.

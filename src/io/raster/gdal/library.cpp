@@ -1,14 +1,16 @@
 #include "io/raster/gdal/library.hpp"
 
 #include <cpl_conv.h>
-#include <dlfcn.h>
 
+#include <array>
+
+#include "io/library.hpp"
 #include "support/fail.hpp"
 
 namespace shoal::io {
 namespace {
 
-void* library = nullptr;  // Set under the scope's lock.
+const Library* library = nullptr;  // Set under the scope's lock.
 
 constexpr const char* report_vertical = "GTIFF_REPORT_COMPD_CS";
 
@@ -16,17 +18,29 @@ void register_drivers() {
   if (GDAL(GDALGetDriverCount)() == 0) GDAL(GDALAllRegister)();
 }
 
-}  // namespace
-
-void* gdal_symbol(const char* name) {
-  void* symbol = dlsym(library, name);
-  if (!symbol) fail("{} lacks {}; install GDAL 3.6 or later", SHOAL_GDAL_LIBRARY, name);
-  return symbol;
+/// A wheel's GDAL and PROJ don't know where their tables have been installed.
+void point_to_data(const std::filesystem::path& package) {
+  const std::string systems = package / "proj_data", formats = package / "gdal_data";
+  const std::array<const char*, 2> folders = {systems.c_str(), nullptr};
+  GDAL(OSRSetPROJSearchPaths)(folders.data());
+  GDAL(CPLSetConfigOption)("GDAL_DATA", formats.c_str());
 }
 
+void load(const std::string& user) {
+  auto loaded = std::make_unique<Library>("libgdal", SHOAL_GDAL_LIBRARY);
+  if (!loaded->problem().empty())
+    fail("{}: it takes GDAL, which can't be loaded ({}); install it, or run pip install rasterio", user,
+         loaded->problem());
+  library = loaded.release();
+  if (!library->rasterio().empty()) point_to_data(library->rasterio());
+}
+
+}  // namespace
+
+void* gdal_symbol(const char* name) { return library->symbol(name); }
+
 GdalScope::GdalScope(const std::string& user) {
-  if (!library) library = dlopen(SHOAL_GDAL_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
-  if (!library) fail("{}: it takes GDAL, which can't be loaded ({}); install it", user, dlerror());
+  if (!library) load(user);
   GDAL(CPLPushErrorHandler)(GDAL(CPLQuietErrorHandler));
   GDAL(CPLErrorReset)();
   GDAL(CPLSetThreadLocalConfigOption)(report_vertical, "YES");  // Or GDAL drops the vertical axis of GeoTIFF 1.0.
