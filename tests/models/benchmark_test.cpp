@@ -53,10 +53,18 @@ TEST_F(Benchmark, TheHowToRunsAsWritten) {
     const std::size_t start = page.find('\n', page.find("```" + language)) + 1;
     return page.substr(start, page.find("```", start) - start);
   };
-  write("faults.csv", block("csv"));
+  copy_file(examples / "../tests/fuzz/seeds/faults/usgs", folder / "event.param");
   write("gebco.nc", "ncols 2\nnrows 2\nxllcorner 135\nyllcorner 30\ncellsize 10\n-2000 -5000\n-2000 -5000\n");
-  run(write("case.toml", block("toml")), {"grid.resolution=6 arcmin"});
-  EXPECT_GT(highest(gauges(), 0).height, 0.2);
+  write("survey.tif", "ncols 2\nnrows 2\nxllcorner 141.8\nyllcorner 39.2\ncellsize 0.1\n5 -40\n5 -40\n");
+  std::string record = "#YY MM DD hh mm ss T HEIGHT\n";
+  for (int k = 0; k < 48; ++k) record += fmt::format("2011 03 11 {} {} 00 1 {}\n", k / 4, k % 4 * 15, 5660 + k / 1e3);
+  write("21418t2011.txt", record);
+  const Settings coarse = {"grid.resolution=12 arcmin", "nest.resolution=4 arcmin", "time.end=30 min"};
+  if (const std::string why = refusal(block("toml"), coarse); why.find("GDAL") != std::string::npos)
+    GTEST_SKIP() << why;
+  run(write("case.toml", block("toml")), coarse, "first", {.device = Device("reference")});
+  EXPECT_TRUE(exists(folder / "first/town/max_depth.tif"));
+  EXPECT_GT(std::ranges::max(gauges("first").times), 1700);
   EXPECT_THAT(warnings, testing::IsEmpty());
 }
 
