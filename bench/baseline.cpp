@@ -1,10 +1,13 @@
 #include "baseline.hpp"
 
+#include "runtime/cpu/system_compiler.hpp"
+
 namespace shoal::bench {
 
 bool PlainBaseline::exists(const Definition& definition, const Device& device) {
   const Dialect dialect = runtime::open_backend(device.name()).target().dialect;
-  return !definition.plain.empty() && (dialect == Dialect::cpu || dialect == Dialect::cuda);
+  const bool has_openmp = dialect == Dialect::cpu && runtime::find_compiler().filename() != "zig";
+  return !definition.plain.empty() && (has_openmp || dialect == Dialect::cuda);
 }
 
 PlainBaseline::PlainBaseline(const std::string& routine, const Workload& workload) {

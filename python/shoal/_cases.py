@@ -43,7 +43,9 @@ def run_case(
         raise ValueError("earlier results can be overwritten or resumed, but not both")
     chosen = native_device(device)
     with _saving_before_signals():
-        _native.run_case(os.fspath(case), statements(settings), os.fspath(output), chosen, overwrite, resume, warner(chosen))
+        _native.run_case(
+            os.fspath(case), statements(settings), os.fspath(output), chosen, overwrite, resume, warner(chosen)
+        )
     return open_results(output)
 
 

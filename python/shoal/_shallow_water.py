@@ -65,11 +65,11 @@ class _Level(NamedTuple):
 class ShallowWater(Model):
     """Water over ground, on a plane or a sphere. Heights are in metres above one datum, positive up.
 
-    `bathymetry`, `elevation`, `u`, `v` and `manning` are numbers, arrays that broadcast to `grid.shape`, or as in a case
-    file: a formula, a raster, or a list of rasters. Nests sample those on their own cells, unless `bathymetry` is an
-    array; then they interpolate all five. `faults`, `dtopo`, `nests`, `dispersion`, `rain`, `dry`, `crs` and `start` are
-    also as in a case file, with a dict for a table. `faults` is a file, or one or more of [[fault]]. `rain` may be a
-    function of x, y and the time.
+    `bathymetry`, `elevation`, `u`, `v` and `manning` are numbers, arrays that broadcast to `grid.shape`, or as in a
+    case file: a formula, a raster, or a list of rasters. Nests sample those on their own cells, unless `bathymetry` is
+    an array; then they interpolate all five. `faults`, `dtopo`, `nests`, `dispersion`, `rain`, `dry`, `crs` and `start`
+    are also as in a case file, with a dict for a table. `faults` is a file, or one or more of [[fault]]. `rain` may be
+    a function of x, y and the time.
 
     `boundary` says of "west", "east", "south" and "north" that it is a "wall", is "open", or lets in a wave: a function
     from the time, an Expr, to the wave's height. Or it is a dict of "elevation", "level" or "discharge", with such a
@@ -122,7 +122,7 @@ class ShallowWater(Model):
             raise TypeError("bathymetry is a number, an array, a formula or a raster, not None")
         points = gauges if isinstance(gauges, Mapping) else {}
         sides, signals = _split_sides(grid, boundary or {}, sea_level)
-        keys = {
+        keys: dict[str, Any] = {
             **{f"grid.{name}": faces[[0, -1]] for name, faces in grid._faces.items()},
             "grid.crs": crs,
             "time.start": start,
@@ -170,7 +170,7 @@ class ShallowWater(Model):
         self._adopt(native, setup, grid)
         self._gauges[:0] = points
         if end is None:
-            self._end = None
+            self._facts["end"] = None
 
     @classmethod
     def from_case(
@@ -195,7 +195,6 @@ class ShallowWater(Model):
             for number, (name, cells, nonlinear) in enumerate(self._facts["grids"])
         }
         self._gauges: list[str] = self._facts["gauges"]
-        self._end: float | None = self._facts["end"]
         self._nest_results: dict[str, xarray.Dataset] = {}
         outermost = self._levels[""]
         fewest_steps = 1 if self.nests else 16 if "runup" in outermost.maps else 64
@@ -257,7 +256,7 @@ class ShallowWater(Model):
         The variables are those of a case's fields.nc, and `gauge_elevation` has the gauges after every step. Those of
         the nests go to `nest_results`.
         """
-        until = self._end if until is None else until
+        until = self._facts["end"] if until is None else until
         if until is None:
             raise TypeError("say until when it is to run, or give the model an `end`")
         names = self._facts["fields"] if fields is None else [fields] if isinstance(fields, str) else fields

@@ -43,9 +43,11 @@ bool Library::load(const std::filesystem::path& file) {
   }
 }
 
+void* Library::find(const char* name) const { return handle_ != nullptr ? ::dlsym(handle_, name) : nullptr; }
+
 void* Library::symbol(const char* name) const {
   if (!problem_.empty()) fail("a library can't be loaded ({}); install it, or run pip install rasterio", problem_);
-  void* const address = ::dlsym(handle_, name);
+  void* const address = find(name);
   if (address == nullptr) fail("{} lacks {}; install a later version", file_.string(), name);
   return address;
 }

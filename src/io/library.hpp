@@ -15,6 +15,8 @@ class Library {
   /// Why it could not be loaded; empty if it was.
   [[nodiscard]] const std::string& problem() const { return problem_; }
   [[nodiscard]] void* symbol(const char* name) const;
+  /// The same, but null if neither it nor what it links has one.
+  [[nodiscard]] void* find(const char* name) const;
   /// Where it came with rasterio, the folder of that package, which has its data; otherwise empty.
   [[nodiscard]] std::filesystem::path rasterio() const;
 

@@ -31,8 +31,8 @@ std::uint32_t premultiplied(Colour colour) {
 /// The wheel holds a font for a system that has none, nor even fontconfig's settings.
 void add_own_font() {
   for (const std::filesystem::path& font : matches({own_package()}, {"font.ttf"})) {
-    if (!Owned<FcChar8>(FcConfigFilename(nullptr), FcStrFree))
-      FcConfigSetCurrent(Owned<FcConfig>(FcConfigCreate(), FcConfigDestroy).get());
+    const Owned<FcConfig> empty(FcConfigCreate(), FcConfigDestroy);
+    if (!Owned<FcChar8>(FcConfigGetFilename(empty.get(), nullptr), FcStrFree)) FcConfigSetCurrent(empty.get());
     FcConfigAppFontAddFile(nullptr, reinterpret_cast<const FcChar8*>(font.c_str()));
   }
 }
