@@ -45,22 +45,27 @@ double independent_samples(const Vector& errors) {
   return std::min(2 * changes, static_cast<double>(errors.size()));
 }
 
-/// The top of the first wave that is over half as high as the highest.
-std::size_t first_crest(const Vector& heights) {
+struct FirstCrest {
+  std::size_t top;
+  double half_width;  ///< In samples, at half of the highest.
+};
+
+/// The first that is over half as high as the highest.
+FirstCrest first_crest(const Vector& heights) {
   const auto is_high = [half = std::ranges::max(heights) / 2](double height) { return height > half; };
-  const auto start = std::ranges::find_if(heights, is_high);
-  return static_cast<std::size_t>(std::max_element(start, std::find_if_not(start, heights.end(), is_high)) -
-                                  heights.begin());
+  const auto start = std::ranges::find_if(heights, is_high), end = std::find_if_not(start, heights.end(), is_high);
+  return {static_cast<std::size_t>(std::max_element(start, end) - heights.begin()),
+          static_cast<double>(end - start) / 2};
 }
 
-/// The standard deviation of white noise, from the median of the second differences.
-double noise_of(const Vector& heights) {
-  Vector bends = {0};
-  for (std::size_t k = 2; k < heights.size(); ++k)
-    bends.push_back(std::abs(heights[k] - 2 * heights[k - 1] + heights[k - 2]));
-  const auto median = bends.begin() + std::ssize(bends) / 2;
-  std::ranges::nth_element(bends, median);
-  return 1.48 * *median / std::sqrt(6);
+/// The standard deviation of white noise, from the median of the fourth differences, in which little of a wave is left.
+double noise_of(const Vector& h) {
+  Vector differences = {0};
+  for (std::size_t k = 4; k < h.size(); ++k)
+    differences.push_back(std::abs(h[k] - 4 * h[k - 1] + 6 * h[k - 2] - 4 * h[k - 3] + h[k - 4]));
+  const auto median = differences.begin() + std::ssize(differences) / 2;
+  std::ranges::nth_element(differences, median);
+  return 1.48 * *median / std::sqrt(70);
 }
 
 /// One waveform's normal equations, for the mean over time of its squared error.
@@ -75,32 +80,41 @@ struct Equations {
     const double span = std::reduce(shares.begin(), shares.end());
     for (std::size_t k = 0; k < times.size(); ++k) {
       shares[k] /= span;
-      add_row(k, shares[k]);
+      add_row(given.responses[k], given.heights[k], shares[k]);
     }
     power = mean_square(given.heights);
     samples = independent_samples(given.heights);
   }
 
-  void add_row(std::size_t k, double share) {
-    const Vector& row = waveform->responses[k];
+  void add_row(const Vector& row, double value, double share) {
     normal.add_outer(row, share);
-    for (std::size_t i = 0; i < row.size(); ++i) right[i] += share * waveform->heights[k] * row[i];
+    for (std::size_t i = 0; i < row.size(); ++i) right[i] += share * value * row[i];
   }
 
-  /// Adds the first crest as a measurement of its own, beside samples whose errors are `left`.
+  /// Adds the height of the first crest, and that it is level there, beside samples whose errors are `left`.
   void hold_crest(const Vector& left) {
     constexpr double tolerance = 0.015;
-    const Vector& heights = waveform->heights;
-    const double noise = noise_of(heights);
-    if (std::ranges::max(heights) <= 5 * noise) return;
-    crest = first_crest(heights);
-    crest_share = mean_square(left) / samples / (std::pow(tolerance * heights[crest], 2) + noise * noise);
-    add_row(crest, crest_share);
+    const Vector& h = waveform->heights;
+    const std::vector<Vector>& rows = waveform->responses;
+    const double noise = noise_of(h);
+    if (std::ranges::max(h) <= 5 * noise) return;
+    const auto [k, half_width] = first_crest(h);
+    if (k == 0 || k + 1 == h.size()) return;  // The span cuts it.
+    const double error = tolerance * h[k], sample_variance = mean_square(left) / samples;
+    held.push_back({rows[k], h[k], sample_variance / (error * error + noise * noise)});
+
+    const double vertex = (h[k - 1] - h[k + 1]) / (h[k - 1] - 2 * h[k] + h[k + 1]) / 2;
+    Vector slope(right.size());
+    for (std::size_t i = 0; i < slope.size(); ++i)
+      slope[i] = (vertex + 0.5) * rows[k + 1][i] - 2 * vertex * rows[k][i] + (vertex - 0.5) * rows[k - 1][i];
+    held.push_back({std::move(slope), 0, sample_variance / (std::pow(error / half_width, 2) + noise * noise / 2)});
+    for (const Held& each : held) add_row(each.row, each.value, each.share);
   }
 
   [[nodiscard]] double cost(const Vector& slips) const {
-    const Vector left = errors(slips);
-    return mean_square(left) + crest_share * left[crest] * left[crest];
+    double sum = mean_square(errors(slips));
+    for (const Held& each : held) sum += each.share * std::pow(dot(each.row, slips) - each.value, 2);
+    return sum;
   }
 
   [[nodiscard]] Vector errors(const Vector& slips) const {
@@ -119,8 +133,11 @@ struct Equations {
   SymmetricMatrix normal;
   Vector right, shares;
   double power = 0, samples = 0;
-  std::size_t crest = 0;
-  double crest_share = 0;
+  struct Held {
+    Vector row;
+    double value, share;
+  };
+  std::vector<Held> held;
 };
 
 /// Tries ever less smoothing, until the records have become far less likely than they were.

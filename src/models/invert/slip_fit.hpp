@@ -24,7 +24,7 @@ struct SlipFit {
 /// likely: Akaike's Bayesian information criterion, as in Yabuki and Matsu'ura (1992).
 ///
 /// Where the faults can't make a record's shape, least squares shrinks the wave, and so the hazard. `holds_crests`
-/// keeps the height of each first crest all the same.
+/// keeps the height and time of each first crest all the same.
 SlipFit fit_slips(std::span<const Fault> faults, std::span<const Waveform> waveforms, bool holds_crests);
 
 }  // namespace shoal::models
