@@ -53,6 +53,11 @@ class Tape:
 
 def dense(x: Any) -> Array:
     """A copy without gaps, which any library can borrow."""
+    kinds = importlib.import_module("shoal.numpy._kinds")
+    if isinstance(x, kinds.Complex):
+        raise TypeError("a result that is differentiated must be real; return its real and imaginary parts")
+    if isinstance(x, kinds.Deferred):
+        x = kinds.ours(x)
     x = unmarked(x) if isinstance(x, (Expr, _queue.Marked)) else asarray(np.asarray(x), Device._of(_queue.device()))
     made = Array._of(_native.View.allocate_dense(x._handle.dtype, x.shape, x.device._handle))
     made[...] = x
@@ -178,6 +183,11 @@ def stop_gradient(x: Any) -> Any:
     def stopped(leaf: Any) -> Any:
         if isinstance(leaf, _queue.Marked) or (isinstance(leaf, kinds.Emulated) and leaf.dtype.kind in "fc"):
             return kinds.by_planes(kinds.ours(leaf), _native.stop_marked_gradient)
-        return Expr._of(_native.stop_gradient(leaf._now())) if isinstance(leaf, Expr) else leaf
+        if isinstance(leaf, Expr):
+            return Expr._of(_native.stop_gradient(leaf._now()))
+        is_plain = isinstance(leaf, (int, float, complex, str, np.generic, kinds.Emulated))
+        if is_plain or (hasattr(leaf, "__dlpack__") and leaf.dtype != object):
+            return leaf
+        raise TypeError(f"stop_gradient takes numbers and arrays, in lists, tuples or dicts, not {type(leaf).__name__}")
 
     return map_leaves(stopped, x)

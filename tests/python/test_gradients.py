@@ -249,3 +249,8 @@ def test_stop_gradient_stops_every_kind_of_array(same: Callable[..., Any]) -> No
     x = np.arange(1.0, 5)
     slope = shoal.grad(lambda a: np.sum(a * same(a, shoal.stop_gradient)))(x)
     numpy.testing.assert_allclose(slope, x)
+
+
+def test_stop_gradient_refuses_an_object_that_may_hide_arrays() -> None:
+    with pytest.raises(TypeError, match="not deque"):
+        shoal.grad(lambda a: np.sum(a * shoal.stop_gradient(collections.deque([a]))[0]))(np.ones(3))
