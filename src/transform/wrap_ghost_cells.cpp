@@ -158,7 +158,7 @@ class Wrapper {
     return cells;
   }
 
-  /// Whether a stage gives the ghost cells in `box` what it gives the cells that they stand for.
+  /// Whether what a stage gives the cells of `box` depends only on the cores, and on their places in the period.
   bool is_periodic(const Stage& stage, const Box& box) {
     ir::Uses periodic = 0;
     for (const int axis : grid_.periodic) periodic |= ir::bit(axis);
@@ -213,7 +213,7 @@ class Wrapper {
       state.core = add_core(program_.target_of(stage));
       const Boxes images = images_of(within);
       spoil(images);
-      for (const Box& image : images) {
+      for (const Box& image : is_periodic(stage, within) ? images : Boxes()) {
         const Box written = ir::common(stage.box, image);
         if (written.points() > 0 && is_periodic(stage, written)) state.stale = ir::outside(state.stale, written);
       }

@@ -15,6 +15,7 @@ class Bordered {
     for (int count = dice_.below(3); count >= 0; --count)
       arrays_.push_back(script.array("u", DType::float32, shape_, Values::ordinary));
     speed_ = script.array("speed", DType::float32, shape_, Values::ordinary);
+    flux_ = script.array("flux", DType::float32, shape_, Values::ordinary);
     total_ = script.array("total", DType::float32, {}, Values::ordinary);
   }
 
@@ -25,6 +26,7 @@ class Bordered {
     Term value = current(interior()).term() * 0.5;
     for (int taps = 1 + dice_.below(4); taps > 0; --taps) value = value + 0.125 * neighbour(current);
     if (dice_.chance(0.3)) value = value + 0.01 * neighbour(*speed_);
+    if (dice_.chance(0.3)) value = value + 0.125 * flux_of(current);
     if (arrays_.size() == 3) value = value - 0.25 * arrays_[1](interior()).term();
     script_.assign(next(interior()), value);
     if (dice_.chance(0.25)) disturb(next);
@@ -50,6 +52,14 @@ class Bordered {
       cells[axis] = range(width_ + offset, shape_[axis] - width_ + offset);
     }
     return array(cells);
+  }
+
+  /// Stores a flux at the faces, those of ghost cells too, and reads it from the other side.
+  Term flux_of(const Place& array) {
+    const int axis = dice_.below(shape_.rank());
+    const std::int64_t faces = shape_[axis] - 1;
+    script_.assign((*flux_)(layers(axis, 0, faces, true)), 0.5 * array(layers(axis, 1, faces, true)).term());
+    return (*flux_)(layers(axis, width_ - 1, shape_[axis] - 2 * width_, false));
   }
 
   Subscripts any_cell() {
@@ -95,7 +105,7 @@ class Bordered {
   Shape shape_;
   std::vector<bool> is_periodic_;
   std::vector<Place> arrays_;
-  std::optional<Place> speed_, total_;
+  std::optional<Place> speed_, flux_, total_;
 };
 
 }  // namespace

@@ -204,6 +204,8 @@ TEST_F(Passes, WrapGhostCellsCarriesAPeriodicCore) {
   EXPECT_EQ(carried([&] { fill(), diffuse(u); }), core);
   EXPECT_EQ(carried([&] { diffuse(u), fill(); }), core);
   EXPECT_EQ(carried([&] { fill(), v(in, in) = around(u), swap(u, v); }), core);
+  // In the first turn, the last flux is made from the caller's ghost cell, and the first from the core.
+  EXPECT_EQ(carried([&] { v(upto(-1)) = 0.5 * u(from(1)), u(in) += v(in) - v(low), fill(); }), whole);
   EXPECT_EQ(carried([&] { fill(), u(0, all) *= 2, diffuse(u); }), whole);
 }
 
