@@ -90,7 +90,7 @@ def okushiri_surveys(runs: Runs) -> dict[str, np.ndarray]:
     degrees = 60.0 ** -np.arange(3)
     tohoku = np.array([rows[:, 7:10] @ degrees + 0.00182, rows[:, 4:7] @ degrees - 0.01124, rows[:, 3] / 100])
     file = runs.published("okushiri1993/FieldData_UJNR.csv")
-    rows = np.genfromtxt(file, delimiter=",", skip_header=3, usecols=range(3, 9), comments=None)
+    rows = np.genfromtxt(file, delimiter=",", skip_header=3, usecols=range(3, 9))
     ujnr = np.array([rows[:, 2:4] @ degrees[:2] + 0.00022, rows[:, :2] @ degrees[:2] - 0.0115, rows[:, 5]])
     return {"Tohoku University": tohoku[:, tohoku[2] < 99], "UJNR": ujnr[:, (ujnr[0] < 139.6) & (ujnr[2] > 0)]}
 
