@@ -149,6 +149,7 @@ OTHERS = lines("""
     x = a[a > 0]; a[0] *= -1; a[a > 0] = x ¦ x = a[a > 0]; a[...] = a[::-1]; a[a > 0] = x ¦ a[a > 0] = b[a[::-1] > 0]
     x = [(n, 1) for n in range(9)]; np.random.RandomState(0).shuffle(x); v[:9] = [n for n, _ in x]
     x = [a, b, f, [v], a.max()]; np.random.default_rng(0).shuffle(x); w[:5] = list(map(np.max, x))
+    __import__("sqlite3").connect(":memory:").execute("select ?", [a.max()]).fetchone()
 """)
 
 

@@ -277,6 +277,7 @@ give(
     {
         **{name: _on_host(name, True) for name in _OF_SCALARS},
         "__complex__": lambda a: complex(a._value()),
+        "__conform__": lambda a, protocol: a._value(),  # Or sqlite3 would store its bytes.
         "__floor__": lambda a: math.floor(a._value()),
         "__ceil__": lambda a: math.ceil(a._value()),
         "__iter__": None,

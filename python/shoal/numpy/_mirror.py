@@ -24,14 +24,14 @@ class _Unbound(functools.partial[Any]):
 
     def __new__(cls, function: Any, module: str, name: str) -> Any:
         self: Any = functools.update_wrapper(super().__new__(cls, function), function, updated=())
-        self.__module__, self.__qualname__ = module, name
+        vars(self).update(__module__=module, __qualname__=name)
         return self
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self
 
     def __reduce__(self) -> Any:
-        return self.__qualname__
+        return vars(self)["__qualname__"]
 
 
 def _version_of(original: Any, name: str, module: str) -> Any:
