@@ -210,6 +210,13 @@ def test_what_it_makes_is_shoals(tmp_path: Any) -> None:
     assert all(map(is_ours, [*loaded, *drawn, np.arange(3), np.mgrid[:2], np.fft.fftfreq(4), numpy.sin(np.ones(2))]))
 
 
+def test_kept_places_let_go_of_their_masks() -> None:
+    a = arrays(shoal.numpy)["a"]
+    kept = [shoal.numpy.where(a > 1) for _ in range(100)]
+    assert sum(rows._mask is not None for rows, _ in kept) <= 32
+    assert_same(kept, [numpy.where(arrays(numpy)["a"] > 1)] * 100)
+
+
 def test_a_pickle_needs_no_shoal() -> None:
     ours = arrays(shoal.numpy)
     pickled = pickle.dumps([ours, ours["a"].max()])

@@ -23,7 +23,7 @@ _MOST_SEARCHED = 128  # Elements, among which NumPy may as well find the true on
 _MOST_UNSETTLED = 32
 
 _remembered: collections.OrderedDict[Hashable, Any] = collections.OrderedDict()
-_recent: collections.deque[weakref.ref[Selection]] = collections.deque()
+_recent: collections.deque[weakref.ref[Deferred]] = collections.deque()
 
 
 def state_of(a: Any) -> Hashable | None:
@@ -41,6 +41,12 @@ def remembered(key: tuple[Hashable, ...], compute: Callable[[], Any]) -> Any:
     while len(_remembered) > _MOST_REMEMBERED:
         _remembered.popitem(last=False)
     return value
+
+
+def _note_unsettled(new: Deferred) -> None:
+    _recent.append(weakref.ref(new))
+    if len(_recent) > _MOST_UNSETTLED and (oldest := _recent.popleft()()) is not None and not q.is_recording():
+        oldest._settled()
 
 
 class Mask:
@@ -75,9 +81,7 @@ class Selection(Deferred):
     def __init__(self, whole: Any, mask: Mask, axis: int) -> None:
         self._whole, self._mask, self._axis, self._array = whole, mask, axis, None
         self.dtype: DType = whole.dtype
-        _recent.append(weakref.ref(self))
-        if len(_recent) > _MOST_UNSETTLED and (oldest := _recent.popleft()()) is not None and not q.is_recording():
-            oldest._settled()
+        _note_unsettled(self)
 
     @property
     def shape(self) -> Shape:
@@ -114,19 +118,21 @@ class Places(Deferred):
 
     __slots__ = ("_array", "_axis", "_mask")
     _array: Any
+    _mask: Any
     dtype = INT64
 
     def __init__(self, mask: Mask, axis: int) -> None:
         self._mask, self._axis, self._array = mask, axis, None
+        _note_unsettled(self)
 
     @property
     def shape(self) -> Shape:
         return self._settled().shape
 
     def _settled(self) -> Any:
-        if self._array is None:
-            shape = self._mask.values.shape
-            self._array = copied_in(numpy.unravel_index(host_view(self._mask.positions()), shape)[self._axis])
+        if (mask := self._mask) is not None:
+            self._array = copied_in(numpy.unravel_index(host_view(mask.positions()), mask.values.shape)[self._axis])
+            self._mask = None
         return self._array
 
 
@@ -140,12 +146,10 @@ def nonzero(a: Any) -> tuple[Places, ...]:
 def as_mask(key: Any, shape: Shape) -> Any:
     """The mask of this shape that the key stands for, or else the key."""
     items = key if type(key) is tuple else (key,)
-    if not items or type(items[0]) is not Places or items[0]._mask.values.shape != shape or len(items) != len(shape):
+    mask = items[0]._mask if items and type(items[0]) is Places else None
+    if mask is None or mask.values.shape != shape or len(items) != len(shape):
         return key
-    mask = items[0]._mask
-    is_mask = all(
-        type(x) is Places and (x._mask, x._axis) == (mask, at) and x._array is None for at, x in enumerate(items)
-    )
+    is_mask = all(type(x) is Places and x._mask is mask and x._axis == at for at, x in enumerate(items))
     return mask.values if is_mask else key
 
 
