@@ -32,7 +32,8 @@ Corners corners_of(const json& geometry) {
     corners[k].lon = corners[0].lon + std::remainder(corners[k].lon - corners[0].lon, 360);
   }
   const auto depth_of_edge = [&](std::size_t k) { return corners[k].depth + corners[(k + 1) % 4].depth; };
-  std::ranges::rotate(corners, corners.begin() + std::ranges::min({0, 1, 2, 3}, {}, depth_of_edge));
+  const auto is_higher = [&](std::size_t a, std::size_t b) { return depth_of_edge(a) < depth_of_edge(b); };
+  std::rotate(corners.begin(), corners.begin() + std::min<std::size_t>({0, 1, 2, 3}, is_higher), corners.end());
   return corners;
 }
 
