@@ -144,7 +144,9 @@ SMALL = [
 def measure(run: Callable[..., Any], np: Any, case: Case) -> tuple[float, Any]:
     """The seconds of a turn, and the result."""
     generator = numpy.random.default_rng(1)
-    given: list[Any] = [generator.random(case.shape).astype(case.dtype) for _ in range(case.loop.__code__.co_argcount - 2)]
+    given: list[Any] = [
+        generator.random(case.shape).astype(case.dtype) for _ in range(case.loop.__code__.co_argcount - 2)
+    ]
     times = []
     for _ in range(1 + TIMED_RUNS):
         arrays = [np.array(each) for each in given]

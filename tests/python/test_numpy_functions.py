@@ -246,3 +246,11 @@ def test_a_compiled_step_follows_numpy() -> None:
     for _ in range(3):
         step(numpy, **theirs)
     assert_same(ours, theirs, exactly=False)
+
+
+def test_a_queued_nan_is_refused_as_an_integer():
+    values, counts = shoal.numpy.full(40_000, 2.5), shoal.numpy.zeros(40_000, int)
+    counts[0] = values.max()
+    with pytest.raises(ValueError, match="NaN"):
+        counts[1] = values.max() * numpy.nan
+    assert counts[:2].tolist() == [2, 0]

@@ -92,6 +92,8 @@ bool assign(const Marked& target, PyObject* key, PyObject* value) {
   const Part part = target.is_writable ? Indexing(target.array, view).under(key) : Part::other;
   if (part == Part::other || !read_term(value, term) || !fits(term, view.type())) return false;
   if (part == Part::element && !term.array.shape.empty()) return false;
+  // Whether a queued number fits is not yet known.
+  if (is_scalar(value) && term.is_array() && ir::is_float(term.type) && ir::is_integer(view.type())) return false;
   const bool may_overflow = term.type > view.type() && term.type >= DType::float32;
   return !(may_overflow && numpy_raises()) && queue::assign(view, term);
 }
