@@ -243,14 +243,14 @@ Record read_table(Table table, std::string_view text, const SeriesSource& source
 
   const double factor = level_factor(table, source, columns.level);
   const auto stand_in = source.column.empty() && table.find(verified) ? table.find(preliminary) : std::nullopt;
-  const auto tide = source.detide == true ? table.find(predicted) : std::nullopt;
-  const bool has_tide = tide && *tide != columns.level;
+  const std::size_t tide = source.detide == true ? table.find(predicted).value_or(columns.level) : columns.level;
+  const bool has_tide = tide != columns.level;
   std::vector<Reading> readings;
   for (std::size_t row = 0; table.next(); ++row) {
     double level = table.number_or_missing({columns.level});
     if (std::isnan(level) && stand_in) level = table.number_or_missing({*stand_in});
     if (has_tide && !looks_like_mark(level))
-      level -= table.number_or_missing({*tide, level_factor(table, source, *tide) / factor});
+      level -= table.number_or_missing({tide, level_factor(table, source, tide) / factor});
     if (!std::isnan(level)) readings.push_back({times[row], level, table.line()});
   }
   (source.measure == Measure::length ? remove_gaps : convert_rates)(readings, factor, name);
