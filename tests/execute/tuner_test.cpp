@@ -105,7 +105,7 @@ TEST_P(Tuning, WhatWasFoundServesTheNextProgramOfItsKind) {
   };
   const Program first = diffusion(131);
   double seconds = 1;
-  const Tuned tuned(first, steps, [&](const Choice&) { return seconds *= 0.5; });
+  const Tuned tuned(first, steps, [&](const Choice&) { return seconds *= 0.95; });
   tuned.tuner.remember({tuned.request.timings, true});
 
   Program second = diffusion(131);

@@ -244,13 +244,13 @@ TEST_P(Arrays, BoundaryRegionsShareInMaximaAndClocks) {
 
 TEST_P(Arrays, ALargeArrayIsSavedAndRestoredInSlabs) {
   const Shape shape{2100, 2001};
-  std::vector<int> values(static_cast<std::size_t>(shape.count()));
-  std::iota(values.begin(), values.end(), 0);
+  std::vector<float> values(static_cast<std::size_t>(shape.count()));
+  std::iota(values.begin(), values.end(), 0.0F);
   std::map<std::string, std::vector<std::byte>> saved;
   detail::save_slabs("a", from_vector(values, shape, spread()),
                      [&](const std::string& name, auto bytes) { saved[name].assign(bytes.begin(), bytes.end()); });
   EXPECT_THAT(saved, ElementsAre(testing::Key("a"), testing::Key("a from row 2096")));
-  const auto restored = zeros<int>(shape, spread());
+  const auto restored = zeros<float>(shape, spread());
   detail::restore_slabs("a", restored,
                         [&](const std::string& name, auto bytes) { std::ranges::copy(saved[name], bytes.begin()); });
   EXPECT_TRUE(restored.to_vector() == values);

@@ -1,8 +1,11 @@
 """The manual's code runs and prints what the manual says, and the manual names all that is public."""
 
 import inspect
+import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,19 +13,16 @@ import shoal
 
 
 @pytest.mark.parametrize("page", ["python.md", "numpy.md", "gradients.md"])
-def test_the_manuals_code(
-    page: str, root: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
-) -> None:
+def test_the_manuals_code(page: str, root: Path, tmp_path: Path) -> None:
     shutil.copytree(root / "examples/chile2010", tmp_path / "examples/chile2010")
-    monkeypatch.chdir(tmp_path)
-    if page != "gradients.md":  # Its model must be where shoal.numpy's arrays are.
-        monkeypatch.setenv("SHOAL_DEVICE", "cpu")
     blocks = re.findall(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", (root / "docs" / page).read_text(), re.S)
     assert blocks
-    names: dict[str, object] = {}
-    for code, printed in blocks:
-        exec(compile(code, page, "exec"), names)
-        output = capsys.readouterr().out
+    # A process of its own, since shoal.numpy keeps to the device that it first finds.
+    (tmp_path / "page.py").write_text("".join(f"{code}print(end='\\0')\n" for code, _ in blocks))
+    environment = os.environ | {"SHOAL_DEVICE": "cpu"}
+    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    for output, (_, printed) in zip(done.stdout.split("\0")[:-1], blocks, strict=True):
         assert output == printed or not printed
 
 

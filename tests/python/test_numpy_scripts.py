@@ -190,6 +190,8 @@ def test_matplotlib_draws_the_same_picture() -> None:
 def test_xarray_takes_the_arrays(tmp_path: Path) -> None:
     import xarray
 
+    pytest.importorskip("netCDF4")  # SciPy's writer has no uint8.
+
     def results(library: ModuleType) -> list[Any]:
         a, pixels, _ = samples(library)
         data = xarray.Dataset({"a": (("y", "x"), a), "pixels": (("y", "x"), pixels)}, {"x": library.arange(8.0)})

@@ -46,7 +46,7 @@ def test_jaxs_check_grads_passes_under_jit() -> None:
     jax = pytest.importorskip("jax")
     test_util = pytest.importorskip("jax.test_util")
     operation = shoal.jax.function(diffuse)
-    with jax.enable_x64(True):
+    with jax.enable_x64(True), jax.default_device(jax.devices("cpu")[0]):
         u, rate = jax.numpy.asarray(rng.random((2, 5))), jax.numpy.asarray(0.2)
         floats = jax.jit(lambda *given: [operation(*given)[name] for name in ("u", "peak")])
         test_util.check_grads(floats, (u, rate), order=1, modes=["rev"])

@@ -101,6 +101,8 @@ struct Equations {
     const auto [k, half_width] = first_crest(h);
     if (k == 0 || k + 1 == h.size()) return;  // The span cuts it.
     const double error = tolerance * h[k], sample_variance = mean_square(left) / samples;
+    const auto is_met = [&](std::size_t at) { return std::abs(left[at]) <= 3 * std::hypot(error, noise); };
+    if (is_met(k - 1) && is_met(k) && is_met(k + 1)) return;
     held.push_back({rows[k], h[k], sample_variance / (error * error + noise * noise)});
 
     const double vertex = (h[k - 1] - h[k + 1]) / (h[k - 1] - 2 * h[k] + h[k + 1]) / 2;
