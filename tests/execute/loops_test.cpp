@@ -1,5 +1,7 @@
 // What the host does between launches: it finds where a loop has ended, and where points lie.
 
+#include <cmath>
+
 #include "common/workbench.hpp"
 #include "core/fixture.hpp"
 
@@ -48,7 +50,8 @@ TEST_P(Loops, JacobiStopsAtThePlainLoopsTurn) {
     Jacobi plain(expected, 50), jacobi(actual, 50);
     Program program = compile([&] { jacobi.solve(); }, options);
     std::set<std::int64_t> remainders;
-    for (float tolerance = 3; tolerance > 0.03F; tolerance *= 0.8F) {
+    for (int round = 0; round < 21; ++round) {
+      const auto tolerance = static_cast<float>(3 * std::pow(0.8, round));
       jacobi.tolerance = tolerance, plain.tolerance = tolerance;
       program.run();
       plain.solve_on_the_host();

@@ -84,7 +84,7 @@ TEST(Tide, IsRemovedAndTheTsunamiStays) {
   };
   for (const double days_before : {3.0, 0.25}) {
     std::string text = "#YY MM DD hh mm ss T HEIGHT\n";
-    for (double t = -86400 * days_before; t < 40'000; t += t >= 0 && t < 30'000 ? 60 : 900) {
+    for (auto t = static_cast<int>(-86400 * days_before); t < 40'000; t += t >= 0 && t < 30'000 ? 60 : 900) {
       std::string date = date_text(quake + t);
       std::ranges::replace_if(
           date, [](char c) { return c == '-' || c == ':'; }, ' ');

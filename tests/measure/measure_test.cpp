@@ -66,7 +66,7 @@ TEST_F(Counts, WindowsCountForWhatTheyCover) {
 
 TEST_F(Counts, ReductionsAndRecurrencesReadOnlyTheirInput) {
   const auto total = counts_of([&] { b(0, 0) = sum(a * a); });
-  expect_bytes(total, whole, 8 * n * n / 64);  // A sum in float64 for each 64 cells of a column.
+  expect_bytes(total, whole, 8.0 * n * n / 64);  // A sum in float64 for each 64 cells of a column.
   const auto running = counts_of([&] {
     for (Index j : serial(range(1, n)))
       for (Index i : parallel(n)) b(j, i) = b(j - 1, i) + a(j, i);

@@ -1,4 +1,6 @@
 // Published benchmarks, run from case files as a user would.
+#include <fmt/core.h>
+
 #include "io/file.hpp"
 #include "models/cases.hpp"
 

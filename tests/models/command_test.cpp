@@ -149,10 +149,11 @@ TEST_F(Command, SignalsAndAFullDiskLoseNothing) {
 TEST_F(Command, CopiesAnExampleButOverNothing) {
   const std::string copy =
       std::string(SHOAL_COMMAND) + " example chile2010 '" + (folder / "mine").string() + "' 2>/dev/null";
-  ASSERT_EQ(std::system(copy.c_str()), 0);
+  const auto status = [&] { return std::system(copy.c_str()); };  // NOLINT(bugprone-command-processor): our words.
+  ASSERT_EQ(status(), 0);
   EXPECT_EQ(file_size(folder / "mine/etopo5.nc"), file_size(examples / "chile2010/etopo5.nc"));
   write("mine/case.toml", "changed");
-  EXPECT_NE(std::system(copy.c_str()), 0);
+  EXPECT_NE(status(), 0);
   EXPECT_EQ(contents("mine/case.toml"), "changed");
 }
 

@@ -1,6 +1,7 @@
 #include "models/shallow_water/lookout.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace shoal::models {
 

@@ -12,6 +12,7 @@ struct Api {
   SharedLibrary library{"libOpenCL.so.1",
                         "install an OpenCL loader and driver (apt install pocl-opencl-icd runs on the CPU)"};
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name that it declares.
 #define SHOAL_ENTRY(function) decltype(&::function) function = library[#function]
   SHOAL_ENTRY(clBuildProgram);
   SHOAL_ENTRY(clCreateBuffer);

@@ -1,5 +1,7 @@
 #include "schedule/loops/row_access.hpp"
 
+#include <algorithm>
+
 namespace shoal::schedule {
 
 using ir::Op;

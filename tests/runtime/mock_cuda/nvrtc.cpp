@@ -92,6 +92,7 @@ int nvrtcCompileProgram(Program* program, int count, const char* const* options)
   const bool flushes = std::count(options, options + count, std::string_view("--ftz=true")) > 0;
   std::ofstream(folder + "/kernel.cpp") << for_the_host(program->text, flushes);
   // Unoptimised, it compiles soonest and makes every access that the source has. A misaligned one traps.
+  // NOLINTNEXTLINE(bugprone-command-processor): our own words.
   const int status = std::system(
       fmt::format("cd '{}' && '{}' -std=c++20 -O0 -w -pipe -ffp-contract=off -fno-exceptions -fsanitize=alignment "
                   "-fsanitize-undefined-trap-on-error -fPIC -shared -nostdlib -include '{}/builtins.cuh' kernel.cpp "
