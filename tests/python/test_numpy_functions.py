@@ -248,7 +248,7 @@ def test_a_compiled_step_follows_numpy() -> None:
     assert_same(ours, theirs, exactly=False)
 
 
-def test_a_queued_nan_is_refused_as_an_integer():
+def test_a_queued_nan_is_refused_as_an_integer() -> None:
     values, counts = shoal.numpy.full(40_000, 2.5), shoal.numpy.zeros(40_000, int)
     counts[0] = values.max()
     with pytest.raises(ValueError, match="NaN"):
