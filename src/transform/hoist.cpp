@@ -3,6 +3,7 @@
 //     for each step:  dt = 0.5 / max(c);  ...    becomes    dt = 0.5 / max(c);  for each step:  ...
 //
 // A large field stays, since to compute it again is mostly cheaper than to keep it and load it.
+#include "transform/loops.hpp"
 #include "transform/passes.hpp"
 
 namespace shoal::transform {
@@ -29,19 +30,10 @@ std::vector<Stage> take_invariants(const ir::Program& program, Stage& loop) {
   return invariant;
 }
 
-void hoist_block(const ir::Program& program, std::vector<Stage>& stages) {
-  std::vector<Stage> result;
-  for (Stage& stage : stages) {
-    if (stage.kind != Stage::Kind::in_place) hoist_block(program, stage.body);
-    if (stage.kind == Stage::Kind::repeat)
-      std::ranges::move(take_invariants(program, stage), std::back_inserter(result));
-    result.push_back(std::move(stage));
-  }
-  stages = std::move(result);
-}
-
 }  // namespace
 
-void hoist_invariants(ir::Program& program) { hoist_block(program, program.stages); }
+void hoist_invariants(ir::Program& program) {
+  for_each_loop(program.stages, [&](Stage& loop) { return take_invariants(program, loop); });
+}
 
 }  // namespace shoal::transform

@@ -5,7 +5,7 @@
 // No turn changes the borders; they only trade places. So they are saved before the loop, and each turn writes the one
 // that is due. Then `new` is made afresh in every turn, and can be pruned.
 #include "ir/live_cells.hpp"
-#include "transform/long_loops.hpp"
+#include "transform/loops.hpp"
 #include "transform/passes.hpp"
 
 namespace shoal::transform {

@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "ir/live_cells.hpp"
-#include "transform/long_loops.hpp"
+#include "transform/loops.hpp"
 #include "transform/passes.hpp"
 
 namespace shoal::transform {

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "transform/inliner.hpp"
+#include "transform/loops.hpp"
 #include "transform/passes.hpp"
 
 namespace shoal::transform {
@@ -64,26 +65,22 @@ Stage rotate(ir::Program& program, Stage& loop, std::size_t position, const Stag
   return on(&Carry::initial);
 }
 
-void rotate_block(ir::Program& program, std::vector<Stage>& stages) {
-  std::vector<Stage> result;
-  for (Stage& loop : stages) {
-    if (loop.kind != Stage::Kind::in_place) rotate_block(program, loop.body);
-    for (std::size_t at = loop.kind == Stage::Kind::repeat ? loop.body.size() : 0; at-- > 0;) {
-      const Stage& stage = loop.body[at];
-      if (stage.kind != Stage::Kind::reduce || program.field_of(stage.target).rank() > 0) continue;
-      const std::optional<Stage> reduction = from_arguments(program, loop, stage);
-      if (reduction && holds_up_its_terms(program, loop, *reduction))
-        result.push_back(rotate(program, loop, at, *reduction));
-    }
-    result.push_back(std::move(loop));
+std::vector<Stage> rotate_loop(ir::Program& program, Stage& loop) {
+  std::vector<Stage> before;
+  for (std::size_t at = loop.body.size(); at-- > 0;) {
+    const Stage& stage = loop.body[at];
+    if (stage.kind != Stage::Kind::reduce || program.field_of(stage.target).rank() > 0) continue;
+    const std::optional<Stage> reduction = from_arguments(program, loop, stage);
+    if (reduction && holds_up_its_terms(program, loop, *reduction))
+      before.push_back(rotate(program, loop, at, *reduction));
   }
-  stages = std::move(result);
+  return before;
 }
 
 }  // namespace
 
 void rotate_reductions(ir::Program& program) {
-  rotate_block(program, program.stages);
+  for_each_loop(program.stages, [&](Stage& loop) { return rotate_loop(program, loop); });
   remove_dead_stages(program);
 }
 

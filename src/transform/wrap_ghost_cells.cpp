@@ -10,7 +10,7 @@
 
 #include "ir/boxes.hpp"
 #include "ir/taps.hpp"
-#include "transform/long_loops.hpp"
+#include "transform/loops.hpp"
 #include "transform/passes.hpp"
 
 namespace shoal::transform {

@@ -6,6 +6,7 @@
 #include <shoal/shoal.hpp>
 
 #include "array/recorded.hpp"
+#include "common/hollow.hpp"
 #include "execute/ranks/host_copies.hpp"
 #include "lower/lower.hpp"
 #include "transform/partition/decomposer.hpp"
@@ -15,26 +16,6 @@ namespace shoal::test {
 namespace {
 
 constexpr Range in = range(1, -1), low = upto(-2), high = from(2);
-
-/// Its arrays may have any size, since they hold nothing.
-class Hollow final : public runtime::Backend {
- public:
-  [[nodiscard]] const std::string& name() const override { return real_.name(); }
-  [[nodiscard]] const Target& target() const override { return real_.target(); }
-  runtime::Memory allocate(std::size_t bytes) override { return {.bytes = bytes}; }
-  runtime::Memory borrow(void* /*address*/, std::size_t bytes) override { return allocate(bytes); }
-  void release(const runtime::Memory& /*memory*/) noexcept override {}
-  void zero(const runtime::Memory& /*memory*/) override {}
-  void copy(const runtime::Memory& /*to*/, const runtime::Memory& /*from*/) override {}
-  void upload(const runtime::Memory& /*to*/, const runtime::Rows& /*rows*/, const void* /*from*/) override {}
-  void download(void* /*to*/, const runtime::Memory& /*from*/, const runtime::Rows& /*rows*/) override {}
-  std::vector<const runtime::Kernel*> load(std::span<const KernelSource> /*sources*/) override { return {}; }
-  void launch(const runtime::Launch& /*launch*/) override {}
-  void wait() override {}
-
- private:
-  runtime::Backend& real_ = runtime::open_backend("reference");
-};
 
 Program heat(std::int64_t side, const Device& device) {
   auto u = zeros<float>({side, side}, device);

@@ -1,11 +1,20 @@
-#include "transform/long_loops.hpp"
+#include "transform/loops.hpp"
 
 namespace shoal::transform {
 
 using ir::Stage;
 
-void for_each_long_loop(ir::Program& program, std::int64_t steps,
-                        const std::function<std::vector<Stage>(Stage& loop)>& change) {
+void for_each_loop(std::vector<Stage>& stages, const LoopChange& change) {
+  std::vector<Stage> result;
+  for (Stage& stage : stages) {
+    if (stage.kind != Stage::Kind::in_place) for_each_loop(stage.body, change);
+    if (stage.kind == Stage::Kind::repeat) std::ranges::move(change(stage), std::back_inserter(result));
+    result.push_back(std::move(stage));
+  }
+  stages = std::move(result);
+}
+
+void for_each_long_loop(ir::Program& program, std::int64_t steps, const LoopChange& change) {
   // An inner loop pays at every step, and on a small grid it pays in launches.
   constexpr std::int64_t fewest_steps = 16, fewest_inner_turns = 32, fewest_inner_cells = 1 << 18;
   const auto is_long = [&](const Stage& loop) {
@@ -15,17 +24,7 @@ void for_each_long_loop(ir::Program& program, std::int64_t steps,
              return program.field(carry.argument).cells() >= fewest_inner_cells;
            });
   };
-  const auto visit = [&](const auto& self, std::vector<Stage>& stages) -> void {
-    std::vector<Stage> result;
-    for (Stage& stage : stages) {
-      if (stage.kind != Stage::Kind::in_place) self(self, stage.body);
-      if (stage.kind == Stage::Kind::repeat && is_long(stage))
-        std::ranges::move(change(stage), std::back_inserter(result));
-      result.push_back(std::move(stage));
-    }
-    stages = std::move(result);
-  };
-  visit(visit, program.stages);
+  for_each_loop(program.stages, [&](Stage& loop) { return is_long(loop) ? change(loop) : std::vector<Stage>(); });
 }
 
 ir::Value turns_taken(ir::Program& program, const Stage& loop, std::vector<Stage>& before) {
