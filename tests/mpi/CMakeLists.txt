@@ -82,5 +82,6 @@ if(SHOAL_MPIRUN_OPENMPI MATCHES openmpi$ AND SHOAL_MPIRUN_MPICH MATCHES mpich$)
   foreach(mpi openmpi mpich)
     shoal_mpi_test(two_hosts_${mpi} ${CMAKE_CURRENT_SOURCE_DIR}/two_hosts ${mpi} ${tests}
                    --gtest_filter=Arrays.*/reference:Regions.*/reference)
+    set_tests_properties(two_hosts_${mpi} PROPERTIES TIMEOUT 120)
   endforeach()
 endif()

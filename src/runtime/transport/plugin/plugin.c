@@ -1,4 +1,5 @@
 #include <mpi.h>
+#include <poll.h>
 #ifdef OPEN_MPI
 #include <mpi-ext.h>
 #endif
@@ -65,7 +66,14 @@ static struct MpiWorld start(void (*on_error)(const char* text, bool is_too_long
   return world;
 }
 
-static void finalize(void) { MPI_Finalize(); }
+static void finalize(void) {
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
+  // Over TCP these versions hang if a rank still answers messages when another starts to finalize (pull request 6596
+  // of MPICH). The ranks come here from a barrier, so after this pause none does.
+  poll(0, 0, 500);
+#endif
+  MPI_Finalize();
+}
 
 static void abort_all(int status) { MPI_Abort(MPI_COMM_WORLD, status); }
 
