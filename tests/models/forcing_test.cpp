@@ -1,4 +1,5 @@
 // Tides, rivers, rain and dispersion, against exact solutions.
+#include "models/shallow_water/airy_polynomial.hpp"
 #include "models/water.hpp"
 
 namespace shoal::water {
@@ -127,6 +128,14 @@ TEST(Forcing, ThatTheEquationsCannotTakeIsRefused) {
   expect_refused({.equations = nonlinear, .dispersion = true}, "only the linear equations have dispersion");
 }
 
+/// From the last of two periods' rises through zero, of a standing wave at the model's one gauge.
+double period_beside(double expected, ShallowWater& model) {
+  const auto [times, heights] = model.advance(2 * expected);
+  std::size_t last = times.size() - 1;
+  while (heights[last] > 0) --last;
+  return std::lerp(times[last], times[last + 1], heights[last] / (heights[last] - heights[last + 1])) / 1.75 / expected;
+}
+
 TEST(Dispersion, PeriodsAreAirys) {
   constexpr double h = 4000;
   for (const double kh : {0.2, 0.5, 1.0}) {
@@ -137,12 +146,33 @@ TEST(Dispersion, PeriodsAreAirys) {
                                 .elevation = cells_of(grid, [&](double x, double) { return std::cos(k * x); }),
                                 .gauges = {{0}},
                                 .dispersion = true});
-      const auto [times, heights] = model.advance(2 * period);
-      std::size_t last = times.size() - 1;
-      while (heights[last] > 0) --last;
-      const double crossing =
-          std::lerp(times[last], times[last + 1], heights[last] / (heights[last] - heights[last + 1]));
-      EXPECT_NEAR(noted("period", crossing / 1.75 / period), 1, 0.01) << kh << " " << cells;
+      EXPECT_NEAR(noted("period", period_beside(period, model)), 1, 0.01) << kh << " " << cells;
+    }
+  }
+}
+
+TEST(Dispersion, AnObliqueWaveOnASphereHasAirysPeriod) {
+  constexpr double h = 4000, radius = 6371e3, span = 0.27, metres = radius * span * pi / 180;
+  const double k = std::hypot(pi / (metres / 2), pi / metres), period = 2 * pi / std::sqrt(g * k * std::tanh(k * h));
+  const Grid grid = interpreted({.x = {0, span, 10}, .y = {60, 60 + span, 12}, .radius = radius});
+  const auto mode = [](double lon, double lat) { return std::cos(pi * lon / span) * std::cos(pi * (lat - 60) / span); };
+  ShallowWater model(
+      grid,
+      walled({.bathymetry = {-h}, .elevation = cells_of(grid, mode), .gauges = {{0.02, 60.02}}, .dispersion = true}));
+  EXPECT_NEAR(period_beside(period, model), 1, 0.01) << k * h;
+}
+
+TEST(Dispersion, ThePolynomialKeepsItsToleranceInSinglePrecision) {
+  for (const double bound : {0.1, 3.0, 100.0, 3e3, 3e4}) {
+    const models::AiryPolynomial polynomial(bound);
+    for (int sample = 1; sample <= 2000; ++sample) {
+      const float x = 4 * std::pow(static_cast<float>(sample) / 2000, 2.0F);
+      float r = 0;
+      for (std::size_t k = 0; k < polynomial.terms.size(); ++k)
+        r = static_cast<float>(polynomial.terms[k]) + (static_cast<float>(polynomial.nodes[k]) - x) * r;
+      const double kh = std::sqrt(bound * x / 4), factor = 1 - x * r;
+      ASSERT_NEAR(factor * kh / std::tanh(kh), 1, kh <= 1 ? 0.0101 : 0.95) << bound << " " << kh;
+      ASSERT_LE(factor, 1);
     }
   }
 }

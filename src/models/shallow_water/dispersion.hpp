@@ -7,8 +7,8 @@ namespace shoal::models {
 /// Makes short waves of the linear equations travel as Airy's do.
 ///
 /// A wave pushes its water with tanh(kh) / kh of its height. With L = -div(h² grad) for (kh)², that factor is taken as
-/// a polynomial in L, so a step stays one explicit stencil: there is no system to solve and nothing to converge. The
-/// polynomial is 1 for long waves and between 0 and 1 for all that the grid holds, which keeps the step stable.
+/// a polynomial in L, so a step stays explicit: there is no system to solve and nothing to converge. The polynomial is
+/// 1 for long waves and between 0 and 1 for all that the grid holds, which keeps the step stable.
 class Dispersion {
  public:
   /// `depth` is that of the still water, or `land`. `dt` is the usual step.
@@ -16,18 +16,16 @@ class Dispersion {
 
   /// The height whose slope drives the flow. It makes statements on scratch arrays.
   [[nodiscard]] Field head(const GridArray& surface) const;
+  /// Each is one stencil.
+  [[nodiscard]] std::int64_t terms() const { return terms_.shape()[0]; }
 
  private:
-  /// (kh)² / k² on the faces along an axis.
-  [[nodiscard]] Field squared_depth(Axis axis) const;
-  /// -`scale` L f
-  [[nodiscard]] Field curvature(const Field& f, double scale) const;
+  /// -L f, scaled so that the eigenvalues lie between -4 and 0.
+  [[nodiscard]] Field curvature(const Field& f) const;
 
-  const GridArray& depth_;
-  double gravity_, dt_;
-  double bound_ = 0;           // On the eigenvalues of L.
-  std::vector<double> terms_;  // Of (1 - the factor) / L, in Chebyshev polynomials.
-  Array<Dynamic> table_;       // The same, on the device.
+  std::vector<GridArray> weights_;  // On the faces along each axis, with their length over their spacing.
+  Array<Dynamic> inverse_areas_;    // Of the cells in each row.
+  Array<Dynamic> terms_, nodes_;    // Of the AiryPolynomial.
 };
 
 }  // namespace shoal::models

@@ -83,10 +83,7 @@ class LinearSolver final : public Solver {
 
     dt_ = clock.dt = longest_;
     until_ = 4 * longest_;  // So that a window does its usual work when it is timed.
-    // A step with dispersion is bound by its arithmetic, and plans that block it in time are slow to weigh.
-    Options stepping = options;
-    if (dispersion_ && options.depth == 0) stepping.depth = 1;
-    if (!nesting.is_nest) step = compile([this] { record_step(); }, stepping);
+    if (!nesting.is_nest) step = compile([this] { record_step(); }, stepping(options));
     kick_ = compile([this] { kick(from_, real(shift_)); }, {.schedule = Schedule::map, .tune = false});
   }
 
@@ -221,6 +218,14 @@ class LinearSolver final : public Solver {
   }
 
  private:
+  /// With dispersion, steps are not blocked in time: they are bound by their arithmetic, and such plans are slow to
+  /// weigh. A long polynomial is a loop within the step, whose turns share a pass whatever the depth in steps is.
+  [[nodiscard]] Options stepping(Options options) const {
+    constexpr std::int64_t most_terms_written_out = 9;
+    if (dispersion_ && options.depth <= 1) options.depth = dispersion_->terms() > most_terms_written_out ? 0 : 1;
+    return options;
+  }
+
   /// No step changes the flow through a wall or a coast, so it must start at zero.
   void close_faces() {
     for (const Axis axis : grid.axes()) {

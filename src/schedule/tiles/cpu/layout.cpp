@@ -1,6 +1,25 @@
 #include "schedule/tiles/cpu/layout.hpp"
 
+#include <set>
+
 namespace shoal::schedule {
+namespace {
+
+/// A loop that reads more rows keeps their addresses in memory, and has more streams than the prefetchers follow.
+constexpr std::size_t most_rows_in_loop = 32;
+
+/// Of fields: each with its age, and its offset across a plane.
+using Rows = std::set<std::array<int, 3>>;
+
+/// Adds the rows to those of a loop, unless it has too many already and they bring more than a few.
+bool join(Rows& loop, Rows rows) {
+  rows.insert(loop.begin(), loop.end());
+  if (!loop.empty() && rows.size() > std::max(most_rows_in_loop, loop.size() + 2)) return false;
+  loop = std::move(rows);
+  return true;
+}
+
+}  // namespace
 
 CpuLayout::CpuLayout(const ir::Graph& graph, const Chain& chain, const Tiling& tiling, const Lags& lags)
     : loop_of(chain.fields.size()),
@@ -12,19 +31,24 @@ CpuLayout::CpuLayout(const ir::Graph& graph, const Chain& chain, const Tiling& t
   add_stage_rings(chain, tiling, lags, reads);
 }
 
-/// A stage joins the loop of those that it reads, unless it reads cells which that loop has yet to reach.
+/// A stage joins the loop of those that it reads, unless it reads cells which that loop has yet to reach, or the
+/// loop is full.
 std::vector<CpuLayout::Read> CpuLayout::assign_loops(const ir::Graph& graph, const Chain& chain, const Tiling& tiling,
                                                      const Lags& lags) {
   std::vector<Read> reads;
+  std::vector<Rows> rows_of(chain.fields.size());
   for (const int stage : chain.stages()) {
+    Rows rows;
     for (const Chain::Tap& tap : chain.taps(graph, chain[stage].value)) {
       const int age = lags.age(stage, tap, tiling.march_axis);
+      for (int row = 0; row < tiling.rows; ++row) rows.insert({tap.field, age - row, tap.offset[tiling.row_axis]});
       reads.push_back({stage, tap, age});
       if (chain[tap.field].is_input()) continue;
       const int across = tap.offset[tiling.row_axis];
       const bool lies_ahead = age < tiling.rows && (across > 0 || (across == 0 && tap.offset[tiling.lane_axis] > 0));
       loop_of[stage] = std::max(loop_of[stage], loop_of[tap.field] + (lies_ahead ? 1 : 0));
     }
+    while (!join(rows_of[loop_of[stage]], rows)) ++loop_of[stage];
     loops.resize(std::max<std::size_t>(loops.size(), loop_of[stage] + 1));
     loops[loop_of[stage]].push_back(stage);
   }
