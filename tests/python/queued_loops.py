@@ -37,6 +37,17 @@ def numbers_that_change(np: Any, u: Any, v: Any) -> Any:
 
 
 @loop()
+def small_arrays_kept_in_lists(np: Any, u: Any, v: Any) -> Any:
+    rows, columns, receivers, patches = np.array([3, 9, 4]), np.array([8, 1, 8]), [], []
+    for turn in range(30):
+        u[1:-1, 1:-1] = 0.25 * around(u)
+        receivers.append(u[rows, columns])
+        patches.append(u[2:5, 3:10] > v[2:5, 3:10] + 0.01 * turn)
+    receivers[7][1] = 5
+    return u, *receivers[::2], receivers[7], *patches
+
+
+@loop()
 def rebinding(np: Any, u: Any, old: Any) -> Any:
     first = u
     for _ in range(20):

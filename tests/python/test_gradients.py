@@ -56,6 +56,15 @@ def with_a_list(u: Any) -> Any:
     return np.sum(np.array(seen) ** 2) + sum(seen)
 
 
+def with_a_long_list_of_arrays(u: Any) -> Any:
+    rows, columns, seen, sums = np.array([1, 4, 4]), np.array([2, 0, 6]), [], []
+    for _ in range(300):
+        u = np.roll(u, 1, 0) * np.cos(0.1 * u)
+        seen.append(u[rows, columns])
+        sums.append(u[0].sum())
+    return np.sum(np.stack(seen[3:]) ** 2) + np.sin(np.array(sums)).sum()
+
+
 def with_its_start(start: Any) -> Any:
     u = old = start
     for _ in range(25):
@@ -119,6 +128,7 @@ def with_a_program(given: Any) -> Any:
         shot,
         in_place,
         with_a_list,
+        with_a_long_list_of_arrays,
         with_its_start,
         until_it_settles,
         with_a_changing_constant,
@@ -196,7 +206,7 @@ def test_arguments_keep_their_form_and_their_values() -> None:
         lambda x: math.exp(x[0]),
         lambda x: x.tolist(),
         lambda x: numpy.asarray(2 * x),
-        lambda x: np.linalg.inv(np.outer(x, x) + np.eye(2)),
+        lambda x: np.linalg.eigvalsh(np.outer(x, x)),
         lambda x: numpy.from_dlpack(x),
         lambda x: shoal.asarray(x).sum().item(),
         lambda x: numpy.zeros(2).__setitem__(..., x),
@@ -210,6 +220,11 @@ def test_no_value_leaves_without_its_gradient(leak: Callable[[Any], Any]) -> Non
         return x.sum()
 
     assert shoal.grad(f)(np.array([1.0, 2.0])).tolist() == [1, 1]
+
+
+def test_a_refusal_names_the_function() -> None:
+    with pytest.raises(shoal.Error, match=r"given to linalg\.det, which has no gradient"):
+        shoal.grad(np.linalg.det)(np.eye(2))
 
 
 def test_values_can_be_printed_and_tested(capsys: pytest.CaptureFixture[str]) -> None:

@@ -36,7 +36,7 @@ def test_compiled_and_prebuilt_kernels_give_the_same_bits(device: str) -> None:
     compiled = run(LOOPS, SHOAL_DEVICE=device, SHOAL_QUEUE="compiled").stdout
     other = run(LOOPS, SHOAL_DEVICE=device, SHOAL_QUEUE="prebuilt" if device == "cpu" else "").stdout
     assert compiled == other
-    assert len(compiled.splitlines()) == 5
+    assert len(compiled.splitlines()) == 6
 
 
 def test_arrays_move_between_the_host_and_a_device_with_memory_of_its_own(opencl: str) -> None:

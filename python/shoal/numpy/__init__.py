@@ -9,7 +9,7 @@ import sys as _sys
 import typing as _typing  # numpy.typing has the name.
 
 # These offer their functions, and give the arrays their methods, as they are imported.
-from . import _classes, _differences, _fft, _methods, _mirror, _operators  # noqa: F401
+from . import _classes, _differences, _fft, _methods, _mirror, _on_tape, _operators  # noqa: F401
 
 _mirror.install(_sys.modules[__name__])
 

@@ -20,6 +20,7 @@ from ._kinds import (
     assign,
     constant,
     empty,
+    is_traced,
     need,
     operand,
     ours,
@@ -136,11 +137,15 @@ def astype(x: Any, dtype: DTypeLike, /, *, copy: bool = True) -> Any:
     return _filled(empty_like(a, dtype), a)
 
 
+def _is_few(items: int) -> bool:
+    return items <= _MOST_STACKED or is_traced()
+
+
 def _leaves(items: Any, shape: list[int], depth: int = 0) -> list[Any]:
     """The items of nested lists, whose lengths go into `shape`."""
     if depth == len(shape):
         shape.append(len(items))
-    require(shape[depth] == len(items) and 0 < math.prod(shape) <= _MOST_STACKED)
+    require(shape[depth] == len(items) and 0 < math.prod(shape) and _is_few(math.prod(shape)))
     nested = [type(item) in (list, tuple) for item in items]
     require(all(nested) or not any(nested))
     return [leaf for item in items for leaf in _leaves(item, shape, depth + 1)] if nested[0] else list(items)
@@ -153,7 +158,7 @@ def is_like(a: Any, other: Any) -> bool:
 
 def _stacked(items: Any, dtype: DTypeLike | None) -> Any:
     first = items[0]
-    if len(items) <= _MOST_STACKED and dtype is None and all(is_like(item, first) for item in items):
+    if _is_few(len(items)) and dtype is None and all(is_like(item, first) for item in items):
         result = empty((len(items), *first.shape), first.dtype)
         for row, item in enumerate(items):
             result[row] = item
@@ -212,6 +217,11 @@ def array(
 def as_one(x: Any) -> Any:
     """One of Shoal's arrays, or a list of them, as an array."""
     return _stacked(x, None) if type(x) in (list, tuple) and has_ours(x) else ours(x)
+
+
+def as_readable(x: Any) -> Any:
+    """The same, or a copy of anything else that is like an array."""
+    return _stacked(x, None) if type(x) in (list, tuple) and has_ours(x) else readable(x)
 
 
 @compiles(numpy.asarray)

@@ -1,6 +1,7 @@
 """Calls that NumPy runs on the host. It gets live views, so what it writes stays written, and its views stay views."""
 
 import collections
+import contextlib
 import functools
 import operator
 import time
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from .. import _queue as q
 from .._device import Device
+from .._native import Error
 from ._kinds import (
     NATIVE,
     OURS,
@@ -36,6 +38,8 @@ Function = Callable[..., Any]
 
 # NumPy's functions, and what shoal.numpy has in their place.
 VERSIONS: dict[Any, Function] = {}
+# What stands in for them where their arguments have gradients, and so can't go to the host.
+ON_TAPE: dict[Any, Function] = {}
 
 # Neither an array nor a holder of one.
 PLAIN = frozenset({int, float, complex, bool, str, bytes, type(None), type, slice, *numpy.sctypeDict.values()})
@@ -220,8 +224,16 @@ def on_host(function: Function, args: Any, kwargs: dict[str, Any], reads_only: b
     """`reads_only` promises that it writes nothing but `out=` and gives no view, which saves a GPU a copy back."""
     start = time.perf_counter() if q.PROFILING else 0.0
     call = _Call(getattr(function, "__name__", None) in _WANT_BYTES)
-    keywords = kwargs and {name: call.argument(x, not reads_only or name == "out") for name, x in kwargs.items()}
-    inputs = [call.argument(x, not reads_only) for x in args]
+    try:
+        keywords = kwargs and {name: call.argument(x, not reads_only or name == "out") for name, x in kwargs.items()}
+        inputs = [call.argument(x, not reads_only) for x in args]
+    except Error as error:
+        if not q.is_taping():
+            raise
+        with contextlib.suppress(KeyError, *REFUSALS):
+            return ON_TAPE[function](*args, **kwargs)
+        error.add_note(f"It was given to {name_of(function)}, which has no gradient with these arguments.")
+        raise
     takes_ours = bool(call.views)
     result = call.result(function(*inputs, **keywords))
     call.reorder()

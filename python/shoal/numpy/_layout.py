@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from .. import _queue as q
-from ._creation import as_element, positions
+from ._creation import as_element, as_readable, positions
 from ._fallback import compiles, has_ours, shortcut
 from ._kinds import (
     NUMBERS,
@@ -21,12 +21,12 @@ from ._kinds import (
     by_planes,
     copy_of,
     empty,
+    is_traced,
     need,
     operand,
     ours,
     parts_of,
     planes_of,
-    readable,
     require,
     where,
 )
@@ -37,12 +37,11 @@ _MOST_INTERLEAVED = 8
 
 
 def _pieces(arrays: Any) -> list[Any]:
-    if isinstance(arrays, OURS):
-        require(len(arrays) <= _MOST_PIECES)
-        arrays = list(arrays)
-    require(type(arrays) in (list, tuple) and len(arrays) <= _MOST_PIECES)
+    require(isinstance(arrays, OURS) or type(arrays) in (list, tuple))
+    require(len(arrays) <= _MOST_PIECES or is_traced())
+    arrays = list(arrays)
     require(q.Marked in map(type, arrays) or has_ours(arrays))
-    return list(map(readable, arrays))
+    return list(map(as_readable, arrays))
 
 
 def _joined(pieces: Sequence[Any], axis: int, dtype: DTypeLike | None = None) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .. import _queue as q
 from ._elementwise import compute
@@ -160,7 +161,7 @@ def _trace(a: Any, *, axis1: int = 0, axis2: int = 1) -> Any:
 @compiles(numpy.cross)
 def _cross(a: Any, b: Any, *, axis: int = -1) -> Any:
     a, b = (moveaxis(x, axis, -1) for x in _operands(a, b))
-    require(a.shape[-1] == b.shape[-1] == 3 and max(a.ndim, b.ndim) > 1)
+    require(a.shape[-1] == b.shape[-1] == 3 and (max(a.ndim, b.ndim) > 1 or is_traced()))
     dtype = numpy.result_type(a.dtype, b.dtype)
     a, b = as_type(a, dtype), as_type(b, dtype)
     result = empty(numpy.broadcast_shapes(a.shape, b.shape), dtype)
@@ -171,22 +172,26 @@ def _cross(a: Any, b: Any, *, axis: int = -1) -> Any:
 
 def _correlated(a: Any, weights: Any, mode: str) -> Any:
     taps = weights.shape[0]
-    require(a.ndim == weights.ndim == 1 and 0 < taps <= _SHORT and a.size >= max(taps, _FEWEST_PRODUCTS))
+    require(a.ndim == weights.ndim == 1 and 0 < taps <= a.size)
+    require(is_traced() or (taps <= _SHORT and a.size >= _FEWEST_PRODUCTS))
     # Zeros beyond the ends would turn an infinite weight into NaN.
-    require(mode == "valid" or (mode in ("same", "full") and numpy.isfinite(numpy.asarray(weights)).all()))
+    require(mode == "valid" or (mode in ("same", "full") and q.glance(lambda: numpy.isfinite(numpy.asarray(weights)).all())))
     margins = {"valid": (0, 0), "same": (taps // 2, (taps - 1) // 2), "full": (taps - 1, taps - 1)}[mode]
     dtype = numpy.result_type(a.dtype, weights.dtype)
     require(dtype.kind == "f")
     a, weights = pad(as_type(a, dtype), [margins]), as_type(weights, dtype)
+    if taps > _SHORT:
+        return total(VERSIONS[sliding_window_view](a, taps) * weights, -1)
     first, *others = (a[at : a.size - taps + 1 + at] * weights[at] for at in range(taps))
     return sum(others, first)
 
 
 @compiles(numpy.correlate)
 def _correlate(a: Any, v: Any, mode: str = "valid") -> Any:
-    return _correlated(ours(a), readable(v), mode)
+    return _correlated(*_operands(a, v), mode)
 
 
 @compiles(numpy.convolve)
 def _convolve(a: Any, v: Any, mode: str = "full") -> Any:
-    return _correlated(ours(a), readable(v)[::-1], mode)
+    longer, shorter = sorted(_operands(a, v), key=lambda x: -x.size)
+    return _correlated(longer, shorter[::-1], mode)

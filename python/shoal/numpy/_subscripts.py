@@ -31,6 +31,7 @@ from ._kinds import (
 )
 from ._selection import as_mask, is_unsettled
 from ._small import on_small
+from ._views import viewable
 
 _BASIC = frozenset({int, slice, type(None), type(...), *(numpy.dtype(code).type for code in "bhilqBHILQ")})
 
@@ -66,7 +67,8 @@ def _compiled_get(a: Any, key: Any) -> Any:
             return get_of_selection(a, key)
         except REFUSALS:
             pass
-    require(type(a) is not q.Scalar)
+    if type(a) is q.Scalar:
+        return viewable(a)[key]
     if ours(a) is not a:
         return ours(a)[key]
     if not _is_basic(items):

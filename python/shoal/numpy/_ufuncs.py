@@ -6,6 +6,7 @@ from typing import Any
 import numpy
 
 from .. import _queue as q
+from ._creation import as_one
 from ._elementwise import compute, compute_into
 from ._fallback import PLAIN, VERSIONS, has_ours, on_host
 from ._indexing import put
@@ -48,8 +49,9 @@ def _compiled_call(
 def _compiled_method(ufunc: numpy.ufunc, method: str, a: Any, *args: Any, **kwargs: Any) -> Any:
     require(has_ours(a) and not q.raises())
     if method == "reduce" and ufunc in _REDUCTIONS and len(args) < 2 and kwargs.keys() <= {"axis", "keepdims"}:
-        require(readable(a).ndim)
-        return VERSIONS[_REDUCTIONS[ufunc]](readable(a), *args, **({} if args else {"axis": 0}) | kwargs)
+        a = as_one(a)
+        require(a.ndim)
+        return VERSIONS[_REDUCTIONS[ufunc]](a, *args, **({} if args else {"axis": 0}) | kwargs)
     if method == "accumulate" and ufunc is numpy.add and not args and kwargs.keys() <= {"axis"}:
         require(kwargs.get("axis", 0) is not None)
         return VERSIONS[numpy.cumsum](ours(a), kwargs.get("axis", 0))

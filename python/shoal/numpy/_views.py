@@ -22,6 +22,7 @@ from ._kinds import (
     copy_of,
     empty,
     is_stored,
+    is_traced,
     need,
     ours,
     require,
@@ -33,8 +34,10 @@ _NO_BYTES = numpy.empty(1, numpy.dtype([]))
 
 
 def viewable(x: Any) -> Any:
-    require(not isinstance(x, q.Scalar))
-    return ours(x)
+    if not isinstance(x, q.Scalar):
+        return ours(x)
+    require(is_traced())
+    return copy_of(x)
 
 
 def strided(a: Any, shape: Shape, steps: Shape, offset: int = 0, writable: bool = True) -> Any:

@@ -59,7 +59,7 @@ class Builder {
       const Piece::Variable& variable = piece_.variables[at];
       if (variable.is_input || (variable.is_kept && !piece_.is_loop))
         buffers_[at] = recorded_buffer(variable.type, variable.frame);
-      if (variable.is_collected) collected_[at] = recorded_buffer(variable.type, {{table_rows}});
+      if (variable.is_collected) collected_[at] = recorded_buffer(variable.type, {rows_of(variable)});
       bound_.push_back((variable.is_collected ? collected_[at] : buffers_[at]).get());
     }
     std::vector<NodePtr> numbers;
@@ -75,8 +75,9 @@ class Builder {
     submit_turn(piece_, buffers_, numbers, false);
     for (const auto& [variable, cells] : collected_) {
       const detail::Subscript turn(step_index() % table_rows);
-      const detail::Selection cell = detail::subscripted(detail::select_all({table_rows}), {&turn, 1}, nullptr);
-      detail::submit({.target = detail::make_read(cells, cell), .value = detail::make_read(buffers_[variable], {})});
+      const detail::Selection row = detail::subscripted(detail::select_all(cells->layout.shape), {&turn, 1}, nullptr);
+      const detail::Selection all = detail::select_all(buffers_[variable]->layout.shape);
+      detail::submit({.target = detail::make_read(cells, row), .value = detail::make_read(buffers_[variable], all)});
     }
   }
 
@@ -181,6 +182,12 @@ Worker& the_worker() {
 }
 
 }  // namespace
+
+Shape rows_of(const Piece::Variable& variable) {
+  Shape shape{table_rows};
+  for (const std::int64_t length : variable.frame.shape) shape.push_back(length);
+  return shape;
+}
 
 std::pair<ir::Program, Signature> lower_piece(const Piece& piece, const std::vector<Variation>& variations) {
   return Builder(piece, variations).run();

@@ -18,11 +18,14 @@ struct Signature {
     std::vector<int> numbers;  ///< Its columns.
   };
 
-  /// Variables; the tables count on from the last of them. One that is collected has a cell for each turn.
+  /// Variables; the tables count on from the last of them. One that is collected has a row for each turn.
   std::vector<int> arrays;
   std::vector<Table> tables;
   std::vector<int> scalars;  ///< Numbers, as they are in the first turn.
 };
+
+/// Of the array in which a run collects a variable.
+Shape rows_of(const Piece::Variable& variable);
 
 /// One turn, as a step.
 std::pair<ir::Program, Signature> lower_piece(const Piece& piece, const std::vector<Variation>& variations);

@@ -221,7 +221,7 @@ void Compiled::launch(Instructions turns, std::size_t position) {
     Store& store = piece_.store_of(turns, at);
     const bool moves = piece_.is_loop && variable.source != at;
     if (variable.is_collected) {
-      arrays.push_back(&scratch.emplace_back(table_rows * ir::size_of(variable.type)).memory);
+      arrays.push_back(&scratch.emplace_back(table_rows * store.bytes()).memory);
     } else if (moves && !variable.is_kept && !is_dead_at(store, position + piece_.period())) {
       arrays.push_back(&scratch.emplace_back(store.bytes()).memory);
       device().copy(*arrays.back(), store.on_device(false));
@@ -258,7 +258,8 @@ void Compiled::launch(Instructions turns, std::size_t position) {
 
 void Compiled::hand_out(int variable, const runtime::Memory& collected, Instructions turns,
                         std::size_t position) const {
-  const auto size = static_cast<std::size_t>(ir::size_of(piece_.variables[variable].type));
+  const Store& first = piece_.store_of(turns, variable);
+  const auto size = static_cast<std::size_t>(first.cells * ir::size_of(first.type));
   std::vector<std::byte> values(turns.size() / piece_.period() * size);
   device().download(values.data(), collected, {.bytes = values.size(), .pitch = values.size()});
   for (std::size_t turn = 0; turn * size < values.size(); ++turn) {

@@ -9,6 +9,8 @@ namespace shoal::queue {
 namespace {
 
 constexpr std::size_t most_components = 32;
+/// Each takes a row of a table for every turn of a run.
+constexpr std::int64_t most_collected_cells = 2048;
 
 /// Whether it runs along fewer axes than its store has, as a row or an element does.
 bool is_thin(const Operand& operand) {
@@ -110,11 +112,11 @@ std::optional<Piece> Piece::loop(Instructions turn, Instructions next) {
   return piece.matches(next) ? std::optional(std::move(piece)) : std::nullopt;
 }
 
-void Piece::collect_scalars(Instructions turn, std::size_t end) {
+void Piece::collect(Instructions turn, std::size_t end) {
   for (int at = 0; at < std::ssize(variables); ++at) {
     Variable& variable = variables[at];
     const Store& store = store_of(turn, at);
-    variable.is_collected = variable.frame.shape.empty() && !variable.is_input && !variable.is_kept &&
+    variable.is_collected = store.cells > 0 && store.cells <= most_collected_cells && variable.frame.shape.rank() < max_rank && !variable.is_input && !variable.is_kept &&
                             !store.has_buffer() && !is_dead_at(store, end);
   }
 }

@@ -29,7 +29,7 @@ struct Piece {
     bool is_pinned;
     int writes = 0;
     bool is_kept = false;       ///< It outlives a block, or is the source of an input.
-    bool is_collected = false;  ///< It has no axes, and each turn leaves it behind, as in `trace.append(u[5])`.
+    bool is_collected = false;  ///< It is small, and each turn leaves it behind, as in `trace.append(u[5])`.
     int source = none;
   };
 
@@ -51,7 +51,7 @@ struct Piece {
   /// Nothing unless `next` is a turn like `turn`, which takes its inputs from that.
   static std::optional<Piece> loop(Instructions turn, Instructions next);
   /// Marks the variables that can be collected, as this turn leaves them. `end` is its end in the queue.
-  void collect_scalars(Instructions turn, std::size_t end);
+  void collect(Instructions turn, std::size_t end);
 
   [[nodiscard]] std::size_t period() const { return body.size(); }
   /// The instructions that these take start with a turn.

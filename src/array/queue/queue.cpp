@@ -172,7 +172,7 @@ class Queue {
       if (!records_ && !detail::is_taping() && (gains_nothing(list_) || prefers_prebuilt(list_))) {
         run_prebuilt_to(list_.size());
       } else {
-        std::vector<Stretch> stretches = find_repeats(list_, !records_ && !detail::is_taping());
+        std::vector<Stretch> stretches = find_repeats(list_, !records_);
         if (may_keep) keep_open_turns(stretches);
         for (const Stretch& stretch : stretches) records_ ? record(stretch) : run(stretch);
       }

@@ -124,7 +124,7 @@ class Finder {
     if (turns < 2 || period > longest_compiled_period) return {};
     const std::size_t sample = run.first + (turns - 1) / 2 * period;
     std::optional<Piece> loop = Piece::loop(queue_.subspan(sample, period), queue_.subspan(sample + period, period));
-    if (loop && may_collect_) loop->collect_scalars(queue_.subspan(sample), sample + period);
+    if (loop && may_collect_) loop->collect(queue_.subspan(sample), sample + period);
     return loop;
   }
 

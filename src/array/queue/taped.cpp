@@ -1,5 +1,7 @@
 #include "array/queue/taped.hpp"
 
+#include <shoal/param.hpp>
+
 #include "array/gradient/hooks.hpp"
 #include "array/gradient/routine.hpp"
 #include "array/queue/compiled.hpp"
@@ -87,6 +89,21 @@ void hand_on(const Piece& piece, Instructions last_turn, const std::map<int, Buf
   }
 }
 
+/// Gives each turn its row of what a run has collected, by statements, so that the tape sees them.
+void hand_out(const Piece& piece, Instructions turns, std::size_t end, int variable, const BufferPtr& collected) {
+  const detail::Selection rows = detail::select_all(collected->layout.shape);
+  Param<std::int64_t> turn = 0;  // So that one routine serves all.
+  for (std::size_t first = 0; first < turns.size(); first += piece.period()) {
+    Store& store = piece.store_of(turns.subspan(first), variable);
+    if (is_dead_at(store, end)) continue;
+    turn = static_cast<std::int64_t>(first / piece.period());
+    const detail::Subscript row{Expr(turn)};
+    store.on_device(true);
+    detail::submit({.target = detail::make_read(store.buffer(), detail::select_all(store.frame.shape)),
+                    .value = detail::make_read(collected, detail::subscripted(rows, {&row, 1}, nullptr))});
+  }
+}
+
 }  // namespace
 
 // Asking for a buffer that exists changes nothing.
@@ -114,13 +131,18 @@ std::size_t run_taped(const Piece& piece, Instructions turns, std::size_t positi
   const auto [variations, signature, routine] = lowered_for(piece, turns, *tape);
 
   detail::Routine::Operands operands;
-  std::map<int, BufferPtr> moving;
+  std::map<int, BufferPtr> moving, collected;
   for (const int at : signature.arrays) {
     if (at >= std::ssize(piece.variables)) {
       operands.arrays.push_back(table_of(piece, signature.tables[at - piece.variables.size()], turns));
       continue;
     }
     const Piece::Variable& variable = piece.variables[at];
+    if (variable.is_collected) {
+      const auto layout = ir::Layout::dense(variable.type, rows_of(variable));
+      operands.arrays.push_back(collected[at] = std::make_shared<Buffer>(device(), layout, detail::Moment()));
+      continue;
+    }
     Store& store = piece.store_of(turns, at);
     const bool moves = piece.is_loop && variable.source != at;
     const bool is_spared = moves && !variable.is_kept && !is_dead_at(store, position + piece.period());
@@ -134,6 +156,7 @@ std::size_t run_taped(const Piece& piece, Instructions turns, std::size_t positi
   }
   routine->run(*tape, std::move(operands), 0, static_cast<std::int64_t>(count));
   hand_on(piece, turns.last(piece.period()), moving, *tape);
+  for (const auto& [variable, rows] : collected) hand_out(piece, turns, position + turns.size(), variable, rows);
   return count;
 }
 
