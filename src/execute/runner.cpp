@@ -1,6 +1,7 @@
 #include "execute/runner.hpp"
 
 #include <chrono>
+#include <utility>
 
 #include "execute/tuner.hpp"
 #include "ir/print.hpp"
@@ -15,8 +16,6 @@ namespace {
 constexpr std::int64_t long_run = 64;
 constexpr double seconds_before_tuning = 1;
 
-bool interprets(const runtime::Backend& backend) { return backend.target().dialect == Dialect::reference; }
-
 schedule::Plan interpreted(ir::Program program) {
   schedule::Plan plan{.description = "interpreted"};
   for (const ir::Field& field : program.fields) {
@@ -29,10 +28,11 @@ schedule::Plan interpreted(ir::Program program) {
 }  // namespace
 
 std::unique_ptr<Executable> build_once(ir::Program program, runtime::Backend& backend) {
-  if (!interprets(backend)) transform::run_passes(program, {});
-  return std::make_unique<Executable>(interprets(backend) ? interpreted(std::move(program))
-                                                          : schedule::make_plan(std::move(program), {backend.target()}),
-                                      backend, emit::Settings{.generic = true});
+  const bool interprets = backend.target().dialect == Dialect::reference;
+  if (!interprets) transform::run_passes(program, {});
+  return std::make_unique<Executable>(
+      interprets ? interpreted(std::move(program)) : schedule::make_plan(std::move(program), {backend.target()}),
+      backend, emit::Settings{.generic = true});
 }
 
 bool Runner::is_planned_for(std::int64_t steps) const {
@@ -46,8 +46,8 @@ ir::Program Runner::after_passes(std::int64_t steps) const {
 }
 
 schedule::Plan Runner::modelled_plan(std::int64_t steps) const {
-  return interprets(backend_) ? interpreted(program_)
-                              : schedule::make_plan(after_passes(steps), {backend_.target(), options_, steps});
+  return interprets() ? interpreted(program_)
+                      : schedule::make_plan(after_passes(steps), {backend_.target(), options_, steps});
 }
 
 /// Only the compiler knows whether a tiling's registers suffice. Returns whether any was ruled out for that.
@@ -74,19 +74,8 @@ bool Runner::adopt(const ir::Program& program, schedule::Request& request) {
   }
 }
 
-void Runner::replan(const Bindings& bindings, std::int64_t steps, bool tunes) {
-  steps = std::max(steps, planned_steps_);
-  // The old plan's spares make room for the new one's. After a failure, the next run plans again.
-  executable_.reset();
-  planned_steps_ = 0;
-  is_settled_ = true;
-  if (interprets(backend_)) {
-    executable();
-    executable_->load();
-    planned_steps_ = long_run;
-    return;
-  }
-
+void Runner::choose_plan(const Bindings& bindings, std::int64_t steps, bool tunes) {
+  executable_.reset();  // The old plan's spares make room for the new one's.
   const ir::Program program = after_passes(steps);
   schedule::Request request{backend_.target(), options_, steps};
   Tuner tuner(program, backend_, request);
@@ -103,6 +92,25 @@ void Runner::replan(const Bindings& bindings, std::int64_t steps, bool tunes) {
   }
   has_news = adopt(program, request) || has_news;
   if (has_news) tuner.remember({request.timings, findings.is_tuned});
+}
+
+void Runner::compile_ahead(std::int64_t steps) {
+  choose_plan({}, steps, false);
+  compiled_steps_ = steps;
+}
+
+void Runner::replan(const Bindings& bindings, std::int64_t steps, bool tunes) {
+  // After a failure, the next run plans again.
+  steps = std::max(steps, std::exchange(planned_steps_, 0));
+  if (interprets()) {
+    executable_.reset();
+    executable();
+    executable_->load();
+    planned_steps_ = long_run;
+    is_settled_ = true;
+    return;
+  }
+  if (std::exchange(compiled_steps_, 0) != steps || tunes) choose_plan(bindings, steps, tunes);
   try {
     executable_->allocate();
   } catch (const OutOfMemory&) {
@@ -149,7 +157,7 @@ void Runner::run(const Bindings& bindings, std::int64_t steps) {
 }
 
 void Runner::run_and_release(const Bindings& bindings, std::int64_t steps) {
-  if (executable_) executable_->allocate();
+  if (planned_steps_ > 0) executable_->allocate();
   run(bindings, steps);
   executable_->release();
 }

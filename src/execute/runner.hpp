@@ -20,6 +20,9 @@ class Runner {
   void look_ahead(const Bindings& bindings, std::int64_t steps, double seconds);
   /// Compiles for runs of so many steps, with no arrays and so no tuning. Returns the most steps that the plan suits.
   std::int64_t plan_ahead(std::int64_t steps);
+  /// Does the compiling of a first look_ahead() for so many steps. It takes no memory on the device.
+  void compile_ahead(std::int64_t steps);
+  [[nodiscard]] bool has_compiled() const { return planned_steps_ > 0 || compiled_steps_ > 0 || interprets(); }
   void run(const Bindings& bindings, std::int64_t steps);
   /// A run after which the spares are given back.
   void run_and_release(const Bindings& bindings, std::int64_t steps);
@@ -41,6 +44,8 @@ class Runner {
   [[nodiscard]] ir::Program after_passes(std::int64_t steps) const;
   [[nodiscard]] schedule::Plan modelled_plan(std::int64_t steps) const;
   [[nodiscard]] double expected_seconds(std::int64_t steps) const;
+  [[nodiscard]] bool interprets() const { return backend_.target().dialect == Dialect::reference; }
+  void choose_plan(const Bindings& bindings, std::int64_t steps, bool tunes);
   void replan(const Bindings& bindings, std::int64_t steps, bool tunes);
   bool adopt(const ir::Program& program, schedule::Request& request);
 
@@ -49,7 +54,8 @@ class Runner {
   Options options_;
   std::unique_ptr<Executable> executable_;
   std::int64_t planned_steps_ = 0;
-  bool is_settled_ = false;  // Tuned, or never to be.
+  std::int64_t compiled_steps_ = 0;  // Of a plan that has no memory yet.
+  bool is_settled_ = false;          // Tuned, or never to be.
   double seconds_run_ = 0;
 };
 

@@ -1,8 +1,10 @@
 // The last unit of the timeline is taped and reversed, until none is left. If its state is not stored, the stretches
 // that lead to it are replayed from what is, and leave checkpoints on the way.
+#include <ranges>
+
 #include "array/gradient/binomial.hpp"
 #include "array/gradient/timeline.hpp"
-#include "support/interruption.hpp"
+#include "support/compile_together.hpp"
 
 namespace shoal::detail {
 namespace {
@@ -25,6 +27,34 @@ Stretch split(Stretch& stretch, std::int64_t steps) {
   return rest;
 }
 
+/// Null if none of the stretch's outputs is among the versions that have cotangents.
+template <class Versions>
+Block::Reversal* reversal_of(const Stretch& stretch, const Versions& reached) {
+  transform::Activity activity = stretch.run->activity;
+  for (std::size_t at = 0; at < activity.useful.size(); ++at)
+    activity.useful[at] = reached.contains(stretch.outputs[at]);
+  if (std::ranges::count(activity.useful, true) == 0) return nullptr;
+  Block& block = *stretch.run->block;
+  if (activity.rows > 0) activity.useful = block.ever_useful(activity.useful);
+  return &block.reversal(activity);
+}
+
+/// Whose cotangent the adjoint changes in place.
+const VersionPtr& version_of(const Stretch& stretch, std::size_t variable) {
+  return stretch.outputs[variable] ? stretch.outputs[variable] : stretch.inputs[variable];
+}
+
+template <class Versions>
+bool hands_back(const Stretch& stretch, std::size_t variable, const Versions& reached) {
+  const VersionPtr& input = stretch.inputs[variable];
+  return input && input->is_varied && reached.contains(stretch.outputs[variable]);
+}
+
+/// The last unit of a run is reversed first, and may be short.
+std::int64_t planned_steps(const Stretch& stretch, const Block::Reversal& reversal) {
+  return reversal.taping ? stretch.run->unit : stretch.steps;
+}
+
 class Sweep {
  public:
   Sweep(std::vector<Stretch> stretches, Cotangents seeds, Budget& budget)
@@ -36,6 +66,7 @@ class Sweep {
   }
 
   Cotangents run() {
+    compile_ahead();
     for (; !pending_.empty(); pop()) {
       Interruptible::check();
       for (const VersionPtr& output : pending_.back().outputs) take(output);
@@ -67,16 +98,37 @@ class Sweep {
     return std::move(version->values);
   }
 
+  /// Follows the cotangents back without their values, to find the sweeps that will run. A miss only costs time.
+  void compile_ahead() const {
+    std::set<VersionPtr> reached;
+    for (const VersionPtr& version : cotangents_ | std::views::keys) reached.insert(version);
+    std::map<execute::Runner*, std::int64_t> units;
+    for (const Stretch& stretch : pending_ | std::views::reverse) {
+      Block::Reversal* const reversal = reversal_of(stretch, reached);
+      if (reversal == nullptr) continue;
+      const auto note = [&](Block::Sweep& sweep) {
+        if (!sweep.runner.has_compiled()) units.try_emplace(&sweep.runner, planned_steps(stretch, *reversal));
+        for (const auto [role, number] : sweep.operands) {
+          if (role == Role::cotangent) reached.insert(version_of(stretch, static_cast<std::size_t>(number)));
+        }
+      };
+      if (reversal->taping) note(*reversal->taping);
+      std::ranges::for_each(reversal->adjoint, note);
+      for (std::size_t at = 0; at < stretch.outputs.size(); ++at) {
+        if (hands_back(stretch, at, reached)) reached.insert(stretch.inputs[at]);
+      }
+    }
+    if (units.size() < 2) return;
+    compile_together(std::vector<std::pair<execute::Runner*, std::int64_t>>(units.begin(), units.end()),
+                     [](const auto& each) { each.first->compile_ahead(each.second); });
+  }
+
   /// Returns whether the result depends on the stretch.
   bool choose_reversal(const Stretch& stretch) {
-    transform::Activity activity = stretch.run->activity;
-    for (std::size_t at = 0; at < activity.useful.size(); ++at)
-      activity.useful[at] = cotangents_.contains(stretch.outputs[at]);
-    if (std::ranges::count(activity.useful, true) == 0) return false;
+    const auto is_useful = [&](const VersionPtr& output) { return cotangents_.contains(output); };
+    if (std::ranges::none_of(stretch.outputs, is_useful)) return false;
     if (stretch.run != run_) {
-      Block& block = *stretch.run->block;
-      if (activity.rows > 0) activity.useful = block.ever_useful(activity.useful);
-      Block::Reversal* const reversal = &block.reversal(activity);
+      Block::Reversal* const reversal = reversal_of(stretch, cotangents_);
       if (std::exchange(reversal_, reversal) != reversal) tapes_.clear();
       run_ = stretch.run;
     }
@@ -164,7 +216,7 @@ class Sweep {
   }
 
   runtime::Memory* cotangent(const Stretch& stretch, std::size_t variable) {
-    const VersionPtr& version = stretch.outputs[variable] ? stretch.outputs[variable] : stretch.inputs[variable];
+    const VersionPtr& version = version_of(stretch, variable);
     Storage& stored = cotangents_[version];
     if (!stored) stored = Storage::zeros(run_->block->backend, version->cotangent_layout());
     return &stored.memory;
@@ -205,8 +257,8 @@ class Sweep {
                                               : cotangent(stretch, at));
       }
       const execute::Bindings bindings{arrays, scalars, first_step};
-      // The last unit of a run comes first, and may be short.
-      if (reversal_->taping) sweep.runner.look_ahead(bindings, run_->unit, seconds_to_come(block));
+      if (reversal_->taping)
+        sweep.runner.look_ahead(bindings, planned_steps(stretch, *reversal_), seconds_to_come(block));
       sweep.runner.run_and_release(bindings, stretch.steps);
       sweep.has_run = true;
     };
@@ -218,9 +270,8 @@ class Sweep {
   /// The cotangent of an array has been changed in place, and is now that of what it held before.
   void hand_back(const Stretch& stretch) {
     for (std::size_t at = 0; at < stretch.outputs.size(); ++at) {
-      const VersionPtr &input = stretch.inputs[at], &output = stretch.outputs[at];
-      if (input && input->is_varied && cotangents_.contains(output))
-        cotangents_[input] = std::move(cotangents_[output]);
+      if (hands_back(stretch, at, cotangents_))
+        cotangents_[stretch.inputs[at]] = std::move(cotangents_[stretch.outputs[at]]);
     }
   }
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "models/run/prepare.hpp"
 #include "models/shallow_water/nest_setup.hpp"
+#include "support/compile_together.hpp"
 
 namespace shoal::detail {
 namespace {
@@ -133,7 +133,8 @@ void NestedGrids::prepare() {
     if (k > 0) depths[k] = depths[level.parent] + 1;
     if (!level.is_tuned && solver(k).grid.device().ranks() == 1) apart[depths[k] % 2].push_back(&level.window);
   }
-  for (const std::vector<Program*>& programs : apart) models::prepare_together(programs);
+  for (const std::vector<Program*>& programs : apart)
+    compile_together(programs, [](Program* each) { each->prepare(); });
   for (Level& level : levels_) {
     level.window.prepare();
     if (!level.feedback) continue;

@@ -1,4 +1,4 @@
-#include "models/run/prepare.hpp"
+#pragma once
 
 #include <algorithm>
 #include <atomic>
@@ -7,17 +7,19 @@
 
 #include "support/interruption.hpp"
 
-namespace shoal::models {
+namespace shoal {
 
-void prepare_together(std::span<Program* const> programs) {
+/// Calls `compile` with each item, on several threads. It must not tune, as the others would spoil the timings.
+template <class Item, class Compile>
+void compile_together(const std::vector<Item>& items, const Compile& compile) {
   constexpr std::size_t most_threads = 4;  // A compiler may take half a gigabyte.
   std::atomic<std::size_t> next = 0;
   std::atomic<bool> is_stopped = false;
   const auto work = [&] {
     const Interruptible interruptible([&] { return is_stopped.load(); });
-    for (std::size_t k = next++; k < programs.size() && !is_stopped; k = next++) programs[k]->prepare();
+    for (std::size_t k = next++; k < items.size() && !is_stopped; k = next++) compile(items[k]);
   };
-  std::vector<std::future<void>> threads(std::min(programs.size(), most_threads));
+  std::vector<std::future<void>> threads(std::min(items.size(), most_threads));
   for (auto& thread : threads) thread = std::async(std::launch::async, work);
   try {
     for (auto& thread : threads) {
@@ -30,4 +32,4 @@ void prepare_together(std::span<Program* const> programs) {
   }
 }
 
-}  // namespace shoal::models
+}  // namespace shoal
