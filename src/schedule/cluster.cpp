@@ -7,6 +7,7 @@
 
 #include "ir/dependence.hpp"
 #include "ir/taps.hpp"
+#include "schedule/frames.hpp"
 #include "schedule/loops/reduce.hpp"
 #include "schedule/recompute.hpp"
 
@@ -69,7 +70,8 @@ class Clustering {
 
   [[nodiscard]] std::optional<Shape> grid_of(const Stage& stage) const {
     if (!is_on_grid(builder_, stage)) return {};
-    if (stage.kind == Stage::Kind::assign) return program_.field_of(stage.target).layout.shape;
+    if (stage.kind == Stage::Kind::assign)
+      return frame_of(program_, stage).value_or(program_.field_of(stage.target).layout.shape);
     Shape shape;
     for (const int axis : ir::variables_in(stage.folded)) shape.push_back(stage.box[axis].end());
     return shape;
@@ -92,6 +94,7 @@ class Clustering {
     if (first.kind == Stage::Kind::reduce)
       return fmt::format("{} waits for {}, which needs every cell", name(second), name(first));
     if (!grid || !other) return why_it_stands_alone(program_, grid ? second : first);
+    if (frame_of(program_, first)) return fmt::format("{} needs all the frames of {}", name(second), name(first));
     if (!are_alike(*grid, *other)) return name(second) + " is on another grid";
     if (reach_of(second, program_.target_of(first)) != Reach::anywhere) return {};
     return fmt::format("{} reads {} more than {} cells away, or at a distance that varies", name(second),
@@ -122,7 +125,7 @@ class Clustering {
     std::vector<int> overwritten{stage.base};
     for (const ir::Carry& carry : stage.carried) overwritten.push_back(carry.initial);
     for (const int field : overwritten) {
-      for (const std::size_t reader : readers_[field]) follow(reader, true);
+      for (const std::size_t reader : readers_[field]) follow(reader, !frame_of(program_, stage));
     }
     for (const int field : inputs) readers_[field].push_back(at);
     for (const int field : program_.outputs(stage)) makers_[field] = at;
@@ -251,14 +254,18 @@ class Clustering {
 }  // namespace
 
 bool is_on_grid(const Builder& builder, const Stage& stage) {
-  return stage.kind == Stage::Kind::reduce ? can_be_fed(builder, stage) : builder.program.writes_own_cell(stage);
+  if (stage.kind == Stage::Kind::reduce) return can_be_fed(builder, stage);
+  return builder.program.writes_own_cell(stage) || frame_of(builder.program, stage);
 }
 
 bool is_thin(const ir::Program& program, const Stage& stage) {
-  return stage.kind == Stage::Kind::assign && 2 * stage.box.points() < program.field_of(stage.target).cells();
+  if (stage.kind != Stage::Kind::assign) return false;
+  return 2 * stage.box.points() <
+         frame_of(program, stage).value_or(program.field_of(stage.target).layout.shape).count();
 }
 
 std::vector<Cluster> make_clusters(const Builder& builder, std::vector<Stage> stages, const ir::FieldSet& live) {
+  for (Stage& stage : stages) stage = as_frame_store(builder.program, std::move(stage));
   std::vector<Cluster> clusters = Clustering(builder, std::move(stages)).in_order();
   if (!recompute_where_cheaper(builder, clusters, live)) return clusters;
   stages.clear();

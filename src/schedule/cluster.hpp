@@ -17,9 +17,10 @@ struct Cluster {
 /// computed again there, if that costs less than to store it and load it. `live` is what the block must yield.
 std::vector<Cluster> make_clusters(const Builder& builder, std::vector<ir::Stage> stages, const ir::FieldSet& live);
 
-/// Whether a stage writes its own cells, or is a reduction of a whole grid that any kernel can feed.
+/// Whether a stage writes its own cells or those of a frame, or is a reduction of a whole grid that any kernel can
+/// feed.
 bool is_on_grid(const Builder& builder, const ir::Stage& stage);
-/// Whether it writes less than half of its field.
+/// Whether it writes less than half of its field, or of its frame.
 bool is_thin(const ir::Program& program, const ir::Stage& stage);
 
 }  // namespace shoal::schedule

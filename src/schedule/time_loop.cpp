@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "schedule/frames.hpp"
 #include "schedule/loops/reduce.hpp"
 #include "schedule/side_loops.hpp"
 #include "schedule/tiles/build_chain.hpp"
@@ -196,24 +197,13 @@ class Finder {
   }
 
   /// A stage that writes the whole grid to a place that moves with the turn, on the grid's coordinates.
-  std::optional<ChainRequest::Tape> as_tape(Stage stage) {
-    if (stage.kind != Stage::Kind::assign || stage.base == ir::no_field || loop_.limit != ir::no_field) return {};
-    const ir::Node target = graph_[stage.target];
-    const int leading = target.arity - embedding_->frame.rank;
-    if (leading < 1) return {};
-    ir::Graph::Substitution renaming = ir::Graph::no_substitution();
-    std::vector<Value> indices(target.arity, ir::Graph::zero);
-    const ir::Box box = stage.box;
-    for (int axis = 0; axis < target.arity; ++axis) {
-      const auto at = static_cast<std::size_t>(axis);
-      if (axis < leading ? !box[axis].is_point() : target.in[at] != graph_.variable(axis)) return {};
-      renaming[at] = axis < leading ? graph_.integer(box[axis].first) : indices[at] = graph_.variable(axis - leading);
-      stage.box[axis] = axis + leading < target.arity ? box[axis + leading] : ir::Interval{};
-    }
-    stage.change_roots([&](std::span<Value> roots) { graph_.substitute(roots, renaming); });
+  std::optional<ChainRequest::Tape> as_tape(const Stage& given) {
+    const int axes = embedding_->frame.rank;
+    const std::optional<Stage> stage = loop_.limit == ir::no_field ? on_its_grid(program_, given, axes) : std::nullopt;
     const auto changes = [&](Value load) { return needs_.contains(graph_[load].id()); };
-    if (!is_stencil(stage) || std::ranges::any_of(graph_.loads(graph_[stage.target].operands()), changes)) return {};
-    return ChainRequest::Tape{stage, graph_.load(target.id(), target.type, indices)};
+    if (!stage || !is_stencil(*stage) || std::ranges::any_of(graph_.loads(graph_[stage->target].operands()), changes))
+      return {};
+    return ChainRequest::Tape{*stage, in_first_frame(program_, *stage, axes)};
   }
 
   /// Lets a small stage have what it reads of the grid from the tiles.

@@ -5,6 +5,7 @@
 #include "ir/dependence.hpp"
 #include "schedule/cluster.hpp"
 #include "schedule/cost.hpp"
+#include "schedule/frames.hpp"
 #include "schedule/loops/flatten.hpp"
 #include "schedule/loops/reduce.hpp"
 #include "transform/inliner.hpp"
@@ -156,7 +157,7 @@ class MapBuilder {
           std::ranges::find_if(sources, [&](int old) { return tried.insert(old).second && can_overwrite(at, old); });
       if (source != sources.end()) {
         taken_by_[*source] = field;
-      } else if (makers_.contains(stage.base)) {
+      } else if (makers_.contains(stage.base) || frame_of(program_, stage)) {
         return false;
       } else if (stage.base != ir::no_field) {
         std::ranges::move(rest_of(program_, stage), std::back_inserter(rests_));
@@ -267,8 +268,8 @@ std::vector<Stage> without_overlap(ir::Program& program, Stage stage) {
 
 std::optional<Actions> plan_map(const Builder& builder, const Group& group) {
   const Stage& first = group.stages[0];
-  if (group.stages.size() == 1 &&
-      (!is_on_grid(builder, first) || (first.base != ir::no_field && is_thin(builder.program, first))))
+  if (group.stages.size() == 1 && (!is_on_grid(builder, first) || frame_of(builder.program, first) ||
+                                   (first.base != ir::no_field && is_thin(builder.program, first))))
     return plan_alone(builder, first);
   std::optional<Actions> best = MapBuilder(builder, group, false).run();
   ir::FieldSet made;

@@ -1,5 +1,6 @@
 #include "schedule/tiles/tiled_kernel.hpp"
 
+#include "schedule/frames.hpp"
 #include "schedule/loops/reduce.hpp"
 #include "schedule/tiles/build_chain.hpp"
 #include "schedule/tiles/cpu/layout.hpp"
@@ -78,14 +79,35 @@ Stage add_partials(const Builder& builder, const Stage& reduction, const Tiling&
 TiledGroup tile_group(const Builder& builder, const Group& group) {
   const ir::Program& program = builder.program;
   TiledGroup tiled{.sources = {group.stages.begin(), group.stages.end()}};
-  ChainRequest request{.stages = group.stages};
+  ChainRequest request;
+  std::vector<Stage> stages;
   for (const Stage& stage : group.stages) {
+    if (const std::optional<Shape> frame = frame_of(program, stage)) {
+      request.tapes.push_back({stage, in_first_frame(builder.program, stage, frame->rank())});
+      tiled.handovers.push_back({stage.base, program.target_of(stage)});
+      continue;
+    }
+    stages.push_back(stage);
     // A stage that checks an index is stored, so that the check is made.
     const bool is_output = group.live.contains(program.target_of(stage)) || (program.uses(stage) & ir::uses_check) != 0;
     if (stage.kind == Stage::Kind::reduce) tiled.reductions.push_back(stage);
     if (stage.kind != Stage::Kind::reduce && is_output) request.outputs.push_back(program.target_of(stage));
   }
-  tiled.chain = build_chain(builder, Embedding(builder.program, group.stages, {}), request);
+  if (stages.empty()) throw NoTile{"it only copies frames"};
+  request.stages = stages;
+  const Embedding embedding(builder.program, stages, {});
+  for (const ChainRequest::Tape& tape : request.tapes) {
+    const auto reads_it = [&](const Stage& stage) {
+      return program.target_of(stage) != program.target_of(tape.stage) &&
+             program.inputs(stage).contains(tape.stage.base);
+    };
+    if (!group.dies(tape.stage.base) || std::ranges::any_of(group.stages, reads_it))
+      throw NoTile{describe(program, tape.stage) + " writes an array that is still read"};
+    if (frame_of(program, tape.stage)->rank() != embedding.frame.rank ||
+        ir::hull(embedding.frame.whole(), tape.stage.box) != embedding.frame.whole())
+      throw NoTile{describe(program, tape.stage) + " is on a larger grid"};
+  }
+  tiled.chain = build_chain(builder, embedding, request);
   write_in_place(builder, group, tiled);
   return tiled;
 }
