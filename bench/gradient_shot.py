@@ -21,55 +21,76 @@ SECOND = (8 / 5, -1 / 5, 8 / 315, -1 / 560)
 REACH = len(FIRST)
 
 
-def neighbours(f: Any, axis: int) -> list[tuple[Any, Any]]:
-    """Ahead and behind, at each distance, with zeros outside."""
+def along(axis: int, cells: slice) -> tuple[slice, ...]:
+    return (slice(None),) * axis + (cells,)
+
+
+def shifts(f: Any, axis: int, cells: range) -> list[Any]:
+    """These cells and their neighbours, from the furthest behind to the furthest ahead, with zeros outside."""
     wide = np.pad(f, [(REACH, REACH) if each == axis else (0, 0) for each in range(f.ndim)])
-    at = [wide[(slice(None),) * axis + (slice(k, k + f.shape[axis]),)] for k in range(2 * REACH + 1)]
-    return [(at[REACH + k], at[REACH - k]) for k in range(1, REACH + 1)]
+    return [wide[along(axis, slice(cells.start + k, cells.stop + k))] for k in range(2 * REACH + 1)]
 
 
-def slope(f: Any, axis: int) -> Any:
-    first, *rest = (w * (ahead - behind) for w, (ahead, behind) in zip(FIRST, neighbours(f, axis), strict=True))
+def slope(at: list[Any]) -> Any:
+    first, *rest = (w * (at[REACH + k] - at[REACH - k]) for k, w in enumerate(FIRST, 1))
     return sum(rest, first)
 
 
-def curvature(f: Any, axis: int) -> Any:
-    return sum((w * (a + b) for w, (a, b) in zip(SECOND, neighbours(f, axis), strict=True)), -205 / 72 * f)
+def curvature(at: list[Any]) -> Any:
+    return sum((w * (at[REACH + k] + at[REACH - k]) for k, w in enumerate(SECOND, 1)), -205 / 72 * at[REACH])
 
 
-def profiles(shape: tuple[int, ...], axis: int) -> list[Any]:
-    """How the layer's memory decays, what it gains, and the slope of that gain."""
-    cells = numpy.arange(shape[axis])
-    depth = numpy.maximum(numpy.maximum(LAYER - cells, cells - (shape[axis] - 1 - LAYER)), 0) / LAYER
-    sigma = 1.5 * FASTEST * numpy.log(1000) / (LAYER * SPACING) * depth**2
-    alpha = numpy.pi * FREQUENCY * (1 - depth)
-    decay = numpy.where(depth > 0, numpy.exp(-(sigma + alpha) * DT), 0)
-    gain = sigma / (sigma + alpha) * (decay - 1)
-    along = [-1 if each == axis else 1 for each in range(len(shape))]
-    return [np.array(each.reshape(along), np.float32) for each in (decay, gain, numpy.gradient(gain))]
+class Strip:
+    """The layer at one end of an axis, and the cells that its derivatives reach."""
+
+    def __init__(self, shape: tuple[int, ...], axis: int, cells: range) -> None:
+        self.axis, self.cells, self.place = axis, cells, along(axis, slice(cells.start, cells.stop))
+        every = numpy.arange(shape[axis])
+        depth = numpy.maximum(numpy.maximum(LAYER - every, every - (shape[axis] - 1 - LAYER)), 0) / LAYER
+        sigma = 1.5 * FASTEST * numpy.log(1000) / (LAYER * SPACING) * depth**2
+        alpha = numpy.pi * FREQUENCY * (1 - depth)
+        decay = numpy.where(depth > 0, numpy.exp(-(sigma + alpha) * DT), 0)
+        gain = sigma / (sigma + alpha) * (decay - 1)
+        line = [-1 if each == axis else 1 for each in range(len(shape))]
+        self.decay, self.gain, self.rise = (
+            np.array(each[cells].reshape(line), np.float32) for each in (decay, gain, numpy.gradient(gain))
+        )
+        own = [len(cells) if each == axis else n for each, n in enumerate(shape)]
+        self.psi, self.zeta = np.zeros(own, np.float32), np.zeros(own, np.float32)
+
+    def step(self, u: Any) -> Any:
+        """What it adds to the Laplacian."""
+        near = shifts(u, self.axis, self.cells)
+        first, second, kept = slope(near), curvature(near), self.decay * self.psi
+        added = self.gain * second + self.rise * first + slope(shifts(kept, self.axis, range(len(self.cells))))
+        self.psi[...] = kept + self.gain * first
+        self.zeta[...] = self.decay * self.zeta + self.gain * (second + added)
+        return added + self.zeta
 
 
 def misfit(speed: Any, steps: int) -> Any:
     source = tuple(LAYER + n // 2 for n in speed.shape)
     receivers = np.array(LAYER + numpy.linspace(0, speed.shape[-1] - 1, 200).astype(int))
     phase = (numpy.pi * FREQUENCY * (DT * numpy.arange(steps) - 0.06)) ** 2
-    wavelet = ((1 - 2 * phase) * numpy.exp(-phase)).tolist()
+    wavelet = np.array((1 - 2 * phase) * numpy.exp(-phase), np.float32)
     courant = np.pad(speed * (DT / SPACING), LAYER, "edge") ** 2
-    shape, strength = courant.shape, -(SPACING**2) * courant[source]
-    layers = [profiles(shape, axis) for axis in range(speed.ndim)]
+    shape, strength, width = courant.shape, -(SPACING**2) * courant[source], LAYER + REACH
+    strips = [
+        Strip(shape, axis, cells) for axis, n in enumerate(shape) for cells in (range(width), range(n - width, n))
+    ]
     u, old = np.zeros_like(courant), np.zeros_like(courant)
-    psi, zeta = ([np.zeros_like(courant) for _ in shape] for _ in range(2))
     trace = np.zeros((steps, 200), np.float32)
-    for n in range(steps):
+
+    def step(n: Any) -> None:
         trace[n] = u[source[:-1]][receivers]
-        terms = []
-        for axis, (decay, gain, rise) in enumerate(layers):
-            first, kept = slope(u, axis), decay * psi[axis]
-            stretched = (1 + gain) * curvature(u, axis) + rise * first + slope(kept, axis)
-            psi[axis], zeta[axis] = kept + gain * first, decay * zeta[axis] + gain * stretched
-            terms.append(stretched + zeta[axis])
-        u, old = 2 * u - old + courant * sum(terms[1:], terms[0]), u
-        u[source] += strength * wavelet[n]
+        first, *rest = (curvature(shifts(u, axis, range(cells))) for axis, cells in enumerate(shape))
+        new = 2 * u - old + courant * sum(rest, first)
+        for strip in strips:
+            new[strip.place] += courant[strip.place] * strip.step(u)
+        new[source] += strength * wavelet[n]
+        old[...], u[...] = u, new
+
+    shoal.repeat(steps, step)
     return np.sum(trace**2)
 
 

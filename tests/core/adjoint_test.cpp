@@ -141,6 +141,19 @@ TEST_P(AdjointPlans, AreBlockedInTimeAndHaveTheInterpretersBits) {
     EXPECT_THAT(taken.source(), testing::ContainsRegex("// " + sweep + "[^\n]*\n// schedule: stream, depth 2"));
 }
 
+TEST_P(AdjointPlans, OfAPaddedStencilStayOnItsGrid) {
+  auto u = full<double>({40, 50}, 1, device), weight = full<double>({40, 50}, 0.1, device);
+  const auto loss = [&] {
+    repeat(20,
+           [&] { u += weight * (shift(padded(u, 0), 0, 2) - shift(padded(u, 0), 0, -1) - shift(padded(u, 0), 1, 1)); });
+    return sum(u);
+  };
+  Adjoint taken = adjoint(loss, {u}, {.options = {.schedule = Schedule::map}});
+  taken.run();
+  EXPECT_THAT(taken.source(), testing::ContainsRegex("\n    adjoint[.][0-9]+\\[i0, i1\\] = "));
+  EXPECT_THAT(taken.source(), testing::Not(testing::ContainsRegex("i0 in \\[0, 4[1-9]\\)")));
+}
+
 TEST_P(AdjointPlans, AddThePointsOfAGatherInTheirOrder) {
   const auto slopes_on = [](const Device& where) {
     auto x = zeros<float>({3}, where), weights = uniform<float>({5000}, 1, where);

@@ -30,13 +30,14 @@ void want_reads(Dataflow& flow, ir::Taps& taps, Demands& demands, const ir::Stag
 
 }  // namespace
 
+bool pads(const ir::Graph& graph, ir::Value value) {
+  const ir::Node& node = graph[value];
+  return node.op == ir::Op::select && (graph[node.in[0]].uses & ~ir::uses_coordinates) == 0 &&
+         graph[node.in[1]].op == ir::Op::load && (graph[node.in[2]].uses & ir::uses_coordinates) == 0;
+}
+
 bool is_padding(const Dataflow& flow, int vertex) {
-  const ir::Graph& graph = flow.program.graph;
-  const Dataflow::Vertex& it = flow[vertex];
-  if (it.has_shape || graph[it.value].op != ir::Op::select) return false;
-  const ir::Node& node = graph[it.value];
-  return (graph[node.in[0]].uses & ~ir::uses_coordinates) == 0 && graph[node.in[1]].op == ir::Op::load &&
-         (graph[node.in[2]].uses & ir::uses_coordinates) == 0;
+  return !flow[vertex].has_shape && pads(flow.program.graph, flow[vertex].value);
 }
 
 Demands with_operands(Dataflow& flow, Demands wanted, const ir::FieldSet& given, Form form) {

@@ -14,7 +14,9 @@ using Demands = std::map<int, Demand>;
 /// Whether vertices are made by the step's own stages, which have the bits and the speed of the step itself.
 enum class Form : std::uint8_t { factored, as_written };
 
-/// Whether a vertex is another with a number beyond its edges. That is written out at each tap, as lowering has it.
+/// Whether a value is a load, with a number beyond its edges.
+bool pads(const ir::Graph& graph, ir::Value value);
+/// Whether a vertex is such a value. That is written out at each tap, as lowering has it.
 bool is_padding(const Dataflow& flow, int vertex);
 
 /// Adds to `wanted` all that it takes. It does not look behind the `given` vertices.

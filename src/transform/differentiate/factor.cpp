@@ -5,6 +5,7 @@
 #include "ir/taps.hpp"
 #include "support/fail.hpp"
 #include "support/linear_work.hpp"
+#include "transform/differentiate/demand.hpp"
 
 namespace shoal::transform {
 namespace {
@@ -43,7 +44,7 @@ class Factoring {
     std::vector<Value> roots;
     for (const Stage& stage : stages) {
       roots.push_back(stage.value);
-      largest_ = std::max(largest_, stage.box.points());
+      if (stage.box.points() > largest_.points()) largest_ = stage.box;
     }
     for (const Value value : graph_.walk(roots)) {
       if (const std::optional<Offset> wrapped = as_wrap(value))
@@ -100,7 +101,7 @@ class Factoring {
     if (program_.writes_own_cell(stage) && (stage.base == ir::no_field || !is_small)) {
       vertex.value = factored(stage.value);
       if (stage.base != ir::no_field) vertex.value = over_base(stage, vertex.value);
-      vertex.is_kept = small_ratio * box_.points() < largest_;
+      vertex.is_kept = small_ratio * box_.points() < largest_.points();
     } else {
       vertex.kind = Vertex::Kind::store;
       if (const Value added = increment_of(stage); added != ir::no_value) vertex.increment = factored(added);
@@ -225,10 +226,16 @@ class Factoring {
     std::vector<std::int64_t> key{moved(operation, {}, anchor)};
     for (const int axis : axes) {
       const std::int64_t start = anchor[axis] + (reads_part ? box_[axis].first : 0);
-      key.insert(key.end(), {periods_[axis], ir::floor_div(start + neighbourhood / 2, neighbourhood)});
+      // Two strips that meet in a corner would otherwise be one vertex, as large as the grid.
+      const bool is_narrow = small_ratio * box_[axis].count() < largest_[axis].count();
+      key.insert(key.end(), {periods_[axis], ir::floor_div(start + neighbourhood / 2, neighbourhood), is_narrow});
     }
     const auto [entry, is_new] = occurrences_.try_emplace(std::move(key));
-    if (is_new) entry->second = {graph_[flow_.add_formula(operation)].id(), anchor};
+    if (is_new) {
+      // Padding lies on the cells that it pads. Anywhere else, its cotangent would have to be stored to reach them.
+      const PerCoordinate home = pads(graph_, operation) ? PerCoordinate{} : anchor;
+      entry->second = {graph_[flow_.add_formula(moved(operation, home, anchor))].id(), home};
+    }
     return moved(flow_.own_cell(entry->second.vertex), anchor, entry->second.anchor);
   }
 
@@ -237,7 +244,7 @@ class Factoring {
   ir::Graph& graph_;
   const std::map<int, int>& vertex_of_scalar_;
   std::set<std::pair<int, std::int64_t>> wraps_;  // Each a coordinate, and a period at which some index wraps it.
-  std::int64_t largest_ = 0;
+  ir::Box largest_;
   ir::Box box_;              // Of the present stage,
   PerCoordinate periods_{};  // and the period of each axis along which it is periodic.
   std::map<std::vector<std::int64_t>, Occurrence> occurrences_;
