@@ -64,7 +64,11 @@ class Chart {
       this.add("text", { x: -9, y: this.y(position) + 4.5, "text-anchor": "end" }, text);
     }
     this.add("text", { class: "label", x: this.x(0.5), y: this.height + 42, "text-anchor": "middle" }, xAxis.label);
-    this.drawUpwardLabel(-60, yAxis.label);
+    // The degrees of a small nest take many digits.
+    const wider = 8 * Math.max(0, ...yAxis.ticks.map(({ text }) => text.length - 6));
+    this.root.viewBox.baseVal.x -= wider;
+    this.root.viewBox.baseVal.width += wider;
+    this.drawUpwardLabel(-60 - wider, yAxis.label);
   }
 
   /** The path through the points, broken at gaps; if `filled`, each piece is closed along the bottom. */
