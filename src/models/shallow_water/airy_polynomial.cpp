@@ -58,13 +58,13 @@ std::optional<Row> fit(double bound, std::size_t terms) {
   return {};
 }
 
-Row shortest_series(double bound) {
+Row shortest_series(double bound, std::size_t fewest_terms) {
   constexpr double largest_bound = 2e5;
   if (bound > largest_bound) {
     fail("for dispersion the cells are too small beside the depth: take them at least {:.2g} times as large",
          std::sqrt(bound / largest_bound));
   }
-  for (auto terms = std::max<std::size_t>(static_cast<std::size_t>(0.95 * std::sqrt(bound)), 1);;
+  for (auto terms = std::max(static_cast<std::size_t>(0.95 * std::sqrt(bound)), fewest_terms);;
        terms += 1 + terms / 16) {
     if (auto series = fit(bound, terms)) return std::move(*series);
   }
@@ -84,8 +84,8 @@ Row leja_angles(std::size_t count) {
 
 }  // namespace
 
-AiryPolynomial::AiryPolynomial(double bound) {
-  const Row series = shortest_series(bound);
+AiryPolynomial::AiryPolynomial(double bound, std::size_t fewest_terms) {
+  const Row series = shortest_series(bound, fewest_terms);
   for (const double angle : leja_angles(series.size())) {
     double term = 0;
     for (std::size_t j = 0; j < series.size(); ++j) term += series[j] * std::cos(static_cast<double>(j) * angle);

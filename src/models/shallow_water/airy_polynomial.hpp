@@ -14,7 +14,7 @@ namespace shoal::models {
 struct AiryPolynomial {
   /// With as few terms as the tolerance allows: 1% of the factor at kh = 1, which is 0.5% of the period; less for
   /// longer waves; and for the shortest, only what keeps it above zero.
-  explicit AiryPolynomial(double bound);
+  explicit AiryPolynomial(double bound, std::size_t fewest_terms = 1);
 
   std::vector<double> terms, nodes;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "models/shallow_water/airy_polynomial.hpp"
 #include "models/shallow_water/fixed_coast.hpp"
@@ -9,6 +10,9 @@
 
 namespace shoal::models {
 namespace {
+
+/// The compiler writes out a loop of up to 8 turns. From 6 terms on, that is slower than a longer loop in one pass.
+constexpr std::size_t most_terms_written_out = 5, fewest_terms_in_a_loop = 10;
 
 /// (kh)² / k² on the faces along an axis.
 Field squared_depth(const GridArray& still_depth, Axis axis, double gravity, double dt) {
@@ -47,7 +51,10 @@ Dispersion::Dispersion(const GridArray& depth, double gravity, double dt) {
   }
   // Rounded up, so that devices and similar models get the same polynomial.
   const double bound = std::exp2(std::ceil(8 * std::log2(std::max(1.01 * amax(row_sum).item(), 0.1))) / 8);
-  const AiryPolynomial polynomial(bound);
+  AiryPolynomial polynomial(bound);
+  if (const std::size_t terms = polynomial.terms.size();
+      terms > most_terms_written_out && terms < fewest_terms_in_a_loop)
+    polynomial = AiryPolynomial(bound, fewest_terms_in_a_loop);
   terms_ = table_of(grid, polynomial.terms, "dispersion_terms");
   nodes_ = table_of(grid, polynomial.nodes, "dispersion_nodes");
 
@@ -59,6 +66,8 @@ Dispersion::Dispersion(const GridArray& depth, double gravity, double dt) {
   inverse_areas_ = by_row(grid, centers, [&](std::int64_t row) { return 4 / bound / cell_area(grid, row); });
 }
 
+bool Dispersion::has_loop() const { return std::cmp_greater(terms_.size(), most_terms_written_out); }
+
 Field Dispersion::curvature(const Field& f) const {
   const auto along = [&](Axis axis) { return difference(weights_[index_of(axis)] * difference(f, axis), axis); };
   return (weights_.size() == 1 ? along(Axis::x) : along(Axis::x) + along(Axis::y)) * Expr(inverse_areas_);
@@ -69,7 +78,7 @@ Field Dispersion::head(const GridArray& surface) const {
   GridArray bend(surface.grid()), correction(surface.grid());
   bend = curvature(surface);
   correction = Expr(terms_(0)) * bend;
-  repeat(terms() - 1, [&](const Index& turn) {
+  repeat(terms_.size() - 1, [&](const Index& turn) {
     correction = Expr(terms_(turn + 1)) * bend + (Expr(nodes_(turn + 1)) * correction + curvature(correction));
   });
   return (surface + correction).with(Axis::x, {}, {}).with(Axis::y, {}, {});

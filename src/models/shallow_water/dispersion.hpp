@@ -16,8 +16,8 @@ class Dispersion {
 
   /// The height whose slope drives the flow. It makes statements on scratch arrays.
   [[nodiscard]] Field head(const GridArray& surface) const;
-  /// Each is one stencil.
-  [[nodiscard]] std::int64_t terms() const { return terms_.shape()[0]; }
+  /// Whether those hold a loop over the terms.
+  [[nodiscard]] bool has_loop() const;
 
  private:
   /// -L f, scaled so that the eigenvalues lie between -4 and 0.

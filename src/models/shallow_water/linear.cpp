@@ -221,8 +221,7 @@ class LinearSolver final : public Solver {
   /// With dispersion, steps are not blocked in time: they are bound by their arithmetic, and such plans are slow to
   /// weigh. A long polynomial is a loop within the step, whose turns share a pass whatever the depth in steps is.
   [[nodiscard]] Options stepping(Options options) const {
-    constexpr std::int64_t most_terms_written_out = 9;
-    if (dispersion_ && options.depth <= 1) options.depth = dispersion_->terms() > most_terms_written_out ? 0 : 1;
+    if (dispersion_ && options.depth <= 1) options.depth = dispersion_->has_loop() ? 0 : 1;
     return options;
   }
 
