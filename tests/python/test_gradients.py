@@ -171,6 +171,19 @@ def test_the_budget_changes_no_bit_and_is_refused_with_both_figures() -> None:
     assert numpy.array_equal(shoal.grad(shot)(START, 100), ample)
 
 
+def test_a_list_takes_no_more_of_the_budget_for_being_long() -> None:
+    def f(u: Any) -> Any:
+        seen = []
+        for turn in range(200):
+            u = np.roll(u, 1, 0) * np.cos(0.1 * u)
+            seen.append(u[0] * 2)
+            if turn % 10 == 0:
+                assert u[0, 0] > 0  # So the queue runs.
+        return np.sum(np.array(seen) ** 2)
+
+    assert numpy.array_equal(shoal.grad(f, memory=600_000)(START), shoal.grad(f)(START))
+
+
 def test_arguments_keep_their_form_and_their_values() -> None:
     Pair = collections.namedtuple("Pair", "ours numpys")
     given: Any = {

@@ -53,6 +53,7 @@ def _moved(original: Function, arrays: Any, /, *args: Any, **kwargs: Any) -> Any
     return concatenate(pieces)[numbers]
 
 
+_original: Function
 # These give positions, which have no gradient to lose.
 for _original in (numpy.argsort, numpy.argpartition, numpy.searchsorted, numpy.digitize):
     ON_TAPE[_original] = functools.partial(_without_gradient, _original)

@@ -175,7 +175,9 @@ def _correlated(a: Any, weights: Any, mode: str) -> Any:
     require(a.ndim == weights.ndim == 1 and 0 < taps <= a.size)
     require(is_traced() or (taps <= _SHORT and a.size >= _FEWEST_PRODUCTS))
     # Zeros beyond the ends would turn an infinite weight into NaN.
-    require(mode == "valid" or (mode in ("same", "full") and q.glance(lambda: numpy.isfinite(numpy.asarray(weights)).all())))
+    require(
+        mode == "valid" or (mode in ("same", "full") and q.glance(lambda: numpy.isfinite(numpy.asarray(weights)).all()))
+    )
     margins = {"valid": (0, 0), "same": (taps // 2, (taps - 1) // 2), "full": (taps - 1, taps - 1)}[mode]
     dtype = numpy.result_type(a.dtype, weights.dtype)
     require(dtype.kind == "f")
@@ -188,7 +190,8 @@ def _correlated(a: Any, weights: Any, mode: str) -> Any:
 
 @compiles(numpy.correlate)
 def _correlate(a: Any, v: Any, mode: str = "valid") -> Any:
-    return _correlated(*_operands(a, v), mode)
+    a, v = _operands(a, v)
+    return _correlated(a, v, mode)
 
 
 @compiles(numpy.convolve)

@@ -27,16 +27,20 @@ Stretch split(Stretch& stretch, std::int64_t steps) {
   return rest;
 }
 
-/// Null if none of the stretch's outputs is among the versions that have cotangents.
+/// Whether any of its outputs is among the versions that have cotangents.
 template <class Versions>
-Block::Reversal* reversal_of(const Stretch& stretch, const Versions& reached) {
+bool is_reached(const Stretch& stretch, const Versions& reached) {
+  return std::ranges::any_of(stretch.outputs, [&](const VersionPtr& output) { return reached.contains(output); });
+}
+
+template <class Versions>
+Block::Reversal& reversal_of(const Stretch& stretch, const Versions& reached) {
   transform::Activity activity = stretch.run->activity;
   for (std::size_t at = 0; at < activity.useful.size(); ++at)
     activity.useful[at] = reached.contains(stretch.outputs[at]);
-  if (std::ranges::count(activity.useful, true) == 0) return nullptr;
   Block& block = *stretch.run->block;
   if (activity.rows > 0) activity.useful = block.ever_useful(activity.useful);
-  return &block.reversal(activity);
+  return block.reversal(activity);
 }
 
 /// Whose cotangent the adjoint changes in place.
@@ -103,9 +107,12 @@ class Sweep {
     std::set<VersionPtr> reached;
     for (const VersionPtr& version : cotangents_ | std::views::keys) reached.insert(version);
     std::map<execute::Runner*, std::int64_t> units;
+    const BlockRun* run = nullptr;
+    Block::Reversal* reversal = nullptr;
     for (const Stretch& stretch : pending_ | std::views::reverse) {
-      Block::Reversal* const reversal = reversal_of(stretch, reached);
-      if (reversal == nullptr) continue;
+      if (!is_reached(stretch, reached)) continue;
+      if (stretch.run.get() != run) reversal = &reversal_of(stretch, reached);
+      run = stretch.run.get();
       const auto note = [&](Block::Sweep& sweep) {
         if (!sweep.runner.has_compiled()) units.try_emplace(&sweep.runner, planned_steps(stretch, *reversal));
         for (const auto [role, number] : sweep.operands) {
@@ -125,10 +132,9 @@ class Sweep {
 
   /// Returns whether the result depends on the stretch.
   bool choose_reversal(const Stretch& stretch) {
-    const auto is_useful = [&](const VersionPtr& output) { return cotangents_.contains(output); };
-    if (std::ranges::none_of(stretch.outputs, is_useful)) return false;
+    if (!is_reached(stretch, cotangents_)) return false;
     if (stretch.run != run_) {
-      Block::Reversal* const reversal = reversal_of(stretch, cotangents_);
+      Block::Reversal* const reversal = &reversal_of(stretch, cotangents_);
       if (std::exchange(reversal_, reversal) != reversal) tapes_.clear();
       run_ = stretch.run;
     }

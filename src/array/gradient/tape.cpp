@@ -64,6 +64,7 @@ Tape::Tape(std::optional<std::int64_t> bytes) : number(++open_tapes().made), ask
 Tape::~Tape() { close(); }
 
 void Tape::close() {
+  scratch_.clear();
   const std::scoped_lock lock(open_tapes().mutex);
   std::erase(open_tapes().all, this);
   open_tapes().has_any = !open_tapes().all.empty();
@@ -216,6 +217,13 @@ void Tape::thin_out() {
       return true;
     });
   }
+}
+
+std::shared_ptr<Buffer> Tape::scratch(runtime::Backend& backend, const ir::Layout& layout, int which) {
+  for (auto [known, end] = scratch_.equal_range(which); known != end; ++known) {
+    if (known->second->layout == layout) return known->second;
+  }
+  return scratch_.emplace(which, std::make_shared<Buffer>(backend, layout, Moment()))->second;
 }
 
 void Tape::run(const std::shared_ptr<Block>& block, std::span<const std::shared_ptr<Buffer>> arrays,

@@ -38,6 +38,10 @@ class Tape {
   void enter(const std::shared_ptr<Buffer>& buffer, VersionPtr version);
   void mark_write_ahead(Buffer& buffer);
 
+  /// An array that it keeps while it is open, the same for the same arguments. A new one for each run would have to be
+  /// stored each time.
+  std::shared_ptr<Buffer> scratch(runtime::Backend& backend, const ir::Layout& layout, int which);
+
   /// The Params are those of the block's watched scalars.
   void run(const std::shared_ptr<Block>& block, std::span<const std::shared_ptr<Buffer>> arrays,
            std::span<const Cell* const> params, std::vector<ir::Scalar> scalars, std::int64_t first_step,
@@ -77,6 +81,7 @@ class Tape {
   Budget budget_;
   std::unordered_map<const Buffer*, Entry> entries_;
   std::unordered_map<const Cell*, VersionPtr> params_;
+  std::multimap<int, std::shared_ptr<Buffer>> scratch_;
   std::vector<Stretch> stretches_;
   std::vector<std::ptrdiff_t> cuts_;  // The stretches before which all that is read later is stored.
   std::vector<VersionPtr> saved_;

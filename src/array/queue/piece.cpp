@@ -116,7 +116,8 @@ void Piece::collect(Instructions turn, std::size_t end) {
   for (int at = 0; at < std::ssize(variables); ++at) {
     Variable& variable = variables[at];
     const Store& store = store_of(turn, at);
-    variable.is_collected = store.cells > 0 && store.cells <= most_collected_cells && variable.frame.shape.rank() < max_rank && !variable.is_input && !variable.is_kept &&
+    variable.is_collected = store.cells > 0 && store.cells <= most_collected_cells &&
+                            variable.frame.shape.rank() < max_rank && !variable.is_input && !variable.is_kept &&
                             !store.has_buffer() && !is_dead_at(store, end);
   }
 }

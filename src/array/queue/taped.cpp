@@ -140,7 +140,7 @@ std::size_t run_taped(const Piece& piece, Instructions turns, std::size_t positi
     const Piece::Variable& variable = piece.variables[at];
     if (variable.is_collected) {
       const auto layout = ir::Layout::dense(variable.type, rows_of(variable));
-      operands.arrays.push_back(collected[at] = std::make_shared<Buffer>(device(), layout, detail::Moment()));
+      operands.arrays.push_back(collected[at] = tape->scratch(device(), layout, at));
       continue;
     }
     Store& store = piece.store_of(turns, at);
