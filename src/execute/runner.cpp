@@ -16,6 +16,8 @@ namespace {
 constexpr std::int64_t long_run = 64;
 constexpr double seconds_before_tuning = 1;
 
+bool interprets(const runtime::Backend& backend) { return backend.target().dialect == Dialect::reference; }
+
 schedule::Plan interpreted(ir::Program program) {
   schedule::Plan plan{.description = "interpreted"};
   for (const ir::Field& field : program.fields) {
@@ -28,11 +30,10 @@ schedule::Plan interpreted(ir::Program program) {
 }  // namespace
 
 std::unique_ptr<Executable> build_once(ir::Program program, runtime::Backend& backend) {
-  const bool interprets = backend.target().dialect == Dialect::reference;
-  if (!interprets) transform::run_passes(program, {});
-  return std::make_unique<Executable>(
-      interprets ? interpreted(std::move(program)) : schedule::make_plan(std::move(program), {backend.target()}),
-      backend, emit::Settings{.generic = true});
+  if (!interprets(backend)) transform::run_passes(program, {});
+  return std::make_unique<Executable>(interprets(backend) ? interpreted(std::move(program))
+                                                          : schedule::make_plan(std::move(program), {backend.target()}),
+                                      backend, emit::Settings{.generic = true});
 }
 
 bool Runner::is_planned_for(std::int64_t steps) const {
@@ -46,8 +47,8 @@ ir::Program Runner::after_passes(std::int64_t steps) const {
 }
 
 schedule::Plan Runner::modelled_plan(std::int64_t steps) const {
-  return interprets() ? interpreted(program_)
-                      : schedule::make_plan(after_passes(steps), {backend_.target(), options_, steps});
+  return interprets(backend_) ? interpreted(program_)
+                              : schedule::make_plan(after_passes(steps), {backend_.target(), options_, steps});
 }
 
 /// Only the compiler knows whether a tiling's registers suffice. Returns whether any was ruled out for that.
@@ -94,6 +95,8 @@ void Runner::choose_plan(const Bindings& bindings, std::int64_t steps, bool tune
   if (has_news) tuner.remember({request.timings, findings.is_tuned});
 }
 
+bool Runner::has_compiled() const { return planned_steps_ > 0 || compiled_steps_ > 0 || interprets(backend_); }
+
 void Runner::compile_ahead(std::int64_t steps) {
   choose_plan({}, steps, false);
   compiled_steps_ = steps;
@@ -102,7 +105,7 @@ void Runner::compile_ahead(std::int64_t steps) {
 void Runner::replan(const Bindings& bindings, std::int64_t steps, bool tunes) {
   // After a failure, the next run plans again.
   steps = std::max(steps, std::exchange(planned_steps_, 0));
-  if (interprets()) {
+  if (interprets(backend_)) {
     executable_.reset();
     executable();
     executable_->load();

@@ -22,7 +22,7 @@ class Runner {
   std::int64_t plan_ahead(std::int64_t steps);
   /// Does the compiling of a first look_ahead() for so many steps. It takes no memory on the device.
   void compile_ahead(std::int64_t steps);
-  [[nodiscard]] bool has_compiled() const { return planned_steps_ > 0 || compiled_steps_ > 0 || interprets(); }
+  [[nodiscard]] bool has_compiled() const;
   void run(const Bindings& bindings, std::int64_t steps);
   /// A run after which the spares are given back.
   void run_and_release(const Bindings& bindings, std::int64_t steps);
@@ -44,7 +44,6 @@ class Runner {
   [[nodiscard]] ir::Program after_passes(std::int64_t steps) const;
   [[nodiscard]] schedule::Plan modelled_plan(std::int64_t steps) const;
   [[nodiscard]] double expected_seconds(std::int64_t steps) const;
-  [[nodiscard]] bool interprets() const { return backend_.target().dialect == Dialect::reference; }
   void choose_plan(const Bindings& bindings, std::int64_t steps, bool tunes);
   void replan(const Bindings& bindings, std::int64_t steps, bool tunes);
   bool adopt(const ir::Program& program, schedule::Request& request);
