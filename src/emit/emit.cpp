@@ -17,7 +17,8 @@ Emitted emit_kernel(schedule::Plan& plan, const schedule::Kernel& kernel, const 
     return emit(unit, *tiled, kernel.name);
   }
   const auto& loops = std::get<schedule::LoopKernel>(kernel.body);
-  return target.is_gpu() ? emit_gpu_loops(unit, loops, kernel.name) : emit_cpu_loops(unit, loops, kernel.name);
+  const auto emit = !target.is_gpu() ? emit_cpu_loops : loops.is_for_blocks ? emit_gpu_ordered_scatter : emit_gpu_loops;
+  return emit(unit, loops, kernel.name);
 }
 
 }  // namespace shoal::emit

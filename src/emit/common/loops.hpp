@@ -7,6 +7,7 @@ namespace shoal::emit {
 
 Emitted emit_cpu_loops(Unit& unit, const schedule::LoopKernel& kernel, const std::string& name);
 Emitted emit_gpu_loops(Unit& unit, const schedule::LoopKernel& kernel, const std::string& name);
+Emitted emit_gpu_ordered_scatter(Unit& unit, const schedule::LoopKernel& kernel, const std::string& name);
 
 /// Declares `first_i` and `end_i` for each of `axes`: the bounds of tile number `index`.
 void print_tile_bounds(Unit& unit, const schedule::LoopKernel& kernel, std::span<const int> axes,

@@ -45,8 +45,6 @@ class GpuLoops {
     std::int64_t threads = 1;
     int block = 1;
     if (kernel_.in_order) {
-      threads = kernel_.domain[ir::chunk_variable].count();
-      if (threads > 1) values.bind_variable(ir::chunk_variable, "((i64)block)");
       for (const int axis : kernel_.axes) {
         code_.open("for (i64 {0} = {1}; {0} <= {2}; ++{0})", ir::variable_name(axis), kernel_.domain[axis].first,
                    kernel_.domain[axis].last);
@@ -193,8 +191,10 @@ class GpuLoops {
     for (const int axis : outer) vectors *= kernel_.tile(axis);
     const auto block =
         static_cast<int>(std::bit_floor(static_cast<unsigned>(std::min(large_block, unit_.target.max_block_threads))));
-    const int group = std::min(block, vectors >= 1024 ? large_block : vectors >= 64 ? 32 : 4);
     const std::int64_t items = count_items(kernel_.axes);
+    // Few chunks take a block each, unless that would let the device change the order of a sum.
+    const bool are_few = fold.term_bytes == 0 && items * large_block < few_threads * 4 * unit_.target.units;
+    const int group = std::min(block, vectors >= (are_few ? 64 : 1024) ? large_block : vectors >= 64 ? 32 : 4);
 
     print_shared_memory(unit_, block * ir::size_of(type));
     code_.line("{0} const totals = ({0})shared;", shared_pointer_type(unit_, element));

@@ -78,9 +78,18 @@ void GpuSinks::print_totals(const std::string& turn) {
     if (sink.kind != Sink::Kind::totals) continue;
     const int partials = unit_.graph[sink.element].id();
     const int threads = tiling_.marches() ? tiling_.bands * tiling_.lanes : tiling_.threads();
-    code_.line("if ({0} < depth) {1}[(i64){2} * {3} + (i64)block * {4} + (u32)thread % {4}] = {5};", turn,
-               unit_.pointer(partials, true), plus(turn, sink.level), unit_.program.field(partials).layout.strides[0],
-               threads, total_of(sink));
+    const int together = tiling_.bands * tiling_.lanes / tiling_.totals(unit_.target);
+    const DType type = tiles_.chain[sink.field].type;
+    for (int distance = together / 2; distance > 0; distance /= 2) {
+      const std::string other = unit_.new_name();
+      code_.line("const {} {} = __shfl_down_sync(0xffffffffU, {}, {});", unit_.type(type), other, total_of(sink),
+                 distance);
+      code_.line("{} = {};", total_of(sink), scalar_operation(unit_, sink.combine, type, {total_of(sink), other}));
+    }
+    code_.line(
+        "if ({0} < depth && thread % {6} == 0) {1}[(i64){2} * {3} + (i64)block * {4} + (u32)thread / {6} % {4}] = {5};",
+        turn, unit_.pointer(partials, true), plus(turn, sink.level), unit_.program.field(partials).layout.strides[0],
+        threads / together, total_of(sink), together);
     code_.line("{} = {};", total_of(sink), identity_of(sink));
   }
 }

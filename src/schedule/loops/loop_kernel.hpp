@@ -61,6 +61,9 @@ struct Fold {
 /// A CPU's task keeps the totals of at most so many columns.
 inline constexpr std::int64_t most_folded_columns = 4096;
 
+/// By a GPU's block, in a scatter that keeps its order.
+inline constexpr int points_added_together = 256;
+
 /// For each point along `axes`, the parts that hold it, in order. No point depends on another.
 struct LoopKernel {
   std::vector<int> axes;  ///< The slowest first; never empty.
@@ -69,7 +72,8 @@ struct LoopKernel {
   std::array<std::int64_t, ir::first_counter> tiles{};
   std::vector<Part> parts;
   std::optional<Fold> fold;
-  bool in_order = false;  ///< Points do depend on each other, so one thread takes them all.
+  bool in_order = false;       ///< Points do depend on each other, so one thread takes them all.
+  bool is_for_blocks = false;  ///< Or, where they only add, each chunk is a GPU's block that goes through them all.
 
   [[nodiscard]] int lane_axis() const { return fold && fold->across_lanes ? fold->axes.back() : axes.back(); }
   [[nodiscard]] std::int64_t tile(int axis) const { return tiles[static_cast<std::size_t>(axis)]; }

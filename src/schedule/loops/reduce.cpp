@@ -18,13 +18,19 @@ constexpr std::int64_t few_terms = 4096;
 /// Rows of partial results start on multiples of this, so that every turn's lie alike.
 constexpr std::int64_t row_multiple = 16;
 
-std::int64_t terms_per_chunk(const LoopKernel& kernel, const Target& target, std::int64_t points) {
+std::int64_t terms_per_chunk(const ir::Graph& graph, const LoopKernel& kernel, const Target& target,
+                             std::int64_t points) {
   if (target.is_gpu()) {
     // A chunk is a block's work if the lanes share it, and else a thread's. So many of either fill a large card.
     constexpr std::int64_t enough_blocks = 2048, enough_threads = 1 << 18, too_few_to_share = 20'000;
     if (!kernel.fold->across_lanes) return std::clamp<std::int64_t>(points / enough_threads, 32, 1024);
-    return points < too_few_to_share ? points
-                                     : std::clamp<std::int64_t>(points / enough_blocks, 4096, most_terms_in_chunk);
+    // Terms that take work are shared sooner, where that can't change the result.
+    constexpr std::size_t few_values = 8;
+    const bool are_costly = kernel.fold->term_bytes == 0 && graph.walk_to_loads(kernel.roots()).size() > few_values;
+    const std::int64_t shrinking = are_costly ? 4 : 1;
+    return points < too_few_to_share / shrinking
+               ? points
+               : std::clamp<std::int64_t>(points / enough_blocks, 4096 / shrinking, most_terms_in_chunk);
   }
   if (kernel.fold->across_lanes) return most_terms_in_chunk;
   std::int64_t columns = 1;
@@ -99,7 +105,7 @@ Actions plan_in_chunks(const Builder& builder, const Stage& reduction, std::vect
   LoopKernel kernel = fold_into(program, reduction, parts, {reduction.target, finished(graph, reduction, total)}, 1,
                                 is_rest ? std::optional(true) : std::nullopt);
   const std::int64_t points = kernel.domain.points() / (is_rest ? reduction.box[0].count() : 1);
-  const std::int64_t chunks = cut_into_chunks(kernel, terms_per_chunk(kernel, builder.target, points));
+  const std::int64_t chunks = cut_into_chunks(kernel, terms_per_chunk(graph, kernel, builder.target, points));
   if (chunks == 1) return {builder.launch_loops("reduce", std::move(kernel), sources)};
 
   // The first folded coordinate runs over the chunks.

@@ -36,13 +36,13 @@ Actions plan_scatter(const Builder& builder, const Stage& scatter) {
   const bool in_order = is_for_one_thread || must_add_in_order;
   Actions actions;
   const auto run = [&](const Stage& stage, Value condition) {
-    LoopKernel kernel{.in_order = in_order};
+    LoopKernel kernel{.in_order = in_order, .is_for_blocks = in_order && !is_for_one_thread};
     add_stage(program, kernel.parts, stage, false);
     Value& existing = kernel.parts[0].stores[0].condition;
     if (condition != ir::no_value)
       existing = existing == ir::no_value ? condition : graph.apply(Op::bit_and, {existing, condition});
     flatten(program, kernel);
-    if (in_order && !is_for_one_thread) share_elements(graph, kernel);
+    if (kernel.is_for_blocks && scatter.box.points() > points_added_together) share_elements(graph, kernel);
     actions.push_back(builder.launch_loops("scatter", std::move(kernel), {&scatter, 1}));
   };
   if (in_order || scatter.combine) {

@@ -59,8 +59,8 @@ Stage add_partials(const Builder& builder, const Stage& reduction, const Tiling&
                    Chain::Sink& sink) {
   ir::Graph& graph = builder.program.graph;
   if (sink.kind == Chain::Sink::Kind::totals) {
-    const std::int64_t threads = !builder.target.is_gpu() ? cpu_tile_multiple : tiling.bands * tiling.lanes;
-    const Partials partials = make_partials(builder.program, reduction, tiling.depth, {tiling.tiles() * threads});
+    const std::int64_t totals = !builder.target.is_gpu() ? cpu_tile_multiple : tiling.totals(builder.target);
+    const Partials partials = make_partials(builder.program, reduction, tiling.depth, {tiling.tiles() * totals});
     sink.element = builder.program.own_cell(partials.field);
     return partials.rest;
   }

@@ -40,6 +40,7 @@ struct Tiling {
   int ahead = 1;   ///< Rows that are on their way from memory.
   int unroll = 1;
   int blocks_per_unit = 1;
+  bool is_roomy = false;   ///< It has fewer blocks than would fit, so that each has more registers.
   bool has_rings = false;  ///< See GpuRings. Its threads then take turns at a tile of any size, halos apart.
 
   double seconds = 0;  ///< The cost model's time for a launch of the full depth.
@@ -50,6 +51,10 @@ struct Tiling {
   /// A launch takes a multiple of this many steps.
   [[nodiscard]] int granule() const { return marches() ? levels : 1; }
   [[nodiscard]] int threads() const { return groups * bands * lanes; }
+  /// The totals of a reduction that a GPU's tile leaves in each turn. On CUDA a march folds those of each warp.
+  [[nodiscard]] int totals(const Target& target) const {
+    return bands * lanes / (marches() && target.dialect == Dialect::cuda ? 32 : 1);
+  }
   [[nodiscard]] int width() const { return has_rings ? static_cast<int>(cuts[lane_axis].stride) : lanes * cells; }
   [[nodiscard]] int height() const { return has_rings ? static_cast<int>(cuts[row_axis].stride) : bands * rows; }
   [[nodiscard]] std::int64_t tiles() const;
