@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <set>
 
 namespace shoal::schedule {
 namespace {
@@ -20,6 +21,19 @@ constexpr double usable_cache = 0.6;
 double additions_per_cycle(const Target& target, const Part& part, DType type) {
   if (target.is_gpu()) return gpu_additions / (type == DType::float64 ? double_cost(target) : 1);
   return part.vectorizes ? vector_additions * target.vector_bytes / std::max(ir::size_of(type), 4) : scalar_additions;
+}
+
+/// A GPU's block shares few rows, so those of a wide stencil each come from the L2 cache. These bytes are for a point.
+double bytes_of_far_rows(const ir::Graph& graph, std::span<const ir::Value> loads) {
+  constexpr std::int64_t shared_rows = 5;
+  std::map<int, std::set<std::int64_t>> offsets;
+  for (const ir::Value load : loads) offsets[graph[load].id()].insert(graph.linear(graph[load].in[0]).constant);
+  double bytes = 0;
+  for (const auto& [field, all] : offsets) {
+    const auto starts_row = [&](std::int64_t offset) { return !all.contains(offset - 1); };
+    bytes += 4 * static_cast<double>(std::max<std::int64_t>(std::ranges::count_if(all, starts_row) - shared_rows, 0));
+  }
+  return bytes;
 }
 
 double loop_seconds(const ir::Program& program, const LoopKernel& kernel, const Target& target) {
@@ -44,6 +58,7 @@ double loop_seconds(const ir::Program& program, const LoopKernel& kernel, const 
       if (node.op == ir::Op::load) loaded[node.id()] = points;
       cycles += points * operation_cost(node) / additions_per_cycle(target, part, node.type);
     }
+    if (target.is_gpu()) cycles += points * bytes_of_far_rows(graph, graph.loads(values)) / gpu_l2_rate;
     for (const auto& [field, count] : loaded) cells[{field, false}] += count;
   }
   double bytes = 0;

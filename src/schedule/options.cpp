@@ -17,7 +17,7 @@ Kind kind_of(const Option& option) {
           tiling.has_rings ? tiling.blocks_per_unit : tiling.threads(),
           tiling.lanes,
           tiling.shares_stages,
-          tiling.has_rings ? tiling.width() : 0};
+          tiling.has_rings ? tiling.width() : static_cast<int>(tiling.is_roomy)};
 }
 
 }  // namespace

@@ -39,8 +39,9 @@ class Recomputation {
   bool run() && {
     bool changed = false;
     for (std::size_t home = clusters_.size(); home-- > 0;) {
+      const bool moves_whole = can_move_whole(home);
       for (const Stage& stage : clusters_[home].stages | std::views::reverse) {
-        if (!stage.stores() || !is_candidate(program_.target_of(stage)) || !is_cheaper_again(stage, home)) continue;
+        if (!is_candidate(stage) || !(moves_whole || is_cheaper_again(stage, home))) continue;
         for (std::size_t later = home + 1; later < clusters_.size(); ++later) write_out(stage, later);
         changed = true;
       }
@@ -52,6 +53,39 @@ class Recomputation {
   [[nodiscard]] bool is_candidate(int field) const {
     return makers_.contains(field) && !stored_.contains(field) && makers_.at(field)->base == ir::no_field &&
            program_.field(field).cells() > 1;
+  }
+
+  [[nodiscard]] bool is_candidate(const Stage& stage) const {
+    return stage.stores() && is_candidate(program_.target_of(stage));
+  }
+
+  /// The points at which a cluster loads a field, over all its offsets.
+  double points_reading(int field, std::size_t cluster) {
+    std::map<Value, double> points;
+    for (const Stage& reader : clusters_[cluster].stages) {
+      for (const Value load : program_.reads(reader)) {
+        if (graph_[load].id() == field) points[load] = std::max(points[load], static_cast<double>(reader.box.points()));
+      }
+    }
+    double all = 0;
+    for (const double each : points | std::views::values) all += each;
+    return all;
+  }
+
+  /// Whether later clusters read each cell that this one makes just once, as a coarser grid does. They can then do the
+  /// same work with no kernel between, though a CPU would lose its vectors.
+  bool can_move_whole(std::size_t home) {
+    const auto is_read_once = [&](const Stage& stage) {
+      if (!is_candidate(stage) || inputs_[home].contains(program_.target_of(stage))) return false;
+      const int field = program_.target_of(stage);
+      double points = 0;
+      for (std::size_t later = home + 1; later < clusters_.size(); ++later)
+        points += inputs_[later].contains(field) ? points_reading(field, later) : 0;
+      return points <= static_cast<double>(program_.field(field).cells());
+    };
+    const auto is_overwritten = [&](int field) { return overwritten_.contains(field); };
+    return builder_.target.is_gpu() && std::ranges::all_of(clusters_[home].stages, is_read_once) &&
+           std::ranges::none_of(inputs_[home], is_overwritten);
   }
 
   [[nodiscard]] double bytes_of(int field) const {
@@ -82,23 +116,25 @@ class Recomputation {
                     depth < deepest ? cost_of_computing(field, points, cluster, depth) : 2 * bytes_of(field));
   }
 
+  /// No tile takes a thin stage, so on a GPU each of its taps comes through the caches.
+  [[nodiscard]] double cost_of_loads(const Stage& maker, std::size_t cluster) const {
+    constexpr double bytes_for_a_tap = 1.5;
+    const auto is_thick_reader = [&](const Stage& reader) {
+      return !is_thin(program_, reader) && program_.inputs(reader).contains(program_.target_of(maker));
+    };
+    if (!builder_.target.is_gpu() || std::ranges::any_of(clusters_[cluster].stages, is_thick_reader)) return 0;
+    return bytes_for_a_tap * static_cast<double>(program_.reads(maker).size() - program_.inputs(maker).size());
+  }
+
   bool is_cheaper_again(const Stage& stage, std::size_t home) {
     const int field = program_.target_of(stage);
     double storing = bytes_of(field), computing = 0;
     bool crosses = false;
     for (std::size_t later = home + 1; later < clusters_.size(); ++later) {
       if (!inputs_[later].contains(field)) continue;
-      std::map<Value, double> points;
-      for (const Stage& reader : clusters_[later].stages) {
-        for (const Value load : program_.reads(reader)) {
-          if (graph_[load].id() == field)
-            points[load] = std::max(points[load], static_cast<double>(reader.box.points()));
-        }
-      }
-      double all = 0;
-      for (const double each : points | std::views::values) all += each;
+      const double all = points_reading(field, later);
       storing += std::min(bytes_of(field), all * ir::size_of(program_.field(field).layout.type));
-      computing += cost_of_computing(field, all, later, 0);
+      computing += cost_of_computing(field, all, later, 0) + all * cost_of_loads(stage, later);
       crosses = true;
     }
     return crosses && computing < storing;

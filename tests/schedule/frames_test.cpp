@@ -66,6 +66,57 @@ TEST_P(Frames, OneBeyondTheLastIsAnError) {
 
 SHOAL_TEST_ON(Frames, "cpu", "opencl", "cuda");
 
+using FramesOnAGpu = OnEachDevice;
+
+/// Runs a step by the first tiling that has these words in its description.
+void run_by_tiling(const Program& program, const std::string& words) {
+  detail::Recorded& recorded = detail::Access::recorded(program);
+  runtime::Backend& backend = recorded.runner()->backend();
+  const ir::Program staged = after_passes(program, steps);
+  schedule::Request request{backend.target(), recorded.options, steps};
+  ir::Program tried = staged;
+  for (const schedule::Trial& trial : schedule::list_trials(tried, request)) {
+    if (request.timings.empty() && trial.choice.option.find(words) != std::string::npos)
+      request.timings[trial.choice.subject][trial.choice.option] = 1e-12;
+  }
+  execute::Executable executable(schedule::make_plan(staged, request), backend, {recorded.options});
+  EXPECT_THAT(executable.plan().description, testing::HasSubstr(words));
+  executable.load();
+  executable.allocate();
+  executable.run(recorded.bindings(), steps);
+  backend.wait();
+}
+
+TEST_P(FramesOnAGpu, AreReadAndWrittenInVectorsByEveryKindOfMarch) {
+  const std::vector<std::tuple<Shape, int, std::string>> cases{{{40, 701}, 1, "1 x 8 cells"},
+                                                               {{40, 701}, 4, "1 x 8 cells"},
+                                                               {{40, 701}, 4, "1 x 4 cells"},
+                                                               {{12, 20, 133}, 1, "4 cells, rings"}};
+  for (const auto& [grid, depth, words] : cases) {
+    const auto step_on = [shape = grid](Workbench& bench) {
+      Shape all{steps};
+      for (const std::int64_t length : shape) all.push_back(length);
+      const auto padded_rows = [&](const Shape& of) { return View<float>(zeros<float>(of, bench.device)); };
+      const View<float> u = bench.array(shape), given = padded_rows(all), made = padded_rows(all);
+      given = bench.array(all);
+      return std::pair(made, [=] {
+        const Expr term = laplacian(padded(u, 0)) * given(steps - 1 - step_index());
+        made(step_index()) = term;
+        u += 0.1 * term;
+      });
+    };
+    Workbench expected("reference"), actual(device);
+    const auto [wanted, plain] = step_on(expected);
+    const auto [found, tiled] = step_on(actual);
+    compile(plain).run(steps);
+    run_by_tiling(compile(tiled, {.schedule = Schedule::stream, .depth = depth}), words);
+    EXPECT_TRUE(have_same_arrays(expected, actual)) << words;
+    EXPECT_EQ(found.to_vector(), wanted.to_vector()) << words;
+  }
+}
+
+SHOAL_TEST_ON(FramesOnAGpu, "cuda");
+
 TEST(LargeFrames, AreWrittenByTheKernelThatComputesThem) {
   Workbench bench;
   const auto u = bench.array({4096, 4096}), speed = bench.array({4096, 4096}), tape = bench.array({64, 4096, 4096});

@@ -36,6 +36,28 @@ int cells_stored_together(const Tiles& tiles, const OwnStores& stores, const Pla
   return splits ? 1 : count;
 }
 
+/// A thread's vectors lie side by side, so a store of one from each lane fills only half of each sector. A tape takes
+/// so many stores that it pays for two lanes to trade, and each time fill a sector of one of them.
+bool can_trade_vectors(const Tiles& tiles, DType type, int count) {
+  constexpr int sector_bytes = 32;
+  return tiles.unit.is_cuda() && tiles.tiling.marches() && 2 * count * ir::size_of(type) == sector_bytes &&
+         tiles.tiling.cells % (2 * count) == 0;
+}
+
+/// Of each two vectors, an even lane gets the first of both lanes, and an odd lane the second.
+std::vector<std::string> traded(Unit& unit, DType type, std::vector<std::string> names, int count) {
+  Values values(unit);
+  for (auto pair = names.begin(); pair != names.end(); pair += 2 * count) {
+    for (auto first = pair, second = pair + count; first != pair + count; ++first, ++second) {
+      const std::string got = values.declare(
+          unit.type(type), fmt::format("__shfl_xor_sync(0xffffffffU, lane & 1 ? {} : {}, 1)", *first, *second));
+      *first = fmt::format("(lane & 1 ? {} : {})", got, *first);
+      *second = fmt::format("(lane & 1 ? {} : {})", *second, got);
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 int cells_moved_together(const Tiles& tiles, const Placement& array, bool stores, int cells) {
@@ -66,10 +88,17 @@ void print_own_stores(Tiles& tiles, std::span<const OwnStores> all) {
   for (const OwnStores& stores : all) {
     const Placement array(unit.program, stores.element, stores.cells);
     const int count = cells_stored_together(tiles, stores, array), cells = tiles.tiling.cells;
-    for (int at = 0; at < std::ssize(stores.names); at += count) {
-      const std::string y = plus("y", at / cells), x = plus("x", at % cells);
+    const bool trades = !stores.offset.empty() && can_trade_vectors(tiles, array.type, count);
+    const std::vector<std::string> names = trades ? traded(unit, array.type, stores.names, count) : stores.names;
+    for (int at = 0; at < std::ssize(names); at += count) {
+      const std::string y = plus("y", at / cells);
+      std::string x = plus("x", at % cells);
+      if (trades) {
+        const bool is_first = at / count % 2 == 0;
+        x = fmt::format("({} + (lane & 1 ? {} : {}))", x, is_first ? count - cells : 0, is_first ? 0 : cells - count);
+      }
       const Cell cell = tiles.owned_cell(stores.row.empty() ? stores.z : stores.row, y, x);
-      const auto first = stores.names.begin() + at;
+      const auto first = names.begin() + at;
       by_test[owns(tiles, stores.cells, stores.z, y, x)].push_back(fmt::format(
           "*({})({} + ({}{})) = {};", unit.pointer_type(vector_type(unit, array.type, count), true),
           unit.pointer(array.field, true), array.offset(cell), stores.offset.empty() ? "" : " + " + stores.offset,

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "emit/gpu/row_loads.hpp"
 #include "emit/gpu/syntax.hpp"
 
 namespace shoal::emit {
@@ -202,8 +203,10 @@ void GpuCells::compute_stage(const Values& outer, Value root, int stage, const s
     Values of_row = outer;
     tiles_.bind(of_row, tiles_.cell(z, plus("y", row), "x"));
     of_row.hoist({&root, 1}, ir::bit(tiling_.lane_axis));
+    const RowLoads loaded = print_row_loads(tiles_, outer, root, z, plus("y", row));
     for (int cell = 0; cell < tiling_.cells; ++cell) {
       Values values = of_row;
+      for (const auto& [load, names] : loaded) values.bind(load, names[cell]);
       const Cell at = tiles_.cell(z, plus("y", row), plus("x", cell));
       tiles_.bind(values, at);
       for (const Value part : parts) {

@@ -8,6 +8,8 @@
 #include "schedule/tiles/gpu/rings.hpp"
 
 #include "emit/gpu/arrays.hpp"
+#include "emit/gpu/row_loads.hpp"
+#include "emit/gpu/sinks.hpp"
 #include "emit/gpu/syntax.hpp"
 
 namespace shoal::emit {
@@ -28,6 +30,7 @@ class RingMarch {
         lags_(kernel.lags),
         tiles_(unit, kernel, ir::bit(tiling_.lane_axis) | ir::bit(tiling_.row_axis)),
         layout_(chain_, tiling_, lags_, schedule::taps_by_field(unit.graph, chain_)),
+        sinks_(tiles_),
         values_(unit) {
     layout_.lay_out(chain_, tiling_, tiles_.reaches);
   }
@@ -193,8 +196,10 @@ class RingMarch {
     for (const int stage : phase.stages) {
       const Value root = tiles_.regions.value(region, stage);
       const std::string z = plus("front", -lags_.lag[stage]);
+      const RowLoads loaded = print_row_loads(tiles_, values_, root, z, "y");
       for (int cell = 0; cell < tiling_.cells; ++cell) {
         Values& values = scopes.try_emplace({lags_.lag[stage], cell}, values_).first->second;
+        for (const auto& [load, names] : loaded) values.bind(load, names[cell]);
         tiles_.bind(values, tiles_.cell(z, "y", plus("x", cell)));
         for (const Value load : unit_.graph.loads({&root, 1})) {
           if (schedule::loads_field(unit_.graph[load]))
@@ -208,6 +213,7 @@ class RingMarch {
     }
     print_own_stores(tiles_, stores);
     for (const int stage : phase.stages) {
+      sinks_.print_stage(values_, stage, own(stage), plus("front", -lags_.lag[stage]), "0");
       if (layout_.rings.contains(stage)) print_keep(stage, phase.patch);
     }
     code_.close();
@@ -238,6 +244,7 @@ class RingMarch {
   const schedule::Lags& lags_;
   Tiles tiles_;
   GpuRings layout_;
+  GpuSinks sinks_;
   Values values_;
   std::map<Spot, std::string> names_;  // Within a phase.
 };

@@ -47,6 +47,7 @@ std::string describe(const Tiling& tiling, const Target& target) {
                              : fmt::format(", meeting every {} steps", tiling.levels);
   }
   if (tiling.has_rings) text += fmt::format(", rings in shared memory, {} blocks", tiling.blocks_per_unit);
+  if (tiling.is_roomy) text += fmt::format(", {} blocks", tiling.blocks_per_unit);
   if (tiling.marches()) text += fmt::format(", {} rows ahead", tiling.ahead);
   return text + (tiling.shares_stages ? "" : ", stages not shared");
 }

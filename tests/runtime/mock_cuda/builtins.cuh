@@ -15,6 +15,7 @@ static MockThread* mock_thread;
 #define gridDim (mock_thread->blocks)
 #define __syncthreads() mock_thread->meet_block(__LINE__)
 #define __shfl_up_sync(mask, value, distance) mock_shuffle<mask>(value, -(distance), __LINE__)
+#define __shfl_xor_sync(mask, value, bit) mock_shuffle<mask>(value, threadIdx.x & (bit) ? -(bit) : (bit), __LINE__)
 #define __shfl_down_sync(mask, value, distance) mock_shuffle<mask>(value, distance, __LINE__)
 #define __popc __builtin_popcount
 #define __uint_as_float(bits) __builtin_bit_cast(float, (unsigned)(bits))

@@ -14,7 +14,9 @@ constexpr std::int64_t deepest_resident = 1 << 16;
 /// Of a thread, and the multiple in which they are handed out.
 constexpr int most_registers = 256, register_multiple = 8;
 /// On a multiprocessor.
-constexpr int most_blocks = 24;
+constexpr int most_blocks = 24, roomy_blocks = 16;
+/// Words that it takes from other lanes.
+constexpr int wide_stencil = 4;
 /// Shared memory that a driver takes for each block.
 constexpr int reserved_shared_bytes = 1024;
 /// Of all the steps that a thread takes at each turn; it bounds the time to compile.
@@ -87,7 +89,9 @@ class GpuTilings {
         tiling.ahead = ahead;
         add_planes(tiling, profile, {16, 32}, {1, 2, 4});
       }
-      if (levels <= deepest_with_rings && request_.chain.sinks.empty() && request_.chain.points == 0)
+      const auto is_tape = [](const Chain::Sink& sink) { return sink.kind == Chain::Sink::Kind::tape; };
+      if (levels <= deepest_with_rings && std::ranges::all_of(request_.chain.sinks, is_tape) &&
+          request_.chain.points == 0)
         add_rings(tiling, profile);
     }
   }
@@ -269,8 +273,14 @@ class GpuTilings {
                                              layout.bytes + shuffle_bytes(target_, tiling.threads()));
     if (tiling.blocks_per_unit == 0) return;
     tiling.unroll = unroll_for(tiling, profile);
-    tilings_.push_back(
-        with_march_cut(tiling, [&](const Tiling& cut) { return estimated_seconds(cut, profile, layout, target_); }));
+    const auto seconds = [&](const Tiling& cut) { return estimated_seconds(cut, profile, layout, target_); };
+    tilings_.push_back(with_march_cut(tiling, seconds));
+    // The tests of a wide stencil's sides take more registers than the estimate, and spills cost more than blocks.
+    if (!tiling.marches() || tiling.blocks_per_unit <= roomy_blocks || profile.words_across_lanes < wide_stencil)
+      return;
+    tiling.blocks_per_unit = roomy_blocks;
+    tiling.is_roomy = true;
+    tilings_.push_back(with_march_cut(tiling, seconds));
   }
 
   /// Tiles are as long as they can be while they fill the chip, in whole waves.
