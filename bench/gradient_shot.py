@@ -56,7 +56,7 @@ class Strip:
             np.array(each[cells].reshape(line), np.float32) for each in (decay, gain, numpy.gradient(gain))
         )
         own = [len(cells) if each == axis else n for each, n in enumerate(shape)]
-        self.psi, self.zeta = np.zeros(own, np.float32), np.zeros(own, np.float32)
+        self.psi, self.zeta, self.term = (np.zeros(own, np.float32) for _ in range(3))
 
     def step(self, u: Any) -> Any:
         """What it adds to the Laplacian."""
@@ -65,7 +65,8 @@ class Strip:
         added = self.gain * second + self.rise * first + slope(shifts(kept, self.axis, range(len(self.cells))))
         self.psi[...] = kept + self.gain * first
         self.zeta[...] = self.decay * self.zeta + self.gain * (second + added)
-        return added + self.zeta
+        self.term[...] = added + self.zeta
+        return self.term
 
 
 def misfit(speed: Any, steps: int) -> Any:
@@ -81,7 +82,9 @@ def misfit(speed: Any, steps: int) -> Any:
     u, old = np.zeros_like(courant), np.zeros_like(courant)
     trace = np.zeros((steps, 200), np.float32)
 
-    def step(n: Any) -> None:
+    @shoal.compile
+    def step() -> None:
+        n = shoal.step_index()
         trace[n] = u[source[:-1]][receivers]
         first, *rest = (curvature(shifts(u, axis, range(cells))) for axis, cells in enumerate(shape))
         new = 2 * u - old + courant * sum(rest, first)
@@ -90,7 +93,7 @@ def misfit(speed: Any, steps: int) -> Any:
         new[source] += strength * wavelet[n]
         old[...], u[...] = u, new
 
-    shoal.repeat(steps, step)
+    step.run(steps)
     return np.sum(trace**2)
 
 

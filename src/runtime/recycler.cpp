@@ -9,7 +9,7 @@
 namespace shoal::runtime {
 namespace {
 
-constexpr std::size_t most_idle_blocks = 128;
+constexpr std::size_t most_idle_blocks = 4096;  // A gradient has checkpoints by the thousand.
 /// So that blocks of sizes no longer asked for add little to the peak.
 constexpr std::size_t idle_bytes_beside_new_block = std::size_t{256} << 20;
 
@@ -72,7 +72,7 @@ void Recycler::release(const Memory& memory) noexcept {
   live_bytes_ -= memory.bytes;
   idle_bytes_ += memory.bytes;
   idle_.push_back(memory);
-  keep_at_most(device_bytes_ / 8, most_idle_blocks);
+  keep_at_most(device_bytes_ / supplier_.idle_one_in, most_idle_blocks);
 }
 
 void Recycler::keep_at_most(std::size_t bytes, std::size_t blocks) noexcept {

@@ -20,6 +20,7 @@ class Recycler {
     std::function<void(const Memory&)> dispose;
     std::function<std::int64_t()> unused_bytes;
     std::size_t largest_block = std::numeric_limits<std::size_t>::max();
+    std::size_t idle_one_in = 8;  ///< At most this part of the device is kept.
   };
 
   /// `device` is the name for messages.

@@ -109,6 +109,19 @@ TEST_P(Checkpoints, FitTheBudgetAndChangeNoBit) {
   EXPECT_REFUSED(shot.by_speed({.memory = 5000}).run(), "needs at least", "its budget is 5000 bytes");
 }
 
+TEST(ManyCheckpoints, FillMostOfABudgetThatIsALittleShort) {
+  auto u = full<double>({256, 256}, 0.5, "cpu");
+  const auto loss = [&] {
+    repeat(2048, [&] { u = u * (1 - 1e-3 * u); });
+    return sum(u);
+  };
+  constexpr std::int64_t states = 256 * 256 * 8, memory = 90 * states;  // A tape of 32, and up to 64 checkpoints.
+  Adjoint taken = adjoint(loss, {u}, {.memory = memory});
+  taken.run();
+  EXPECT_GT(taken.stored_bytes(), 75 * states);
+  EXPECT_LE(taken.stored_bytes(), memory);
+}
+
 TEST_P(Checkpoints, LeaveMistakesToClearErrors) {
   auto x = array<double>({1, 2}).named("x"), other = array<double>({1}).named("other");
   auto counts = array<std::int32_t>({1});
@@ -154,17 +167,35 @@ TEST_P(AdjointPlans, OfAPaddedStencilStayOnItsGrid) {
   EXPECT_THAT(taken.source(), testing::Not(testing::ContainsRegex("i0 in \\[0, 4[1-9]\\)")));
 }
 
+TEST_P(AdjointPlans, TapeAWideStencilAndComputeANarrowOneAgain) {
+  for (const int reach : {1, 4}) {
+    auto u = full<double>({40, 50}, 1, device).named("u"), weight = full<double>({40, 50}, 0.1, device);
+    const auto step = [&] {
+      Expr near = 0;
+      for (int k = 1; k <= reach; ++k) {
+        for (const int axis : {0, 1}) near = near + (shift(padded(u, 0), axis, k) + shift(padded(u, 0), axis, -k)) / k;
+      }
+      u = weight * (u * u + u * near);
+    };
+    Adjoint taken = adjoint([&] { return repeat(20, step), sum(u); }, {weight});
+    taken.run();
+    EXPECT_THAT(taken.source(), testing::HasSubstr("tape_u"));
+    EXPECT_EQ(taken.source().find("tape_stage") != std::string::npos, reach > 1);
+  }
+}
+
 TEST_P(AdjointPlans, AddThePointsOfAGatherInTheirOrder) {
-  const auto slopes_on = [](const Device& where) {
-    auto x = zeros<float>({3}, where), weights = uniform<float>({5000}, 1, where);
-    auto cells = zeros<std::int32_t>({5000}, where);
-    cells = cast<std::int32_t>(3 * noise<float>({5000}, 2));
+  const auto slopes_on = [](const Device& where, std::int64_t points, std::int64_t length) {
+    auto x = zeros<float>({length}, where), weights = uniform<float>({points}, 1, where);
+    auto cells = zeros<std::int32_t>({points}, where);
+    cells = cast<std::int32_t>(length * noise<float>({points}, 2));
     Adjoint taken = adjoint([&] { return sum(x(cells) * weights); }, {x});
     taken.run();
     EXPECT_THAT(taken.source(), testing::Not(testing::HasSubstr("atomic")));
     return taken.gradient(x).to_vector();
   };
-  EXPECT_EQ(slopes_on(device), slopes_on("reference"));
+  for (const auto& [points, length] : {std::pair(200, 30), std::pair(700, 3), std::pair(700, 1100)})
+    EXPECT_EQ(slopes_on(device, points, length), slopes_on("reference", points, length)) << points << " " << length;
 }
 
 SHOAL_TEST_ON(AdjointPlans, "cpu", "opencl", "cuda");

@@ -163,6 +163,14 @@ def test_a_loop_that_is_longer_than_the_queue() -> None:
     agrees_with_differences(lambda speed: shot(speed, 1100), START[:5, :6], 1e-5)
 
 
+@pytest.mark.parametrize(("shape", "width"), [((50,), 20), ((30, 40), ((0, 9), (30, 2))), ((6, 7, 8), 5), ((1, 2), 12)])
+def test_a_wide_padding_with_the_edge_gives_its_sums_to_the_edge(shape: tuple[int, ...], width: Any) -> None:
+    cells = numpy.pad(numpy.arange(math.prod(shape)).reshape(shape), width, "edge")
+    x, weights = rng.random(shape), rng.random(cells.shape)
+    slope = shoal.grad(lambda a: np.sum(np.pad(a, width, "edge") ** 2 * weights))(x)
+    assert numpy.allclose(slope, 2 * x * numpy.bincount(cells.ravel(), weights.ravel()).reshape(shape), 1e-13, 0)
+
+
 def test_the_budget_changes_no_bit_and_is_refused_with_both_figures() -> None:
     ample = shoal.grad(shot)(START, 100)
     assert numpy.array_equal(shoal.grad(shot, memory=40_000)(START, 100), ample)

@@ -52,6 +52,11 @@ std::int64_t Block::state_bytes() const {
   return static_cast<std::int64_t>(bytes);
 }
 
+double Block::seconds_to_come(std::int64_t steps) const {
+  constexpr double calls = 20, bytes_in_second = 1e12;
+  return calls * static_cast<double>(steps) * static_cast<double>(state_bytes()) / bytes_in_second;
+}
+
 std::pair<Block::Flags, Block::Flags> Block::spread(const Flags& varied, std::int64_t steps) {
   const auto after = [&](const Flags& before) {
     if (!varied_after_.contains(before)) varied_after_[before] = flow().varied_after(before);
@@ -100,7 +105,9 @@ Block::Reversal& Block::reversal(const transform::Activity& activity) {
     for (const Sweep& sweep : sweeps) total += sweep.runner.modelled_seconds(activity.rows);
     return total;
   };
-  if (!in_two.empty() && activity.rows >= fewest_rows_to_block && seconds(in_two) <= seconds(made.adjoint)) {
+  // The model flatters a GPU's kernel that is short of registers, as the whole adjoint is.
+  const double flattery = backend.target().is_gpu() ? 1.15 : 1;
+  if (!in_two.empty() && activity.rows >= fewest_rows_to_block && seconds(in_two) <= flattery * seconds(made.adjoint)) {
     made.adjoint.swap(in_two);
   } else {
     made.tapes.resize(own_tapes);

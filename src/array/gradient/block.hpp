@@ -38,6 +38,8 @@ class Block {
   /// Whether what the variable holds at the start matters.
   bool reads(int variable) { return !writes(variable) || flow().reads[variable] || !flow().writes[variable]; }
   [[nodiscard]] std::int64_t state_bytes() const;
+  /// A gradient is seldom taken once, so a long one is tuned at its first call and not amid a later one.
+  [[nodiscard]] double seconds_to_come(std::int64_t steps) const;
 
   /// Which variables are varied before any of so many steps, and which after the last.
   std::pair<Flags, Flags> spread(const Flags& varied, std::int64_t steps);

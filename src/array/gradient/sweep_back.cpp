@@ -228,13 +228,11 @@ class Sweep {
     return &stored.memory;
   }
 
-  /// A gradient is seldom taken once, so a long one is tuned at its first call and not amid a later one.
   double seconds_to_come(const Block& block) {
-    constexpr double calls = 20, bytes_in_second = 1e12;
     const auto [entry, is_new] = steps_of_.try_emplace(&block);
     for (const Stretch& stretch : is_new ? std::span(pending_) : std::span<Stretch>())
-      entry->second += stretch.run->block.get() == &block ? static_cast<double>(stretch.steps) : 0;
-    return calls * entry->second * static_cast<double>(block.state_bytes()) / bytes_in_second;
+      entry->second += stretch.run->block.get() == &block ? stretch.steps : 0;
+    return block.seconds_to_come(entry->second);
   }
 
   void reverse(const Stretch& stretch) {
@@ -287,7 +285,7 @@ class Sweep {
   std::shared_ptr<const BlockRun> run_;
   Block::Reversal* reversal_ = nullptr;
   std::vector<Storage> tapes_;
-  std::map<const Block*, double> steps_of_;
+  std::map<const Block*, std::int64_t> steps_of_;
 
   // Of the replay under way.
   std::map<VersionPtr, int> uses_;

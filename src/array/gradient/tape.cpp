@@ -189,7 +189,7 @@ bool Tape::fit(BlockRun& run, std::int64_t steps) {
     const std::int64_t usual =
         std::clamp(block.backend.target().memory_bytes / tapes_in_memory / row, few_rows, many_rows);
     const std::int64_t wanted = std::clamp(small_tape_bytes / row, usual, most_rows);
-    const std::int64_t affordable = (budget_.total - budget_.roots - inputs - working) / 3 / row;
+    const std::int64_t affordable = (budget_.total - budget_.roots - inputs - working) / 2 / row;
     const auto rows = std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(affordable, 1, wanted)));
     run.unit = run.activity.rows =
         static_cast<std::int64_t>(std::min(rows, std::bit_ceil(static_cast<std::uint64_t>(steps))));
@@ -198,17 +198,22 @@ bool Tape::fit(BlockRun& run, std::int64_t steps) {
   return !reversal.needs.empty();
 }
 
-/// Half of what is left is for the checkpoints of replays.
+/// Drops every other cut, from the oldest on, and only as many as it must. It leaves room for the checkpoints of a
+/// replay between two cuts, up to half of all.
 void Tape::thin_out() {
   const auto takes_too_much = [&] {
-    return 2 * budget_.checkpoints > budget_.for_checkpoints() ||
+    const std::int64_t cuts = std::ssize(cuts_),
+                       for_replays = budget_.checkpoints / cuts * std::min(2 * spacing_, cuts);
+    return budget_.checkpoints + for_replays > budget_.for_checkpoints() ||
            (cuts_.size() > ample_cuts && budget_.checkpoints > ample_bytes);
   };
   while (!cuts_.empty() && takes_too_much()) {
-    if (cuts_.size() % 2 == 1) units_since_cut_ += spacing_;
-    spacing_ = std::min(2 * spacing_, any_length);
-    for (std::size_t at = 1; at < cuts_.size(); at += 2) cuts_[at / 2] = cuts_[at];
-    cuts_.resize(cuts_.size() / 2);
+    if (thinned_cuts_ + 1 == std::ssize(cuts_)) units_since_cut_ += spacing_;
+    cuts_.erase(cuts_.begin() + thinned_cuts_);
+    if (++thinned_cuts_ >= std::ssize(cuts_)) {
+      thinned_cuts_ = 0;
+      spacing_ = std::min(2 * spacing_, any_length);
+    }
     std::erase_if(saved_, [&](const VersionPtr& version) {
       const auto cut = std::ranges::upper_bound(cuts_, version->maker);
       if (cut != cuts_.end() && *cut <= version->last_reader) return false;
@@ -250,8 +255,11 @@ void Tape::record(const std::shared_ptr<Block>& block, std::span<const std::shar
   }
   varied.resize(arrays.size() + params.size(), true);
   const auto run = std::make_shared<BlockRun>(BlockRun{block, std::move(scalars)});
+  const double seconds_to_come = block->seconds_to_come(steps_of_[block.get()] += steps);
   const auto advance = [&](const Stretch& stretch) {
-    block->forward.run_and_release({memories, run->scalars, stretch.first_step}, stretch.steps);
+    const execute::Bindings bindings{memories, run->scalars, stretch.first_step};
+    if (run->activity.rows > 1) block->forward.look_ahead(bindings, stretch.steps, seconds_to_come);
+    block->forward.run_and_release(bindings, stretch.steps);
     for (int array = 0; array < block->arrays(); ++array) {
       if (!block->writes(array)) continue;
       arrays[array]->mark_written();

@@ -86,7 +86,9 @@ class Tape {
   std::vector<std::ptrdiff_t> cuts_;  // The stretches before which all that is read later is stored.
   std::vector<VersionPtr> saved_;
   std::int64_t spacing_ = 1, units_since_cut_ = 0;
-  bool is_cut_short_ = false;  // A run has failed half way.
+  std::map<const Block*, std::int64_t> steps_of_;
+  std::ptrdiff_t thinned_cuts_ = 0;  // The first so many lie twice as far apart.
+  bool is_cut_short_ = false;        // A run has failed half way.
 };
 
 }  // namespace shoal::detail

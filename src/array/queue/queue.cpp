@@ -27,10 +27,14 @@ constexpr std::int64_t fewest_compiled_cells = 1024;
 constexpr std::size_t short_queue = 256, usual_queue = 4096, longest_queue = 32768, longest_recorded = 1 << 18;
 constexpr std::size_t most_held_bytes = std::size_t{256} << 20U;
 constexpr std::size_t longest_block = 1536;
+/// A gradient reverses a run in units of up to so many turns, and a short one would waste a checkpoint.
+constexpr std::size_t taped_turns = 32;
 constexpr std::int64_t cells_between_checks = 1 << 16;
 
 /// A loop with fewer turns in the queue is worth waiting for. A GPU idles meanwhile, and can't block long turns deeply.
-std::size_t enough_turns(std::size_t period) { return !is_on_gpu() ? 32 : period > short_queue ? 4 : 16; }
+std::size_t enough_turns(std::size_t period) {
+  return detail::is_taping() ? taped_turns + 2 : !is_on_gpu() ? 32 : period > short_queue ? 4 : 16;
+}
 
 bool is_light(std::int64_t cells, std::size_t count) {
   return cells < fewest_compiled_cells * static_cast<std::int64_t>(count);
@@ -150,7 +154,7 @@ class Queue {
     if (records_) return list_.size() >= longest_recorded ? run(false) : void();
     // On a tape nothing runs by prebuilt kernels, and each run of a loop needs a checkpoint.
     if (detail::is_taping() && held_bytes_ <= most_held_bytes)
-      return list_.size() >= std::max(longest_queue / 2, next_look_) ? run(true) : void();
+      return list_.size() >= std::max(is_on_gpu() ? usual_queue : longest_queue / 2, next_look_) ? run(true) : void();
     // A GPU should work while the next turns are being queued.
     const std::size_t first_look = is_on_gpu() ? 2 * short_queue : usual_queue;
     const bool is_full = held_bytes_ > most_held_bytes || is_for_host();
@@ -222,7 +226,9 @@ class Queue {
     } else if (has_repeats) {
       next_look_ = list_.size();
       stretches.resize(kept);
-      stretches.back().end -= stretches.back().period;
+      Stretch& last = stretches.back();
+      last.end -= last.period;
+      if (detail::is_taping() && last.turns() > taped_turns) last.end -= last.turns() % taped_turns * last.period;
     }
   }
 

@@ -74,8 +74,10 @@ class CudaBackend final : public Backend {
         up_stream_(open_side_stream(queue_)),
         down_stream_(open_side_stream(queue_)),
         recycler_(name_, target_.memory_bytes,
-                  {[this](std::size_t bytes) { return obtain(bytes); },
-                   [this](const Memory& memory) { dispose(memory); }, [this] { return unused_bytes(); }}) {}
+                  {.obtain = [this](std::size_t bytes) { return obtain(bytes); },
+                   .dispose = [this](const Memory& memory) { dispose(memory); },
+                   .unused_bytes = [this] { return unused_bytes(); },
+                   .idle_one_in = 3}) {}  // To free a block empties the queue.
 
   [[nodiscard]] const std::string& name() const override { return name_; }
   [[nodiscard]] const Target& target() const override { return target_; }

@@ -89,12 +89,13 @@ class Sweep {
     std::vector<std::vector<Cotangent>> groups;
     ir::Box reached;
     for (const Read& read : std::exchange(reads_[vertex], {})) {
-      const Cotangent term = unbroadcast(flow_, algebra_, read.load, algebra_.sum(read.terms));
-      Transposed transposed = transpose(flow_, algebra_, read.load, term);
-      if (transposed.added) sum.additions.push_back(*transposed.added);
-      if (transposed.gathered.empty()) continue;
-      reached = groups.empty() ? hull_of(transposed.gathered) : ir::hull(reached, hull_of(transposed.gathered));
-      groups.push_back(std::move(transposed.gathered));
+      for (const auto& [load, term] : cut_at_clamps(flow_, read.load, algebra_.sum(read.terms))) {
+        Transposed transposed = transpose(flow_, algebra_, load, unbroadcast(flow_, algebra_, load, term));
+        if (transposed.added) sum.additions.push_back(*transposed.added);
+        if (transposed.gathered.empty()) continue;
+        reached = groups.empty() ? hull_of(transposed.gathered) : ir::hull(reached, hull_of(transposed.gathered));
+        groups.push_back(std::move(transposed.gathered));
+      }
     }
     if (flow_[vertex].kind != Kind::formula) reached = program_.field(vertex).extent();
     for (const std::vector<Cotangent>& group : groups) {

@@ -1,5 +1,6 @@
 #include "transform/differentiate/transpose.hpp"
 
+#include <ranges>
 #include <utility>
 
 namespace shoal::transform {
@@ -83,6 +84,30 @@ std::optional<std::vector<std::vector<Branch>>> invert_all(Dataflow& flow, const
   return inverse;
 }
 
+/// The runs at which an index stays at its least, moves, and stays at its most; or else all of the axis.
+std::vector<Interval> runs_of_clamp(ir::Graph& graph, Value index, ir::Box box, int axis) {
+  const Interval whole = box[axis];
+  const auto stays_over = [&](Interval run) {
+    box[axis] = run;
+    return ir::Bounds(graph, box).of(index).is_point();
+  };
+  const auto lengths = std::views::iota(std::int64_t{1}, whole.count() + 1);
+  const auto longest = [&](const auto& stays) {
+    return std::ranges::partition_point(lengths, stays) - lengths.begin();
+  };
+  const auto low = static_cast<std::int64_t>(longest([&](std::int64_t cells) {
+    return stays_over({whole.first, whole.first + cells - 1});
+  }));
+  const auto high = static_cast<std::int64_t>(longest([&](std::int64_t cells) {
+    return stays_over({whole.end() - cells, whole.last});
+  }));
+  // The first and last cell of the field stay with the middle.
+  const Interval middle =
+      box[axis] = {whole.first + std::max<std::int64_t>(low - 1, 0), whole.last - std::max<std::int64_t>(high - 1, 0)};
+  if (middle.empty() || !graph.stride(ir::Bounds(graph, box).specialize(index), axis)) return {whole};
+  return {{whole.first, middle.first - 1}, middle, {middle.end(), whole.last}};
+}
+
 class Gatherer {
  public:
   Gatherer(Dataflow& flow, Cotangents& algebra, const std::vector<int>& axes, const Cotangent& term)
@@ -164,6 +189,26 @@ bool is_injective(ir::Program& program, Value load, const ir::Box& box) {
 }
 
 }  // namespace
+
+std::vector<std::pair<Value, Cotangent>> cut_at_clamps(Dataflow& flow, Value load, const Cotangent& term) {
+  ir::Graph& graph = flow.program.graph;
+  const ir::Node node = graph[load];
+  std::vector<std::pair<Value, Cotangent>> parts{{load, term}};
+  if (invert_all(flow, node, term.box)) return parts;
+  for (const Value index : node.operands()) {
+    const std::optional<int> axis = sole_coordinate(graph[index]);
+    if (!axis) continue;
+    const std::vector<Interval> runs = runs_of_clamp(graph, index, term.box, *axis);
+    for (const auto& [whole, of_whole] : std::exchange(parts, {})) {
+      for (const Interval run : runs) {
+        Cotangent part = of_whole;
+        part.box[*axis] = run & of_whole.box[*axis];
+        if (part.box.points() > 0) parts.emplace_back(ir::Bounds(graph, part.box).specialize(whole), part);
+      }
+    }
+  }
+  return parts;
+}
 
 Transposed transpose(Dataflow& flow, Cotangents& algebra, Value load, Cotangent term) {
   const ir::Node& node = flow.program.graph[load];

@@ -16,6 +16,10 @@ struct Transposed {
   std::optional<ir::Stage> added;
 };
 
+/// A load and its cotangent, cut where wide runs of an index stay at one cell, as in padding with the edge. Those runs
+/// are then broadcasts. It is left whole where each cell can gather as it is.
+std::vector<std::pair<ir::Value, Cotangent>> cut_at_clamps(Dataflow& flow, ir::Value load, const Cotangent& term);
+
 /// The load must vary along each axis of the term's box.
 Transposed transpose(Dataflow& flow, Cotangents& algebra, ir::Value load, Cotangent term);
 
