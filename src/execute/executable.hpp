@@ -81,6 +81,8 @@ class Executable {
   void run_events(const schedule::Loop& loop, std::int64_t step, bool after);
   void run_turns(const schedule::Loop& loop, ir::Interval turns, std::int64_t end, bool allows_passes);
   bool run_way(const schedule::Loop& loop, const schedule::Way& way, std::int64_t turn, std::int64_t depth);
+  /// Returns the limit as they leave it.
+  std::int64_t run_single_turns(const schedule::Loop& loop, ir::Interval turns);
   void run_to_limit(const schedule::Loop& loop);
   std::int64_t least_of(int slot, std::int64_t count);
   void gather_batch(const schedule::Loop& loop, std::int64_t turn);

@@ -79,6 +79,20 @@ std::int64_t Executable::least_of(int field_slot, std::int64_t count) {
   return std::ranges::min(downloaded_);
 }
 
+std::int64_t Executable::run_single_turns(const Loop& loop, ir::Interval turns) {
+  const Way& single = loop.ways.back();
+  if (loop.runs_ahead) saved_slots_ = slots_;
+  for (std::int64_t turn = turns.first; turn < turns.end(); ++turn) run_way(loop, single, turn, 1);
+  const std::int64_t limit = least_of(loop.limit, 1);
+  if (limit >= turns.end()) return limit;
+  // The turns that did nothing must not swap either.
+  slots_ = saved_slots_;
+  mode_ = Mode::skip;
+  for (std::int64_t turn = turns.first; turn < limit; ++turn) run_way(loop, single, turn, 1);
+  mode_ = Mode::launch;
+  return limit;
+}
+
 void Executable::run_to_limit(const Loop& loop) {
   // Turns that a GPU is given before the host looks. Each one past the last costs its launches.
   constexpr std::int64_t fewest_ahead = 4, most_ahead = 256;
@@ -86,12 +100,18 @@ void Executable::run_to_limit(const Loop& loop) {
   History& history = histories_[&loop];
   std::int64_t& expected = history.turns;
   ++history.all.runs;
-  std::int64_t turn = 0;
-  const Way &pass = loop.ways[0], &single = loop.ways.back();
-  if ((pass.is_pass || !loop.runs_ahead) && least_of(loop.limit, 1) == 0) return;
+  std::int64_t turn = 0, end = most;
+  const auto take_single_turns = [&](std::int64_t count) {
+    const std::int64_t stop = std::min(turn + (loop.runs_ahead ? count : 1), most);
+    end = std::min(run_single_turns(loop, {turn, stop - 1}), most);
+    turn = std::min(stop, end);
+  };
+  const Way& pass = loop.ways[0];
+  if (((pass.is_pass && expected != 1) || !loop.runs_ahead) && least_of(loop.limit, 1) == 0) return;
+  if (expected == 1) take_single_turns(1);
 
   // A pass learns only afterwards whether it has gone too far. It then leaves no trace, and is taken again, shorter.
-  while (pass.is_pass) {
+  while (pass.is_pass && turn < end) {
     const std::int64_t likely = turn < expected ? ir::round_up(expected - turn, pass.granule) : pass.depth;
     const std::int64_t depth =
         ir::round_down(std::min({pass.depth, likely, most - loop.last_turns - turn}), pass.granule);
@@ -106,20 +126,8 @@ void Executable::run_to_limit(const Loop& loop) {
     turn += depth;
   }
 
-  for (std::int64_t limit = most; turn < std::min(limit, most);) {
-    const std::int64_t ahead =
-        loop.runs_ahead ? std::clamp(turn < expected ? expected - turn : turn / 4, fewest_ahead, most_ahead) : 1;
-    const std::int64_t first = turn, stop = std::min(turn + ahead, most);
-    if (loop.runs_ahead) saved_slots_ = slots_;
-    for (; turn < stop; ++turn) run_way(loop, single, turn, 1);
-    limit = least_of(loop.limit, 1);
-    if (limit >= stop) continue;
-    // The turns that did nothing must not swap either.
-    slots_ = saved_slots_;
-    mode_ = Mode::skip;
-    for (turn = first; turn < limit; ++turn) run_way(loop, single, turn, 1);
-    mode_ = Mode::launch;
-  }
+  while (turn < end)
+    take_single_turns(std::min(turn < expected ? expected - turn : std::max(turn / 4, fewest_ahead), most_ahead));
   history.all.total += expected = turn;
 }
 

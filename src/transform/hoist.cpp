@@ -32,8 +32,11 @@ std::vector<Stage> take_invariants(const ir::Program& program, Stage& loop) {
 
 }  // namespace
 
-void hoist_invariants(ir::Program& program) {
-  for_each_loop(program.stages, [&](Stage& loop) { return take_invariants(program, loop); });
+void hoist_invariants(ir::Program& program, const Settings& settings) {
+  for_each_loop(program.stages, [&](Stage& loop) {
+    const bool has_one_turn = loop.counter == ir::step_variable && settings.steps == 1;
+    return has_one_turn ? std::vector<Stage>() : take_invariants(program, loop);
+  });
 }
 
 }  // namespace shoal::transform

@@ -23,7 +23,7 @@ void run_passes(ir::Program& program, const Settings& settings, const Observer& 
   run("dead stages", remove_dead_stages);
   run("mask strides", mask_strides, repeats);
   run("wrap ghost cells", with_settings(wrap_ghost_cells), repeats);
-  run("hoist", hoist_invariants, repeats);
+  run("hoist", with_settings(hoist_invariants), repeats);
   run("rotate", rotate_reductions, repeats);
   // A GPU's tiles carry a second array for less than it costs them to wait for loads along their sides.
   run("keep borders", with_settings(keep_borders), repeats && !settings.is_for_gpu);

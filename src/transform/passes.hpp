@@ -32,7 +32,7 @@ void make_versions(ir::Program& program, const Settings& settings);
 void remove_dead_stages(ir::Program& program);
 void mask_strides(ir::Program& program);
 void wrap_ghost_cells(ir::Program& program, const Settings& settings);
-void hoist_invariants(ir::Program& program);
+void hoist_invariants(ir::Program& program, const Settings& settings);
 void rotate_reductions(ir::Program& program);
 void keep_borders(ir::Program& program, const Settings& settings);
 void prune_turns(ir::Program& program);

@@ -76,6 +76,26 @@ TEST_P(Loops, AGpuIsNotWaitedForAtEachTurn) {
   EXPECT_LT(3 * looks, jacobi.turns.at());
 }
 
+TEST_P(Loops, AfterALoopOfOneTurnTheNextStartsWithOne) {
+  for (const Options& options : {blocked, unblocked}) {
+    Workbench expected("reference"), actual(device);
+    Jacobi plain(expected, 50), jacobi(actual, 50);
+    Program program = compile([&] { jacobi.solve(); }, options);
+    std::vector<std::int64_t> launches;
+    for (const float tolerance : {9.0F, 9.0F, 0.05F, 9.0F, std::numeric_limits<float>::infinity(), 9.0F}) {
+      jacobi.tolerance = tolerance, plain.tolerance = tolerance;
+      const std::int64_t before = stats().launches;
+      program.run();
+      launches.push_back(stats().launches - before);
+      plain.solve_on_the_host();
+      ASSERT_TRUE(have_same_arrays(expected, actual)) << "at " << tolerance;
+    }
+    if (options.depth > 1 || GetParam() != "cpu") {
+      EXPECT_LT(launches[1], launches[0]);
+    }
+  }
+}
+
 TEST_P(Loops, PointsFollowTheirPositionsFromRunToRun) {
   Workbench expected("reference"), actual(device);
   for (Workbench* bench : {&expected, &actual}) {

@@ -64,6 +64,7 @@ class NonlinearSolver final : public Solver {
     // So that a step, or a window, does its usual work when it is timed.
     until_ = (nesting.is_alone() ? 1e9 : 4) * std::min(clock.dt, 1.0);
     if (nesting.is_alone()) step = compile([this] { record_step(); }, options);
+    if (!nesting.is_alone()) find_fastest_ = compile([this] { fastest_ = amax(rate()); }, {.tune = false});
     observe_ = compile([this] { observe(); }, {.tune = false});
   }
 
@@ -98,6 +99,7 @@ class NonlinearSolver final : public Solver {
     arrivals.shift(lifted - w);
     w = lifted;
     bed_ = moved;
+    knows_fastest_ = false;
   }
 
   Expr quantity(Quantity which) override {
@@ -139,7 +141,7 @@ class NonlinearSolver final : public Solver {
     gauges.set_ground(bed_.values());
     time_.upload({&clock.time, 1});
     if (!nesting.is_alone()) progress_.upload(std::array{clock.dt, static_cast<double>(clock.steps)});
-    observed_ = false;
+    observed_ = knows_fastest_ = false;
   }
 
   [[nodiscard]] Field still_depth() const override { return where(wet(), -bed_, 0); }
@@ -159,16 +161,22 @@ class NonlinearSolver final : public Solver {
                  planned = nesting.is_nest ? most / 1.02 : std::min(cfl_, most / 1.02);
     time_ = from_;
     dt_ = 1;
+    Array<double> next_step = progress_(0).copy(), steps = progress_(1).copy();
     const auto turn = [&] {
-      Expr fastest = cast<double>(amax(rate()));
+      Expr fastest = cast<double>(fastest_);
       if (nesting.surroundings != nullptr) fastest = max(fastest, nesting.surroundings->signal_rate());
       after_step(take_step(fastest, most));
-      progress_ = stack({where(dt_ > 0, longest_step(fastest, planned), 0), progress_(1) + 1});
+      next_step = where(dt_ > 0, longest_step(fastest, planned), 0);
+      steps += 1;
+      fastest_ = amax(rate());
     };
     repeat_while([&] { return time_ < until_ && dt_ > 0; }, turn, most_window_steps);
+    progress_ = stack({next_step, steps});
   }
 
   void open_window(double until) override {
+    // Its nests will have changed the water by the next window.
+    if (!std::exchange(knows_fastest_, nesting.covered.empty())) find_fastest_.run();
     from_ = clock.time;
     until_ = until;
     clock.dt = until - clock.time;
@@ -193,7 +201,7 @@ class NonlinearSolver final : public Solver {
     const Expr kept = where(after - empty > constants_.dry_depth, min((after - empty) / (before - empty), 1), 0);
     for (GridArray& flow : flow_) cells.of(flow) *= kept;
     cells.of(w) = after;
-    observed_ = false;
+    observed_ = knows_fastest_ = false;
   }
 
   /// It takes the nest's surface, not its depth, so that a lake stays at rest where their grounds differ.
@@ -336,6 +344,7 @@ class NonlinearSolver final : public Solver {
       if (kind.discharge) rivers_.emplace_back(grid, at, kind);
     }
     if (!nesting.is_alone()) progress_ = zeros<double>({2}, grid.device()).named("progress");
+    if (!nesting.is_alone()) fastest_ = zeros({}, grid.precision(), grid.device()).named("fastest");
     if (nesting.is_alone() && !budget.counts()) return;
     for (const Axis axis : grid.axes()) crossed_.emplace_back(grid, faces(axis), "crossed");
   }
@@ -360,7 +369,9 @@ class NonlinearSolver final : public Solver {
   Array<double> time_, dt_, times_;
   Array<double> progress_;  // After a window: the step to plan with, or 0 after a stall; and the steps so far.
   Param<double> from_, until_, longest_;
-  Program observe_;
+  Array<Dynamic> fastest_;  // The highest signal rate, as the last window has left it.
+  Program observe_, find_fastest_;
+  bool knows_fastest_ = false;
   bool observed_ = false;  // Whether the maxima include the present state.
 };
 
