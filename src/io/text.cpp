@@ -210,6 +210,15 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
+std::vector<std::string> words_of(std::string_view line) {
+  std::string spaced(line);
+  std::ranges::replace_if(
+      spaced, [](char c) { return c == ',' || c == ';'; }, ' ');
+  std::vector<std::string> words;
+  for (std::string_view rest = spaced; !trim(rest).empty();) words.emplace_back(take_word(rest));
+  return words;
+}
+
 bool is_missing_mark(std::string_view cell) {
   return cell.empty() || (cell.size() <= 4 && is_among(lower_case(cell), "|nan|na|n/a|#n/a|null|none|-|--|"));
 }

@@ -36,6 +36,8 @@ char32_t take_character(std::string_view& text);
 /// Takes one line, or one word between white space, off the front.
 std::string_view take_line(std::string_view& text);
 std::string_view take_word(std::string_view& text);
+/// The words of a line between white space, commas or semicolons.
+std::vector<std::string> words_of(std::string_view line);
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);

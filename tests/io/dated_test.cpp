@@ -69,6 +69,28 @@ TEST(DatedSeries, WhatCouldMeanTwoTimesIsRefused) {
   EXPECT_REFUSAL(dated("date,level\n2011-03-11 5:00,1\n2011-03-41 5:00,1\n"), "line 3");
 }
 
+TEST(DatedSeries, AZoneOrUnitCountsWhereverItIsStated) {
+  const std::string rows = "\nDate\tTime\tPred\n2011/03/11\t05:48\t10\n";
+  EXPECT_THAT(dated("Units: Feet\nTime Zone: GMT\n" + rows), FieldsAre(ElementsAre(96), ElementsAre(3.048)));
+  EXPECT_REFUSAL(dated("Units: Feet and inches\n" + rows), "its units as \"Feet and inches\"");
+  EXPECT_THAT(dated("# units: time in s, level in cm,,\n" + rows).values, ElementsAre(0.1));
+  EXPECT_REFUSAL(dated("# Time Zone: LST_LDT\n" + rows), "its time zone is \"LST_LDT\"");
+  const std::string river = "datetime,tz_cd,flow,unit\n2011-03-11 00:48,EST,10,cfs\n";
+  EXPECT_REFUSAL(dated(river, {.measure = Measure::discharge}), "its time zone is \"EST\"");
+  EXPECT_THAT(dated(river, {.measure = Measure::discharge, .utc_offset = -5 * 3600}),
+              FieldsAre(ElementsAre(96), ElementsAre(DoubleNear(0.28317, 1e-5))));
+  EXPECT_REFUSAL(dated(river + "2011-03-14 00:48,EDT,10,cfs\n", {.measure = Measure::discharge, .utc_offset = 0}),
+                 "changes from \"EST\" to \"EDT\"");
+}
+
+TEST(DatedSeries, NdbcWeatherHasItsTideInFeet) {
+  const std::string text =
+      "#YY  MM DD hh mm WDIR PRES  ATMP WTMP TIDE\n#yr  mo dy hr mn degT hPa   degC degC ft\n"
+      "2011 03 11 05 48 100  1010  10.0 10.0 10\n2011 03 11 05 54 100  1010  10.0 10.0 MM\n"
+      "2011 03 11 06 00 100  1010  10.0 10.0 99.00\n";
+  EXPECT_THAT(dated(text, {.column = "TIDE"}), FieldsAre(ElementsAre(96), ElementsAre(3.048)));
+}
+
 TEST(DatedSeries, RatesTakeTheirOwnUnits) {
   EXPECT_THAT(dated("time,rain_mm_per_h\n0,36\n", {.measure = Measure::speed}).values,
               ElementsAre(DoubleNear(1e-5, 1e-15)));

@@ -66,6 +66,18 @@ TEST(Sources, SiftIsKnownByItsHeadingsOrItsNames) {
   }
 }
 
+TEST(Sources, ARowThatFitsNeitherItsLayerNorItsSegmentIsRefused) {
+  std::string text = with(seed("usgs"), "nx(Along-strike)= 2", "nx(Along-strike)= 3");
+  const std::string last = text.substr(text.rfind('\n', text.size() - 2) + 1);
+  EXPECT_EQ(faults_of(text + last).size(), 3);
+  EXPECT_REFUSAL(faults_of(text + with(last, "250.0", "2500.0")), "where others at its depth have 30");
+  EXPECT_REFUSAL(faults_of(text + with(last, "38.", "-38.")), "far outside its segment");
+}
+
+TEST(Sources, SrcmodMayRunARemarkOverTwoLines) {
+  expect_the_pair(faults_of(with(seed("fsp"), "% Invs", "% Rmin : 60 0\n\t10.0 0.0\n% Invs")), "fsp");
+}
+
 TEST(Sources, DamagedFilesAreRefusedWithTheCause) {
   for (const char* name : {"usgs", "fsp"}) {
     const std::string text = seed(name);

@@ -4,8 +4,10 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include <numeric>
+#include <ranges>
 
 #include "support/fail.hpp"
 
@@ -19,6 +21,21 @@ double potency_of(const FaultRecord& fault) { return std::abs(fault.slip) * faul
 void bury(FaultRecord& fault) {
   const double half_height = fault.width * std::sin(fault.dip * std::numbers::pi / 180) / 2;
   if (fault.reference == "centroid" && fault.depth > 0) fault.depth = std::max(fault.depth, half_height);
+}
+
+/// The rigidity that each row at one depth implies, and its line.
+using Layer = std::vector<std::pair<double, std::int64_t>>;
+
+/// Rock is alike at one depth, so a row that stands out is damaged.
+void check_layer(Layer& layer, const std::string& name) {
+  constexpr double most_apart = 4;
+  std::ranges::sort(layer);
+  const double usual = layer[layer.size() / 2].first;
+  for (const auto& [rigidity, line] : {layer.front(), layer.back()}) {
+    if (layer.size() < 3 || std::max(rigidity / usual, usual / rigidity) < most_apart) continue;
+    fail("{}, line {}: its slip and moment imply {:.3g} GPa, where others at its depth have {:.3g}; download it again",
+         name, line, rigidity / 1e9, usual / 1e9);
+  }
 }
 
 }  // namespace
@@ -62,15 +79,6 @@ std::optional<double> value_of(std::string_view line, std::string_view key) {
   return std::nullopt;
 }
 
-std::vector<std::string> words_of(std::string_view line) {
-  std::string spaced(line);
-  std::ranges::replace_if(
-      spaced, [](char c) { return c == ',' || c == ';'; }, ' ');
-  std::vector<std::string> words;
-  for (std::string_view rest = spaced; !trim(rest).empty();) words.emplace_back(take_word(rest));
-  return words;
-}
-
 std::vector<double> numbers_of(std::string_view line, const std::string& name, int line_number) {
   std::vector<double> numbers;
   for (const std::string& word : words_of(line)) {
@@ -92,11 +100,15 @@ void take_moments(std::vector<FaultRecord>& faults, const std::vector<double>& m
         ".param, and otherwise m",
         name, rigidity / 1e9);
   }
-  if (!is_rock(rigidity)) return;  // Some writers put other things in that column.
+  if (!is_rock(rigidity)) return;              // Some writers put other things in that column.
+  constexpr double least_telling_slip = 0.05;  // Less may be mostly rounding.
+  std::map<double, Layer> layers;
   for (std::size_t k = 0; k < faults.size(); ++k) {
     const double own = moments[k] / potency_of(faults[k]);
     faults[k].rigidity = own > 0 && own < 2e11 ? own : rigidity;
+    if (std::abs(faults[k].slip) > least_telling_slip) layers[faults[k].depth].emplace_back(own, faults[k].line);
   }
+  for (Layer& layer : layers | std::views::values) check_layer(layer, name);
 }
 
 }  // namespace shoal::io

@@ -24,8 +24,6 @@ std::vector<FaultRecord> parse_ffm(std::string_view text, const std::string& nam
 /// The number after `key` and the next "=" in a line of a header, both in lower case: "dx" in "nx= 15 dx= 15.00km".
 std::optional<double> value_of(std::string_view line, std::string_view key);
 
-/// The words of a line between white space, commas or semicolons.
-std::vector<std::string> words_of(std::string_view line);
 /// The same as numbers, which they must be.
 std::vector<double> numbers_of(std::string_view line, const std::string& name, int line_number);
 

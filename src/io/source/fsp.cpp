@@ -28,11 +28,14 @@ class FspReader {
   explicit FspReader(const std::string& name) : name_(name) {}
 
   std::vector<FaultRecord> read(std::string_view text) {
-    while (!text.empty()) {
+    for (std::string remark; !text.empty();) {
       const std::string_view line = trim(take_line(text));
       ++line_;
       if (line.starts_with('%')) {
-        read_remark(lower_case(trim(line.substr(1))));
+        remark = lower_case(trim(line.substr(1)));
+        read_remark(remark);
+      } else if (remark.starts_with("rmin")) {
+        continue;  // Some of SRCMOD's files run that remark over a second line.
       } else if (!model_.empty() && !words_of(line).empty() && !line.starts_with("```")) {
         read_row(numbers_of(line, name_, line_));
       }

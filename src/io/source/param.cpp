@@ -106,7 +106,20 @@ class ParamReader {
       fail("{}: segment {} has {} rows for its {:g} subfaults; was the download cut short?", name_, segments_,
            rows.size(), cells_);
     }
+    if (corners_.size() >= 4) check_boundary(rows);
     centre_rows(rows, corners_);
+  }
+
+  void check_boundary(std::span<const FaultRecord> rows) const {
+    const auto degrees_to = [&](const Position& at) {
+      const Position offset = mean_from(at, corners_);
+      return std::hypot(offset[0], offset[1]);
+    };
+    const double radius = degrees_to(std::ranges::max(corners_, {}, degrees_to));
+    for (const FaultRecord& row : rows) {
+      if (degrees_to(position_of(row)) > 2 * radius)
+        fail("{}, line {}: it lies far outside its segment's boundary; download the file again", name_, row.line);
+    }
   }
 
   void read_row(const std::vector<double>& row) {

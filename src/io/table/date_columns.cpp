@@ -62,8 +62,13 @@ std::optional<DateColumns> DateColumns::find(const Table& table) {
 
 std::vector<double> DateColumns::times(const Table& table, const SeriesSource& source) const {
   if (!source.start) refuse_dates(table.name());
+  const auto zone = table.stated({"|time zone|timezone|tz|tz cd|", Measure::none});
   if (!source.utc_offset) {
     for (const std::size_t column : indices_) require_utc(table, column);
+    if (zone && !is_among(lower_case(*zone), "|utc|gmt|z|0|")) {
+      fail("{}: its time zone is {}; download it in GMT, or give its offset, as in utc_offset = \"-5 h\"", table.name(),
+           quote(*zone));
+    }
   }
   const double offset = source.utc_offset.value_or(0);
   std::vector<double> times =

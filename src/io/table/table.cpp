@@ -11,8 +11,9 @@ namespace shoal::io {
 Table::Table(std::string_view text, std::string name, std::span<const Meaning> landmarks)
     : name_(std::move(name)),
       layout_(find_layout(text, landmarks, name_)),
+      titles_(text.substr(0, layout_.offset)),
       rest_(text.substr(layout_.offset)),
-      next_line_(std::ranges::count(text.substr(0, layout_.offset), '\n') + 1) {
+      next_line_(std::ranges::count(titles_, '\n') + 1) {
   const auto is_landmark = [&](const std::string& column) {
     return std::ranges::any_of(landmarks, [&](const Meaning& meaning) { return meaning.fits(column); });
   };
@@ -52,6 +53,26 @@ std::optional<std::size_t> Table::find_named(std::string_view name) const {
     return static_cast<std::size_t>(number) - 1;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> Table::stated(const Meaning& meaning) const {
+  std::optional<std::string> word;
+  if (const auto column = find(meaning)) {
+    for (Table rows = *this; rows.next();) {
+      const std::string_view cell = rows.text(*column);
+      if (word && !cell.empty() && cell != *word)
+        rows.refuse(*column, fmt::format("it changes from {} to {}; give all rows one", quote(*word), quote(cell)));
+      if (!cell.empty()) word = cell;
+    }
+  }
+  for (std::string_view titles = titles_; !word && !titles.empty();) {
+    std::string_view line = take_line(titles);
+    line.remove_prefix(std::min(line.find_first_not_of("#% \""), line.size()));
+    const std::size_t colon = line.find(':');
+    if (colon == std::string_view::npos || !meaning.fits(line.substr(0, colon))) continue;
+    word = trim(line.substr(colon + 1, line.find_last_not_of(",;\" \t") - colon));
+  }
+  return word == "" ? std::nullopt : word;
 }
 
 std::string Table::unit(std::size_t index, Measure measure) const {
@@ -122,7 +143,7 @@ double Table::number_or_missing(const Column& column) {
     marks_.note(cell, line_);
     return *value * column.factor;
   }
-  if (is_missing_mark(cell)) return NAN;
+  if (is_missing_mark(cell) || cell == "MM") return NAN;  // NDBC's mark, which in a header is a month.
   const bool is_clock = cell.find(':') != std::string_view::npos || std::ranges::count(cell, '-') == 2;
   refuse(column.index,
          fmt::format("{} is not a number; {}", quote(cell),

@@ -33,6 +33,9 @@ class Table {
   /// The column with this name, with or without its unit, or else this number counted from 1.
   std::optional<std::size_t> find_named(std::string_view name) const;
 
+  /// What it says of all its rows: in a title such as "Units: Feet", or in a column that has one word throughout.
+  std::optional<std::string> stated(const Meaning& meaning) const;
+
   std::string unit(std::size_t index, Measure measure) const;
   Column measured(std::size_t index, Measure measure) const;
 
@@ -53,7 +56,7 @@ class Table {
 
   std::string name_;
   TableLayout layout_;
-  std::string_view rest_;
+  std::string_view titles_, rest_;
   Cells cells_;
   std::size_t landmark_ = 0;  ///< The first column that the header is known by.
   std::int64_t line_ = 0, next_line_ = 0;

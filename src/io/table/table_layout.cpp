@@ -192,7 +192,8 @@ bool add_units(std::string_view line, char separator, Cells& names) {
       std::ranges::count_if(units, [](const std::string& cell) { return is_unit(without_brackets(cell)); });
   const auto empty = std::ranges::count_if(units, is_missing_mark);
   const bool aligned = separator == white_space ? units.size() == names.size() : units.size() <= names.size();
-  if (!aligned || count_numbers(units) > 0 || known == 0 || 2 * known < std::ssize(units) - empty) return false;
+  const bool are_few = known == 0 || (known == 1 && std::ssize(units) - empty > 2);
+  if (!aligned || count_numbers(units) > 0 || are_few) return false;
   for (std::size_t i = 0; i < units.size(); ++i) {
     if (is_missing_mark(units[i]) || names[i].find_first_of("([") != npos) continue;
     const Label label = parse_label(names[i], Measure::none);

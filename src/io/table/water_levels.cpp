@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "io/file.hpp"
@@ -21,6 +22,7 @@ constexpr Meaning water_level{
     "|elevation|surface elevation|surface|water surface|eta|water level|sea level|level|height|", Measure::length};
 constexpr Meaning row_label{"||#|index|idx|i|n|no|nr|number|row|line|id|sample|step|unnamed 0|", Measure::none};
 constexpr Meaning rate{"|discharge|flow|q|streamflow|rain|rainfall|precipitation|intensity|rate|", Measure::none};
+constexpr Meaning units_of_all{"|units|unit|unit of measure|", Measure::none};
 constexpr Meaning year{"|year|yy|yyyy|yr|", Measure::none};
 constexpr Meaning landmarks[] = {time_column, {"|date|date time|datetime|timestamp|year|yy|yyyy|", Measure::none}};
 // As CO-OPS heads them.
@@ -128,8 +130,23 @@ Columns find_columns(const Table& table, const SeriesSource& source) {
   return columns;
 }
 
+/// From words for the whole table, such as "feet", or "seconds and metres".
+double factor_of_all(const Table& table, const std::string& units, Measure measure) {
+  if (const auto factor = unit_factor(units, measure)) return *factor;
+  std::set<double> factors;
+  for (const std::string& word : words_of(units)) {
+    if (const auto factor = unit_factor(word, measure); factor && word != "in") factors.insert(*factor);
+  }
+  if (factors.size() == 1) return *factors.begin();
+  if (factors.empty() && measure == Measure::length) return 1;
+  fail("{}: it gives its units as {}; say which is meant with `units`", table.name(), quote(units));
+}
+
 double level_factor(const Table& table, const SeriesSource& source, std::size_t column) {
-  if (source.units.empty()) return table.measured(column, source.measure).factor;
+  if (source.units.empty()) {
+    const auto of_all = table.unit(column, source.measure).empty() ? table.stated(units_of_all) : std::nullopt;
+    return of_all ? factor_of_all(table, *of_all, source.measure) : table.measured(column, source.measure).factor;
+  }
   if (const auto factor = unit_factor(source.units, source.measure)) return *factor;
   fail("{}: {} is not a unit of {}; use {}", table.name(), quote(source.units),
        source.measure == Measure::length ? "length" : "this rate", unit_examples(source.measure));
@@ -153,7 +170,7 @@ void remove_gaps(std::vector<Reading>& readings, double factor, const std::strin
     if (!looks_like_mark(reading.level)) return false;
     // Among the other levels, or as near to them as a crest could be.
     if (std::max(low - reading.level, reading.level - high) <= std::min(high - low, 10 / factor)) return false;
-    if (std::abs(reading.level) >= 999 || std::abs(reading.level) * factor > 90) return true;
+    if (std::abs(reading.level) >= 999 || std::abs(reading.level) * factor > 30) return true;
     fail("{}, line {}: {} may be a level or mark a gap; leave a gap empty, or change a level's last digit", name,
          reading.line, reading.level);
   });
@@ -254,7 +271,7 @@ Record read_table(Table table, std::string_view text, const SeriesSource& source
     if (!std::isnan(level)) readings.push_back({times[row], level, table.line()});
   }
   (source.measure == Measure::length ? remove_gaps : convert_rates)(readings, factor, name);
-  if (readings.empty()) fail("{}: column {} has no values", name, columns.level + 1);
+  if (readings.empty()) fail("{}: column {} has no values; choose another with `column`", name, columns.level + 1);
   if (source.measure == Measure::length) check_levels(readings, name);
   const std::size_t rows = readings.size();
   Series series = in_order(std::move(readings));
