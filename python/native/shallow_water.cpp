@@ -102,7 +102,7 @@ nb::dict describe(const Scenario& scenario) {
   for (const ShallowWater::NestedGrid& each : scenario.model.grids())
     grids.append(nb::make_tuple(each.name, Grid(each.grid), each.equations == ShallowWater::Equations::nonlinear));
   for (const io::Site& site : input.gauges) gauges.append(site.name);
-  for (const io::Observation& each : input.observations)
+  for (const report::Observation& each : input.observations)
     observations.append(nb::make_tuple(each.column, bytes_of(each.series.times), bytes_of(each.series.values)));
   nb::dict facts;
   facts["grids"] = grids;

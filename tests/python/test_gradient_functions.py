@@ -15,6 +15,9 @@ CALLS = """
     np.median(v), np.median(m, 0), np.percentile(m, 30), np.quantile(m, 1, axis=1)
     np.pad(w, 5, "wrap"), np.pad(w, (4, 7), "reflect"), np.pad(m, ((1, 0), (2, 3)), constant_values=s)
     np.repeat(w, [1, 0, 3]), np.resize(m, 23), np.delete(m, [0, 3], 1)
+    np.take(m, [-3, 1, 9], 1, mode="clip"), np.take(m, [[-3, 31]], mode="wrap"), np.bincount([2, 0, 2], w, 5)
+    np.mean(v, where=v > 0.4), np.mean(m, 1, where=[True, False, True, True, False])
+    [np.fill_diagonal(a := m * s, s), a][1], [np.fill_diagonal(a := m * s, v[:4]), a][1]
     np.diag(v, 1), np.block([[m, m], [s * m, m]])
     s[None], np.atleast_2d(s), np.broadcast_to(s, (2, 3))
     np.concatenate([[0], v, [s, v[0]]]), np.minimum.reduce([v, 1 - v])

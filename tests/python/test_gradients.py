@@ -179,6 +179,40 @@ def test_the_budget_changes_no_bit_and_is_refused_with_both_figures() -> None:
     assert numpy.array_equal(shoal.grad(shot)(START, 100), ample)
 
 
+def test_a_budget_above_one_that_works_has_room_for_data_that_is_read_late() -> None:
+    speed, observed = rng.random(100), rng.random((170, 100))
+
+    def f(c: Any) -> Any:
+        u = c.copy()
+        for _ in range(256):
+            u = u + 0.1 * c * np.sin(np.roll(u, 1) - u)
+        return np.sum((u - observed) ** 2)
+
+    for memory in range(160_000, 280_000, 20_000):
+        assert numpy.array_equal(shoal.grad(f, memory=memory)(speed), shoal.grad(f)(speed))
+
+
+def test_indices_and_masks_in_numpys_memory_are_kept_once_while_they_stay() -> None:
+    start, given = (
+        rng.random((40, 50)),
+        (rng.integers(0, 40, 300), rng.integers(0, 50, 300), rng.random((40, 50)) > 0.5),
+    )
+
+    def f(u: Any, convert: Callable[[Any], Any]) -> Any:
+        rows, columns, mask = (each.copy() for each in given)
+        total = 0
+        for turn in range(400):
+            if turn % 200 == 0:
+                rows[:], mask[:] = rows[::-1].copy(), ~mask
+                i, j, wet = map(convert, (rows, columns, mask))
+            u = np.sin(np.roll(u, 1, 0)) + 0.1
+            u[wet] *= 0.9
+            total += np.sum(u[i, j] ** 2)
+        return total
+
+    assert numpy.array_equal(shoal.grad(f, memory=700_000)(start, np.asarray), shoal.grad(f)(start, np.array))
+
+
 def test_a_list_takes_no_more_of_the_budget_for_being_long() -> None:
     def f(u: Any) -> Any:
         seen = []

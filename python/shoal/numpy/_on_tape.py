@@ -61,6 +61,33 @@ for _original in (numpy.repeat, numpy.resize, numpy.delete, numpy.diag, numpy.di
     ON_TAPE[_original] = functools.partial(_moved, _original)
 
 
+@_stands_for(numpy.take)
+def _take(a: Any, indices: Any, axis: int | None = None, mode: str = "raise") -> Any:
+    a = _array(a)
+    cells = numpy.arange(a.size if axis is None else a.shape[axis])
+    return VERSIONS[numpy.take](a, _without_gradient(numpy.take, cells, indices, mode=mode), axis)
+
+
+@_stands_for(numpy.fill_diagonal)
+def _fill_diagonal(a: Any, val: Any) -> None:
+    require(isinstance(a, OURS) and a.ndim == 2 and numpy.shape(val) in ((), (min(a.shape),)))
+    cells = numpy.arange(min(a.shape))
+    a[cells, cells] = val
+
+
+@_stands_for(numpy.mean)
+def _mean(a: Any, axis: int | None = None, **options: Any) -> Any:
+    require(options.keys() == {"where"})
+    a = as_inexact(_array(a))
+    counts = VERSIONS[numpy.broadcast_to](_array(options["where"]), a.shape)
+    return total(VERSIONS[numpy.where](counts, a, 0), axis) / total(as_type(counts, a.dtype), axis)
+
+
+@_stands_for(numpy.bincount)
+def _bincount(x: Any, /, weights: Any, minlength: int = 0) -> Any:
+    return VERSIONS[numpy.bincount](_array(x), _array(weights), minlength)
+
+
 @_stands_for(numpy.pad)
 def _pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Any:
     if mode != "constant":

@@ -6,6 +6,7 @@ Then `u[wet] += dt * f[wet]` is `u[...] = where(wet, u + dt * f, u)`, which wait
 from __future__ import annotations
 
 import collections
+import hashlib
 import weakref
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -28,8 +29,14 @@ _recent: collections.deque[weakref.ref[Deferred]] = collections.deque()
 
 def state_of(a: Any) -> Hashable | None:
     """Equal for two arrays only if their elements are. None if that can't be told."""
-    stamp = a._stamp if isinstance(a, q.Marked) else None
-    return None if stamp is None else (stamp, a._offset, a.shape, a._steps)
+    if not isinstance(a, q.Marked):
+        return None
+    if a._stamp is not None:
+        return a._stamp, a._offset, a.shape, a._steps
+    # NumPy may write it unseen. A tape would keep what is made of it anew in each step, so there it is worth a look.
+    if not q.is_taping() or q.is_recording():
+        return None
+    return a.dtype, a.shape, hashlib.sha256(host_view(a).tobytes()).digest()
 
 
 def remembered(key: tuple[Hashable, ...], compute: Callable[[], Any]) -> Any:
@@ -55,7 +62,8 @@ class Mask:
     __slots__ = ("_positions", "state", "values")
 
     def __init__(self, values: Any) -> None:
-        self.values, self.state = q.Marked.copy(values), state_of(values)
+        self.state, copy = state_of(values), lambda: q.Marked.copy(values)
+        self.values = copy() if values._stamp is not None else remembered(("mask", self.state), copy)
         self._positions = None
 
     def equals(self, other: Mask) -> bool:

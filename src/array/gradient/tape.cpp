@@ -149,11 +149,22 @@ VersionPtr Tape::watch(const Cell& param) {
   return version;
 }
 
-void Tape::require_room() const {
+/// Inputs that are read late take their room from the tapes first, which get at most as much as the checkpoints.
+void Tape::make_room() {
+  while (!taped_.empty() && budget_.working - least_working_ > budget_.for_checkpoints()) {
+    budget_.working = least_working_;
+    for (const auto& [run, fixed_bytes, row_bytes] : taped_) {
+      run->unit = run->activity.rows /= 2;
+      budget_.working = std::max(budget_.working, fixed_bytes + run->activity.rows * row_bytes);
+    }
+    std::erase_if(taped_, [](const TapedRun& taped) { return taped.run->activity.rows == 1; });
+  }
   if (budget_.for_checkpoints() >= 0) return;
-  fail("this gradient needs at least {} bytes, for its inputs, one state and their derivatives, but {} is {} bytes",
-       budget_.working + budget_.roots, asked_bytes_ ? "its budget" : "the memory that it may take of what is free",
-       budget_.total);
+  fail(
+      "this gradient needs at least {} bytes, for the inputs that it has read so far, one state and their derivatives, "
+      "but {} is {} bytes; a long loop is slow without room for some more states",
+      budget_.working + budget_.roots, asked_bytes_ ? "its budget" : "the memory that it may take of what is free",
+      budget_.total);
 }
 
 VersionPtr Tape::read(const std::shared_ptr<Buffer>& buffer) {
@@ -174,7 +185,8 @@ VersionPtr Tape::read(const std::shared_ptr<Buffer>& buffer) {
   return version;
 }
 
-bool Tape::fit(BlockRun& run, std::int64_t steps) {
+bool Tape::fit(const std::shared_ptr<BlockRun>& shared, std::int64_t steps) {
+  BlockRun& run = *shared;
   Block& block = *run.block;
   const Block::Reversal& reversal = block.reversal(run.activity);
   std::int64_t working = reversal.needs.empty() ? 0 : 2 * block.state_bytes(), inputs = 0;
@@ -194,6 +206,8 @@ bool Tape::fit(BlockRun& run, std::int64_t steps) {
     run.unit = run.activity.rows =
         static_cast<std::int64_t>(std::min(rows, std::bit_ceil(static_cast<std::uint64_t>(steps))));
   }
+  if (run.activity.rows > 1) taped_.push_back({shared, working, row});
+  least_working_ = std::max(least_working_, working + std::min<std::int64_t>(run.activity.rows, 1) * row);
   budget_.working = std::max(budget_.working, working + run.activity.rows * row);
   return !reversal.needs.empty();
 }
@@ -281,7 +295,7 @@ void Tape::record(const std::shared_ptr<Block>& block, std::span<const std::shar
     const double free = share_of_free_memory * static_cast<double>(block->backend.available_bytes());
     budget_.total = asked_bytes_.value_or(static_cast<std::int64_t>(free));
   }
-  const bool needs_values = fit(*run, steps);
+  const bool needs_values = fit(run, steps);
 
   for (const std::int64_t end = first_step + steps; first_step < end; first_step += stretches_.back().steps) {
     const std::ptrdiff_t place = std::ssize(stretches_);
@@ -295,7 +309,7 @@ void Tape::record(const std::shared_ptr<Block>& block, std::span<const std::shar
       stretch.is_first_reader.push_back(input && std::exchange(input->last_reader, place) == Version::none);
     }
     for (const Cell* param : params) stretch.inputs.push_back(params_.at(param));
-    require_room();
+    make_room();
     thin_out();
 
     const std::int64_t units_to_cut = std::max<std::int64_t>(spacing_ - units_since_cut_, 1);

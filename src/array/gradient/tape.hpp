@@ -66,19 +66,27 @@ class Tape {
     VersionPtr version;
   };
 
+  /// A run whose tape could be shorter.
+  struct TapedRun {
+    std::shared_ptr<BlockRun> run;
+    std::int64_t fixed_bytes, row_bytes;
+  };
+
   [[nodiscard]] VersionPtr known_version(const Buffer& buffer) const;
   VersionPtr read(const std::shared_ptr<Buffer>& buffer);
   /// Sets the unit, and returns whether the reversal needs any values.
-  bool fit(BlockRun& run, std::int64_t steps);
+  bool fit(const std::shared_ptr<BlockRun>& shared, std::int64_t steps);
   void record(const std::shared_ptr<Block>& block, std::span<const std::shared_ptr<Buffer>> arrays,
               std::span<const Cell* const> params, std::vector<ir::Scalar> scalars, std::int64_t first_step,
               std::int64_t steps);
   void require_whole() const;
-  void require_room() const;
+  void make_room();
   void thin_out();
 
   std::optional<std::int64_t> asked_bytes_;
   Budget budget_;
+  std::vector<TapedRun> taped_;
+  std::int64_t least_working_ = 0;  // With tapes of one row.
   std::unordered_map<const Buffer*, Entry> entries_;
   std::unordered_map<const Cell*, VersionPtr> params_;
   std::multimap<int, std::shared_ptr<Buffer>> scratch_;
