@@ -5,11 +5,15 @@ import argparse
 import json
 import statistics
 import time
+from typing import Any
 
 import shoal
 
 SIDE, RATIO, STEPS, WAVE_SPEED = 3e5, 3, 200, 45.0
-SEA = {"bathymetry": "-200 + 20 * sin(x / 9e3) * cos(y / 7e3)", "elevation": "sin(x / 5e3) * sin(y / 6e3)"}
+SEA: dict[str, Any] = {
+    "bathymetry": "-200 + 20 * sin(x / 9e3) * cos(y / 7e3)",
+    "elevation": "sin(x / 5e3) * sin(y / 6e3)",
+}
 
 
 def median_ms(model: shoal.ShallowWater, span: float) -> float:

@@ -7,8 +7,8 @@
 #include "measure.hpp"
 #include "measure/timing/stopwatch.hpp"
 #include "runtime/cuda/driver.hpp"
-#include "runtime/system.hpp"
 #include "studies.hpp"
+#include "support/readable.hpp"
 
 namespace shoal::bench {
 namespace {
@@ -23,8 +23,8 @@ struct PlainCopies {
   int (*wait)() = library["cuCtxSynchronize"];
 };
 
-std::string readable(double ms) { return runtime::readable_seconds(ms / 1e3); }
-std::string readable(std::int64_t bytes) { return runtime::readable_bytes(static_cast<double>(bytes)); }
+std::string readable(double ms) { return readable_seconds(ms / 1e3); }
+std::string readable(std::int64_t bytes) { return readable_bytes(static_cast<double>(bytes)); }
 
 /// The median of each, timed by turns from an idle device until the call returns.
 std::vector<double> medians_ms(const Device& device, const std::vector<Work>& works) {

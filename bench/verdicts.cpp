@@ -7,8 +7,8 @@
 #include "measure.hpp"
 #include "measure/timing/stopwatch.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/system.hpp"
 #include "studies.hpp"
+#include "support/readable.hpp"
 
 namespace shoal::bench {
 namespace {
@@ -113,8 +113,7 @@ int study_verdicts(const Request& /*request*/, const Device& device) {
         found.bound == entry.bound.value_or(found.bound) && found.verdict.find(entry.words) != std::string::npos;
     all_right = all_right && right;
     fmt::print("{:<6}{}, {}\n      {}\n      Gain at most {:.2f}. {}\n", right ? "ok" : "WRONG", entry.name,
-               runtime::readable_seconds(found.timing.median_seconds), found.verdict, found.possible_gain,
-               found.advice);
+               readable_seconds(found.timing.median_seconds), found.verdict, found.possible_gain, found.advice);
     std::fflush(stdout);
   }
   if (device == Device("cpu")) all_right = check_subnormals(device) && all_right;
@@ -135,7 +134,6 @@ int study_queue(const Request& request, const Device& device) {
   };
   double first = 0, rest = 0;
   const double ms = time_ms(device, [&] { first = host_seconds(few), rest = host_seconds(launches - few); });
-  using runtime::readable_seconds;
   fmt::print("The first {} launches seem to take {} each, and the other {} take {}. The work takes {}.\n", few,
              readable_seconds(first), launches - few, readable_seconds(rest), readable_seconds(ms / 1e3 / launches));
   return 0;

@@ -2,11 +2,11 @@
 #include "runtime/disk_cache.hpp"
 #include "runtime/system.hpp"
 #include "support/fail.hpp"
+#include "support/readable.hpp"
 
 namespace shoal::cli {
 
 int cache_command(const CacheOptions& options) {
-  using runtime::readable_bytes;
   const runtime::DiskCache& cache = runtime::disk_cache();
   if (options.clear) cache.clear();
   const runtime::DiskCache::Contents contents = cache.contents();

@@ -6,6 +6,7 @@
 #include "runtime/registry.hpp"
 #include "runtime/system.hpp"
 #include "support/fail.hpp"
+#include "support/readable.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -25,7 +26,7 @@ Fact words(const char* key, const char* label, const std::string& value) { retur
 Fact size(const char* key, const char* label, std::int64_t bytes) {
   const bool is_round = bytes % 1024 == 0 && bytes < (1 << 30);  // As caches are.
   return {key, label, bytes,
-          is_round ? fmt::format("{} KiB", bytes / 1024) : runtime::readable_bytes(static_cast<double>(bytes))};
+          is_round ? fmt::format("{} KiB", bytes / 1024) : readable_bytes(static_cast<double>(bytes))};
 }
 
 std::vector<Fact> cpu_facts(const Target& target) {
@@ -52,18 +53,18 @@ std::vector<Fact> gpu_facts(const Target& target) {
 }
 
 Fact time(const char* key, const char* label, double seconds) {
-  return {key, label, seconds, runtime::readable_seconds(seconds)};
+  return {key, label, seconds, readable_seconds(seconds)};
 }
 
 Fact arithmetic(const std::string& type, double rate) {
-  return {type + "_operations_per_second", type + " arithmetic", rate, runtime::readable_rate(rate)};
+  return {type + "_operations_per_second", type + " arithmetic", rate, readable_rate(rate)};
 }
 
 void add_limits(std::vector<Fact>& facts, const measure::Limits& limits, bool is_gpu) {
   for (const measure::Level& level : limits.levels) {
     std::string key = level.name + "_bytes_per_second";
     key[0] = static_cast<char>(std::tolower(key[0]));
-    facts.push_back({key, level.name + " bandwidth", level.bandwidth, runtime::readable_bytes(level.bandwidth) + "/s"});
+    facts.push_back({key, level.name + " bandwidth", level.bandwidth, readable_bytes(level.bandwidth) + "/s"});
   }
   facts.push_back(arithmetic("float", limits.float_rate));
   if (limits.double_rate > 0) facts.push_back(arithmetic("double", limits.double_rate));
@@ -119,9 +120,8 @@ void print_text(const Description& device, bool is_default) {
   if (device.transfers.empty()) return;
   constexpr auto row = "{:<10} {:<26}{:<12}{:<12}{:<12}{}\n";
   fmt::print(row, "", "transfer of", "up", "down", "pinned up", "pinned down");
-  using runtime::readable_seconds;
   for (const measure::TransferTimes& times : device.transfers) {
-    fmt::print(row, "", "  " + runtime::readable_bytes(times.bytes), readable_seconds(times.pageable_up),
+    fmt::print(row, "", "  " + readable_bytes(times.bytes), readable_seconds(times.pageable_up),
                readable_seconds(times.pageable_down), readable_seconds(times.pinned_up),
                readable_seconds(times.pinned_down));
   }

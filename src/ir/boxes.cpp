@@ -2,8 +2,8 @@
 
 namespace shoal::ir {
 
-Box common(Box a, const Box& b) {
-  for (int axis = 0; axis < max_coordinates; ++axis) a[axis] = a[axis] & b[axis];
+Box common(Box a, const Box& b, int axes) {
+  for (int axis = 0; axis < axes; ++axis) a[axis] = a[axis] & b[axis];
   return a;
 }
 

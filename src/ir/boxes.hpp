@@ -10,7 +10,8 @@ namespace shoal::ir {
 using Boxes = std::vector<Box>;
 
 /// Over the coordinates; the other variables keep their ranges in `a`. It may have no points.
-Box common(Box a, const Box& b);
+/// Along any further axes, it is as `a` is.
+Box common(Box a, const Box& b, int axes = max_coordinates);
 Boxes outside(const Boxes& boxes, const Box& hole);
 bool meets(const Boxes& boxes, const Box& box);
 

@@ -1,6 +1,7 @@
 #include "lower/node.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/print.hpp"
 #include "support/fail.hpp"
@@ -47,18 +48,21 @@ runtime::Backend* common_backend(runtime::Backend* a, runtime::Backend* b) {
   return a != nullptr ? a : b;
 }
 
-Shape broadcast(const Shape& a, const Shape& b, std::string_view what) {
-  Shape result = a.size() >= b.size() ? a : b;
-  const Shape& shorter = a.size() >= b.size() ? b : a;
+bool broadcast(Shape& shape, const Shape& other) {
+  if (other.empty() || shape == other) return true;
+  const Shape shorter = shape.size() >= other.size() ? other : std::exchange(shape, other);
   for (std::size_t axis = 0; axis < shorter.size(); ++axis) {
-    std::int64_t& length = result[result.size() - shorter.size() + axis];
+    std::int64_t& length = shape[shape.size() - shorter.size() + axis];
     if (length == 1) length = shorter[axis];
-    if (length != shorter[axis] && shorter[axis] != 1) {
-      fail("the shapes {} and {} differ in {}; slice them so that each axis is equal or of length 1", ir::to_string(a),
-           ir::to_string(b), what);
-    }
+    if (length != shorter[axis] && shorter[axis] != 1) return false;
   }
-  return result;
+  return true;
+}
+
+Shape broadcast(const Shape& a, const Shape& b, std::string_view what) {
+  if (Shape result = a; broadcast(result, b)) return result;
+  fail("the shapes {} and {} differ in {}; slice them so that each axis is equal or of length 1", ir::to_string(a),
+       ir::to_string(b), what);
 }
 
 bool is_whole(const Selection& selection, const Shape& shape) {

@@ -86,6 +86,8 @@ void for_each_child(const Node& node, Visit visit) {
 bool is_whole(const Selection& selection, const Shape& shape);
 bool is_symbolic(const Selection& selection);
 
+/// NumPy's common shape, in `shape`. False if there is none.
+bool broadcast(Shape& shape, const Shape& other);
 /// NumPy's common shape of two; `what` names the operation in the error.
 Shape broadcast(const Shape& a, const Shape& b, std::string_view what);
 /// The device of two operands, either of which may have none.

@@ -8,7 +8,7 @@
 #include "report/report.hpp"
 #include "report/scene_reader.hpp"
 
-namespace shoal::io {
+namespace shoal::report {
 namespace {
 
 constexpr Colour ink{24, 30, 42}, faint_ink{88, 97, 112}, rule{226, 229, 234}, white{255, 255, 255};
@@ -100,9 +100,9 @@ class Figure {
   }
 
   /// A name that would run into an earlier one is left out.
-  void draw_gauges(const std::vector<Site>& gauges) {
+  void draw_gauges(const std::vector<io::Site>& gauges) {
     std::vector<std::pair<Point, double>> labels;  // Where each starts, and its width.
-    for (const Site& gauge : gauges) {
+    for (const io::Site& gauge : gauges) {
       const Point place = at(gauge.x, gauge.y);
       canvas_.line(place, place, 17, ink);
       canvas_.line(place, place, 12, white);
@@ -175,8 +175,8 @@ Figure draw_profile(const SceneReader& reader, const Layer& layer, std::size_t r
   }
   figure.draw_curve(profile, y);
   figure.draw_axes(x, y);
-  std::vector<Site> gauges = reader.gauges();
-  for (Site& gauge : gauges) gauge.y = 0.04;
+  std::vector<io::Site> gauges = reader.gauges();
+  for (io::Site& gauge : gauges) gauge.y = 0.04;
   figure.draw_gauges(gauges);
   return figure;
 }
@@ -188,7 +188,7 @@ void write_picture(const std::filesystem::path& file, const Scene& scene, const 
   const std::size_t last = std::max<std::size_t>(reader.times().size(), 1) - 1;
   Figure figure = reader.is_map() ? draw_map(reader, layer, last) : draw_profile(reader, layer, last);
   figure.draw_titles(scene);
-  replace_file(file, figure.png());
+  io::replace_file(file, figure.png());
 }
 
-}  // namespace shoal::io
+}  // namespace shoal::report

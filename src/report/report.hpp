@@ -12,7 +12,7 @@
 #include "io/table/records.hpp"
 #include "io/write_error.hpp"
 
-namespace shoal::io {
+namespace shoal::report {
 
 /// How the values of a variable map to colours. The limits come from the data.
 enum class Scale {
@@ -49,7 +49,7 @@ void write_picture(const std::filesystem::path& file, const Scene& scene, const 
 
 struct Observation {
   std::string column;  ///< The name of the series that it is drawn beside.
-  Series series;
+  io::Series series;
   std::string label = "Observed";
 };
 
@@ -76,4 +76,4 @@ struct Report {
 /// Writes one HTML file that needs no network. Its size is bounded: large grids and long runs are thinned.
 void write_report(const std::filesystem::path& file, const Report& report);
 
-}  // namespace shoal::io
+}  // namespace shoal::report

@@ -8,7 +8,7 @@
 #include "io/netcdf_library.hpp"
 #include "support/fail.hpp"
 
-namespace shoal::io {
+namespace shoal::report {
 namespace {
 
 /// The cells, of `cells`, that pixel `k` of `pixels` stands for: all of them, or just the middle one.
@@ -24,15 +24,15 @@ SceneReader::SceneReader(const Scene& scene)
       file_(scene.fields),
       x_(find_direction(scene.axes.substr(0, 1)).value()),
       y_(find_direction(scene.axes.substr(1))) {
-  if (const NetcdfVariable* time = file_.find("time")) times_ = file_.read(*time);
+  if (const io::NetcdfVariable* time = file_.find("time")) times_ = file_.read(*time);
 }
 
 std::optional<SceneReader::Direction> SceneReader::find_direction(const std::string& axis) const {
   if (axis.empty()) return std::nullopt;
-  for (const NetcdfVariable& variable : file_.variables()) {
+  for (const io::NetcdfVariable& variable : file_.variables()) {
     if (variable.shape.size() != 1 || file_.text(variable.id, "axis") != axis) continue;
     const std::vector<double> centres = file_.read(variable);
-    Axis cells{centres.at(0), 1, std::ssize(centres)};
+    io::Axis cells{centres.at(0), 1, std::ssize(centres)};
     if (cells.count > 1) cells.step = (centres.back() - centres.front()) / static_cast<double>(cells.count - 1);
     Direction direction{cells, variable.name, file_.text(variable.id, "units"), variable.dimensions[0]};
     for (std::size_t even = 0, own = 0; even < centres.size(); ++even) {
@@ -59,17 +59,17 @@ Size SceneReader::fit(Size room) const {
   return {static_cast<int>(width), static_cast<int>(width / aspect)};
 }
 
-std::vector<Site> SceneReader::gauges() const {
-  const NetcdfVariable *names = file_.find("gauge_name"), *x = file_.find("gauge_x"), *y = file_.find("gauge_y");
+std::vector<io::Site> SceneReader::gauges() const {
+  const io::NetcdfVariable *names = file_.find("gauge_name"), *x = file_.find("gauge_x"), *y = file_.find("gauge_y");
   if (!names || !x) return {};
   const std::size_t count = names->shape.at(0), length = names->shape.at(1);
   std::string text(count * length, '\0');
-  if (const auto lock = lock_netcdf(); NETCDF(nc_get_var_text)(file_.id(), names->id, text.data()) != NC_NOERR) {
+  if (const auto lock = io::lock_netcdf(); NETCDF(nc_get_var_text)(file_.id(), names->id, text.data()) != NC_NOERR) {
     fail("{}: can't read the names of its gauges", file_.name());
   }
   const std::vector<double> xs = file_.read(*x), ys = y ? file_.read(*y) : xs;
   const ChartAxis across = x_axis(1), up = is_map() ? y_axis(1) : across;
-  std::vector<Site> sites(count);
+  std::vector<io::Site> sites(count);
   for (std::size_t k = 0; k < count; ++k) {
     const std::string padded = text.substr(k * length, length);
     const double turns = x_.units == "degrees_east" ? std::round(((across.low + across.high) / 2 - xs[k]) / 360) : 0;
@@ -88,8 +88,8 @@ std::vector<Outline> SceneReader::nests() const {
   return outlines;
 }
 
-const NetcdfVariable& SceneReader::variable(const Layer& layer) const {
-  const NetcdfVariable* found = file_.find(layer.variable);
+const io::NetcdfVariable& SceneReader::variable(const Layer& layer) const {
+  const io::NetcdfVariable* found = file_.find(layer.variable);
   const std::vector<int> plane = y_ ? std::vector{y_->dimension, x_.dimension} : std::vector{x_.dimension};
   if (!found || found->dimensions.size() < plane.size() || found->dimensions.size() > plane.size() + 1 ||
       !std::equal(plane.rbegin(), plane.rend(), found->dimensions.rbegin())) {
@@ -169,4 +169,4 @@ ChartAxis profile_axis(const SceneReader& reader, const Layer& layer, const std:
   return value_axis(range.first, range.second, reader.name(layer), reader.units(layer), 6);
 }
 
-}  // namespace shoal::io
+}  // namespace shoal::report

@@ -10,7 +10,7 @@
 #include "report/draw/image.hpp"
 #include "report/report.hpp"
 
-namespace shoal::io {
+namespace shoal::report {
 
 struct Size {
   int width = 1, height = 1;
@@ -29,7 +29,7 @@ class SceneReader {
   ChartAxis y_axis(int ticks) const { return y_.value().chart(ticks); }
 
   /// With positions from 0 to 1 along the axes.
-  std::vector<Site> gauges() const;
+  std::vector<io::Site> gauges() const;
   std::vector<Outline> nests() const;
   const std::vector<double>& times() const { return times_; }
 
@@ -44,7 +44,7 @@ class SceneReader {
 
  private:
   struct Direction {
-    Axis cells;
+    io::Axis cells;
     std::string name, units;
     int dimension;
     std::vector<std::size_t> nearest;  ///< The file's cell for each of `cells`, which are even where it may not be.
@@ -53,11 +53,11 @@ class SceneReader {
   };
 
   std::optional<Direction> find_direction(const std::string& axis) const;
-  const NetcdfVariable& variable(const Layer& layer) const;
+  const io::NetcdfVariable& variable(const Layer& layer) const;
   std::vector<double> read_row(const Layer& layer, std::size_t record, std::int64_t row) const;
 
   const Scene& scene_;
-  Netcdf file_;
+  io::Netcdf file_;
   Direction x_;
   std::optional<Direction> y_;
   std::vector<double> times_;
@@ -67,4 +67,4 @@ class SceneReader {
 ChartAxis profile_axis(const SceneReader& reader, const Layer& layer, const std::vector<Pixels<float>>& frames,
                        const Pixels<float>& ground);
 
-}  // namespace shoal::io
+}  // namespace shoal::report

@@ -11,6 +11,7 @@
 #include "runtime/system.hpp"
 #include "runtime/transport/launcher.hpp"
 #include "support/fail.hpp"
+#include "support/readable.hpp"
 
 namespace shoal::runtime {
 namespace {

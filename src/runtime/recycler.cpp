@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/system.hpp"
 #include "support/counters.hpp"
 #include "support/fail.hpp"
+#include "support/readable.hpp"
 
 namespace shoal::runtime {
 namespace {

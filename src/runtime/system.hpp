@@ -22,12 +22,6 @@ bool write_new_file(const std::filesystem::path& file, std::string_view contents
 std::vector<std::string> split(std::string_view text, char separator);
 /// The first whole number in the text, in any locale.
 std::optional<std::int64_t> first_number(std::string_view text);
-/// "1.5 GB"
-std::string readable_bytes(double bytes);
-/// "67.2 us"
-std::string readable_seconds(double seconds);
-/// "64.4 Top/s"
-std::string readable_rate(double operations_per_second);
 /// Prints to standard error, unless this process has said the same before.
 void warn_once(const std::string& message);
 

@@ -13,9 +13,10 @@
 #include "report/draw/colour_scale.hpp"
 #include "support.hpp"
 
-namespace shoal::io {
+namespace shoal::report {
 namespace {
 
+using namespace io;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -221,4 +222,4 @@ TEST(ColourScales, ShowBothTheSourceAndTheFarWave) {
 }
 
 }  // namespace
-}  // namespace shoal::io
+}  // namespace shoal::report

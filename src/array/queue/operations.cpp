@@ -1,6 +1,7 @@
 // The operations that are not element-wise functions.
 #include <algorithm>
 
+#include "array/make_node.hpp"
 #include "array/queue/host_access.hpp"
 #include "array/queue/queue.hpp"
 #include "array/queue/submit.hpp"
@@ -10,15 +11,6 @@ namespace shoal::queue {
 namespace {
 
 using Kind = Instruction::Kind;
-
-/// Leading axes of length 1 may be too many, as in NumPy's assignments.
-bool broadcasts_to(const Shape& from, const Shape& to) {
-  for (std::size_t back = 1; back <= from.size(); ++back) {
-    const std::int64_t length = from[from.size() - back];
-    if (length != 1 && (back > to.size() || length != to[to.size() - back])) return false;
-  }
-  return true;
-}
 
 /// Gives the instruction a new array to write, and one to read.
 Strided submit_on(Instruction& instruction, const Strided& source) {
@@ -52,7 +44,7 @@ bool fits_in_memory(DType type, const Shape& shape) {
 }
 
 bool assign(const Strided& to, const Term& value) {
-  if (!broadcasts_to(value.array.shape, to.shape)) return false;
+  if (!detail::broadcasts_to(value.array.shape, to.shape)) return false;
   if (!value.is_array() && to.shape.empty() && prepare_element(*to.store, true)) {
     set_value(to, ir::convert(value.number, value.type, to.type()));
     return true;
@@ -128,7 +120,7 @@ std::optional<Strided> take(const Strided& array, const Strided& positions) {
 bool put(const Strided& array, const Strided& positions, const Term& values, bool adds) {
   const Strided wide = as_type(positions, DType::int64);
   std::optional<Instruction> instruction = indexed(Kind::put, array, wide);
-  if (!instruction || !broadcasts_to(values.array.shape, instruction->shape)) return false;
+  if (!instruction || !detail::broadcasts_to(values.array.shape, instruction->shape)) return false;
   if (adds && array.type() == DType::boolean) return false;
   const Term converted = cast(values, array.type());
   instruction->op = adds ? ir::Op::add : ir::Op::cast;

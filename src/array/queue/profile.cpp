@@ -9,6 +9,7 @@
 
 #include "runtime/system.hpp"
 #include "schedule/plan.hpp"
+#include "support/readable.hpp"
 
 namespace shoal::queue {
 namespace {
@@ -49,8 +50,7 @@ std::string table_of(const Costs& costs, std::string_view title, std::string_vie
   std::string text = fmt::format("{}\n{:>10} {:>9}\n", title, "time", unit);
   for (const auto* row : std::span(rows).first(std::min(rows.size(), most_rows))) {
     const auto& [what, cost] = *row;
-    text += fmt::format("{:>10} {:>9}  {}  {}", runtime::readable_seconds(cost.seconds), cost.count, what.first,
-                        what.second);
+    text += fmt::format("{:>10} {:>9}  {}  {}", readable_seconds(cost.seconds), cost.count, what.first, what.second);
     if (!cost.remark.empty()) text += ": " + cost.remark;
     if (cost.prebuilt > 0) text += fmt::format("; {} by prebuilt kernels", cost.prebuilt);
     text += '\n';

@@ -60,17 +60,6 @@ bool is_at_hand(const Term& term) { return !term.is_array() || can_touch(*term.a
 
 }  // namespace
 
-bool broadcast(Shape& shape, const Shape& other) {
-  if (other.empty() || shape == other) return true;
-  const Shape shorter = shape.size() >= other.size() ? other : std::exchange(shape, other);
-  for (std::size_t axis = 0; axis < shorter.size(); ++axis) {
-    std::int64_t& length = shape[shape.size() - shorter.size() + axis];
-    if (length == 1) length = shorter[axis];
-    if (length != shorter[axis] && shorter[axis] != 1) return false;
-  }
-  return true;
-}
-
 Operand operand_of(const Strided& array, const Shape& shape) {
   Operand operand{array.store.get(), array.offset, {}, array.type()};
   for (std::size_t back = 1; back <= std::min(shape.size(), array.shape.size()); ++back) {

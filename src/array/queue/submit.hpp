@@ -2,11 +2,13 @@
 
 #include "array/queue/operations.hpp"
 
+#include "lower/node.hpp"
+
 /// What the operations share.
 namespace shoal::queue {
 
-/// NumPy's common shape, in `shape`. False if there is none.
-bool broadcast(Shape& shape, const Shape& other);
+using detail::broadcast;
+
 /// The term as it broadcasts to a shape.
 Operand operand_of(const Term& term, const Shape& shape);
 Operand operand_of(const Strided& array, const Shape& shape);

@@ -27,15 +27,13 @@ std::optional<Value> column_of(const ir::Graph& graph, Value load, int lane_axis
 bool lies_in_vectors(const Tiles& tiles, Value load, Value column, int count) {
   const ir::Graph& graph = tiles.unit.graph;
   const ir::Linear address = graph.linear(graph[load].in[0]);
-  const auto keeps_alignment = [&](const ir::Linear::Term& term) {
-    return term.value == column || term.factor % count == 0;
-  };
   const schedule::Cut& cut = tiles.tiling.cuts[tiles.tiling.lane_axis];
+  std::vector<std::int64_t> offsets{cut.first, cut.stride, address.constant,
+                                    graph.linear(graph[column].in[0]).constant};
+  for (const auto& [value, factor] : address.terms) offsets.push_back(value == column ? 0 : factor);
   return count > 1 && graph[load].type != DType::boolean && !tiles.chain.frame.wraps[tiles.tiling.lane_axis] &&
-         cut.first % count == 0 && cut.stride % count == 0 &&
          tiles.unit.program.field_of(load).layout.alignment >= count * ir::size_of(graph[load].type) &&
-         address.constant % count == 0 && graph.linear(graph[column].in[0]).constant % count == 0 &&
-         std::ranges::all_of(address.terms, keeps_alignment);
+         std::ranges::all_of(offsets, [&](std::int64_t offset) { return offset % count == 0; });
 }
 
 }  // namespace

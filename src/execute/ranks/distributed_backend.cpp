@@ -7,6 +7,7 @@
 
 #include "execute/faults.hpp"
 #include "execute/ranks/host_copies.hpp"
+#include "ir/boxes.hpp"
 #include "runtime/transport/transport.hpp"
 #include "support/fail.hpp"
 
@@ -61,8 +62,7 @@ void DistributedBackend::read(std::byte* to, const runtime::Memory& from, const 
   const HostBox host(whole, box);
   std::vector<std::byte> packed;
   for (int rank = 0; rank < ranks.count; ++rank) {
-    const ir::Box part =
-        partition::intersection(box, partition::owned_by(whole, rank, ranks.count), whole.shape.rank());
+    const ir::Box part = ir::common(box, partition::owned_by(whole, rank, ranks.count), whole.shape.rank());
     if (part.points() == 0) continue;
     const std::size_t bytes = dense_bytes(host.place_of(part));
     if (!host.is_dense(part)) packed.resize(bytes);
@@ -75,8 +75,7 @@ void DistributedBackend::read(std::byte* to, const runtime::Memory& from, const 
 
 void DistributedBackend::write(const runtime::Memory& to, const ir::Layout& whole, const ir::Box& box,
                                const std::byte* from) {
-  const ir::Box mine =
-      partition::intersection(box, partition::owned_by(whole, ranks.mine, ranks.count), whole.shape.rank());
+  const ir::Box mine = ir::common(box, partition::owned_by(whole, ranks.mine, ranks.count), whole.shape.rank());
   if (mine.points() == 0) return;
   const HostBox host(whole, box);
   const ir::Layout place = partition::stored_patch(whole, ranks).layout_of(mine);

@@ -1,6 +1,7 @@
 #include "execute/ranks/log_merger.hpp"
 
 #include "execute/ranks/host_copies.hpp"
+#include "ir/boxes.hpp"
 #include "runtime/transport/transport.hpp"
 
 namespace shoal::execute {
@@ -87,8 +88,7 @@ void LogMerger::merge(Memories& memories, const ir::Box& page) {
   transport::combine_bits(merged.bytes());
 
   const int axes = whole_.shape.rank();
-  const ir::Box mine =
-      partition::intersection(page, partition::owned_by(whole_, backend_.ranks.mine, backend_.ranks.count), axes);
+  const ir::Box mine = ir::common(page, partition::owned_by(whole_, backend_.ranks.mine, backend_.ranks.count), axes);
   if (mine.points() == 0) return;
   const runtime::Memory& array = memories[logs_[0].array];
   const ir::Layout in_array = partition::stored_patch(whole_, backend_.ranks).layout_of(mine),

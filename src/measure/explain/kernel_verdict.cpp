@@ -5,14 +5,11 @@
 #include <cmath>
 
 #include "measure/explain/diagnosis.hpp"
-#include "runtime/system.hpp"
 #include "schedule/cost.hpp"
+#include "support/readable.hpp"
 
 namespace shoal::measure {
 namespace {
-
-using runtime::readable_bytes;
-using runtime::readable_seconds;
 
 /// Shares of a limit.
 constexpr double at_limit = 0.75, near_limit = 0.4, far_from_limit = 0.25;
@@ -171,9 +168,8 @@ class KernelJudge {
 
   void blame_arithmetic() {
     result_.bound = Bound::compute;
-    result_.verdict =
-        fmt::format("does {}, which keeps the arithmetic units {:.0f}% busy.",
-                    runtime::readable_rate(counts_.operations / result_.seconds), 100 * result_.arithmetic_share);
+    result_.verdict = fmt::format("does {}, which keeps the arithmetic units {:.0f}% busy.",
+                                  readable_rate(counts_.operations / result_.seconds), 100 * result_.arithmetic_share);
     if (is_scalar()) {
       result_.advice = "It runs without vectors: write and read adjacent elements along the last axis.";
     } else if (counts_.slots() > 2 * counts_.operations ||

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "measure/explain/diagnosis.hpp"
-#include "runtime/system.hpp"
+#include "support/readable.hpp"
 
 namespace shoal::measure {
 namespace {
@@ -77,10 +77,9 @@ std::string roofs(const Limits& limits, const LogAxis& x, const LogAxis& y) {
     // Neighbouring roofs may nearly coincide, so their labels are staggered.
     const double along =
         std::min(0.7, (10 + 80 * static_cast<double>(&level - limits.levels.data())) / std::max(x2 - x1, 1.0));
-    svg += line(x1, y1, x2, y2, "roof") +
-           label(std::lerp(x1, x2, along), std::lerp(y1, y2, along) - 4,
-                 fmt::format("{} {}/s", level.name, runtime::readable_bytes(level.bandwidth)), "start",
-                 std::atan2(y2 - y1, x2 - x1) * 180 / M_PI);
+    svg += line(x1, y1, x2, y2, "roof") + label(std::lerp(x1, x2, along), std::lerp(y1, y2, along) - 4,
+                                                fmt::format("{} {}/s", level.name, readable_bytes(level.bandwidth)),
+                                                "start", std::atan2(y2 - y1, x2 - x1) * 180 / M_PI);
   }
   for (const auto& [name, rate] : {std::pair("float", limits.float_rate), std::pair("double", limits.double_rate)}) {
     if (rate <= 0) continue;

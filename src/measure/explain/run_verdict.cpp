@@ -5,13 +5,11 @@
 #include <array>
 
 #include "measure/explain/diagnosis.hpp"
-#include "runtime/system.hpp"
+#include "support/readable.hpp"
 
 namespace shoal::measure {
 namespace {
 
-using runtime::readable_bytes;
-using runtime::readable_seconds;
 using Subject = Findings::Subject;
 
 /// The most that the marks around a kernel add to its time.

@@ -4,13 +4,10 @@
 #include <cmath>
 
 #include "measure/explain/diagnosis.hpp"
-#include "runtime/system.hpp"
+#include "support/readable.hpp"
 
 namespace shoal::measure {
 namespace {
-
-using runtime::readable_bytes;
-using runtime::readable_seconds;
 
 constexpr std::size_t most_kernels_in_text = 12, most_targets = 4;
 /// Of the time: a kernel that takes less gets one line, and a loss none.
@@ -99,10 +96,10 @@ std::string text_of(const KernelRecord& kernel, const KernelDiagnosis& diagnosis
                                         100 * diagnosis.bandwidth_share, level.name));
   }
   if (counts.operations > 0) {
-    text += field("  arithmetic", fmt::format("{:.3g} operations, {:.3g} for each byte: {}, {:.0f}% of the limit",
-                                              counts.operations, counts.operations / counts.bytes(),
-                                              runtime::readable_rate(counts.operations / diagnosis.seconds),
-                                              100 * diagnosis.arithmetic_share));
+    text += field("  arithmetic",
+                  fmt::format("{:.3g} operations, {:.3g} for each byte: {}, {:.0f}% of the limit", counts.operations,
+                              counts.operations / counts.bytes(), readable_rate(counts.operations / diagnosis.seconds),
+                              100 * diagnosis.arithmetic_share));
   }
   if (counts.steps > 1) {
     const auto steps = static_cast<double>(counts.steps);

@@ -73,7 +73,7 @@ struct Target {
 };
 
 /// The part of a record within the run, above still water.
-Waveform waveform_of(const io::Observation& observation, double end, double sea_level) {
+Waveform waveform_of(const report::Observation& observation, double end, double sea_level) {
   Waveform waveform;
   const auto& [times, values] = observation.series;
   for (std::size_t k = 0; k < times.size(); ++k) {
@@ -101,11 +101,11 @@ std::vector<Target> read_targets(const Entry& root, const ShallowWaterCase& mode
   const auto chosen = settings_of(root).find("gauges");
   std::vector<std::string> names;
   for (const Entry& item : chosen ? chosen->items() : std::vector<Entry>()) {
-    if (std::ranges::count(model.observations, names.emplace_back(item.text()), &io::Observation::column) == 0)
+    if (std::ranges::count(model.observations, names.emplace_back(item.text()), &report::Observation::column) == 0)
       item.refuse(fmt::format("no gauge called {} has `observed`", io::quote(item.text())));
   }
   std::vector<Target> targets;
-  for (const io::Observation& observation : model.observations) {
+  for (const report::Observation& observation : model.observations) {
     const std::string& name = observation.column;
     if (chosen && std::ranges::count(names, name) == 0) continue;
     const auto site = std::ranges::find(model.gauges, name, &io::Site::name);

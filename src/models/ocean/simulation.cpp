@@ -40,12 +40,12 @@ Outputs outputs_of(const OceanCase& model) {
   std::vector<std::int64_t> cells;
   for (const Axis axis : model.grid.axes()) cells.push_back(model.grid[axis].cells());
   const std::string grid_text = fmt::format("{} cells", fmt::join(cells, " × "));
-  io::Report& report = outputs.report;
+  report::Report& report = outputs.report;
   GridOutputs& maps = outputs.grids[0];
   maps.scene = {.title = model.title, .subtitle = fmt::format("Boussinesq flow, {}, {}", model.scheme, grid_text)};
   for (const std::string& name : model.shown) {
     const Product& product = *std::ranges::find(model.products, name, &Product::name);
-    maps.layers.push_back({name, product.about_zero ? io::Scale::anomaly : io::Scale::linear});
+    maps.layers.push_back({name, product.about_zero ? report::Scale::anomaly : report::Scale::linear});
     maps.scene.axes.clear();
     for (const Axis axis : product.axes(model.grid)) maps.scene.axes += "XYZ"[index_of(axis)];
   }

@@ -224,15 +224,15 @@ class Run {
     return samples;
   }
 
-  [[nodiscard]] io::Scene scene_of(const GridOutputs& grid) const {
-    io::Scene scene = grid.scene;
+  [[nodiscard]] report::Scene scene_of(const GridOutputs& grid) const {
+    report::Scene scene = grid.scene;
     scene.fields = request_.folder / grid.path(Results::fields_name);
     return scene;
   }
 
-  [[nodiscard]] io::Report outline() const {
+  [[nodiscard]] report::Report outline() const {
     const Outputs& outputs = simulation_->outputs();
-    io::Report report = outputs.report;
+    report::Report report = outputs.report;
     report.scene = scene_of(outputs.grids[0]);
     report.layers = outputs.grids[0].layers;
     for (const GridOutputs& nest : std::span(outputs.grids).subspan(1))
@@ -245,15 +245,15 @@ class Run {
     const Outputs& outputs = simulation_->outputs();
     summary_.picture = request_.folder / outputs.picture_file;
     for (const GridOutputs& grid : outputs.grids) {
-      const io::Scene scene = scene_of(grid);
-      io::write_picture(request_.folder / grid.path(outputs.picture_file), scene, grid.layers.front());
+      const report::Scene scene = scene_of(grid);
+      report::write_picture(request_.folder / grid.path(outputs.picture_file), scene, grid.layers.front());
       for (const std::string& map : grid.geotiffs)
         io::write_geotiff(request_.folder / grid.path(map + ".tif"), scene.fields, map);
     }
   }
 
   void write_report() {
-    io::Report report = outline();
+    report::Report report = outline();
     if (output_.report) summary_.report = request_.folder / Results::report_name;
     summary_.findings = simulation_->findings();
     if (!writes() || !output_.report) return;
@@ -270,7 +270,7 @@ class Run {
                       {"Writing", summary_.write_seconds}};
     report.warnings = warnings_;
     report.case_text = file_.text();
-    io::write_report(summary_.report, report);
+    report::write_report(summary_.report, report);
   }
 
   const CaseFile& file_;

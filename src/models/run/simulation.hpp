@@ -24,8 +24,8 @@ struct Samples {
 struct GridOutputs {
   std::string name;  ///< Of a nest and its folder; empty for the outermost.
   io::FieldsLayout fields;
-  io::Scene scene;  ///< Without the path of its file.
-  std::vector<io::Layer> layers;
+  report::Scene scene;  ///< Without the path of its file.
+  std::vector<report::Layer> layers;
   std::vector<std::string> geotiffs;  ///< Maps of the fields file, each to be written as NAME.tif too.
 
   /// The path of one of its files from the run's folder.
@@ -39,7 +39,7 @@ struct Outputs {
   std::vector<std::string> series_names;
   bool double_precision = false;
   std::string picture_file;  ///< Of each grid's first layer.
-  io::Report report;         ///< Without the grids, and what only the run knows: paths, timings, warnings and the case.
+  report::Report report;     ///< Without the grids, and what only the run knows: paths, timings, warnings and the case.
 };
 
 /// A model that was set up from a case, as the run loop sees it.

@@ -23,7 +23,7 @@ struct ShallowWaterCase {
   std::vector<Fault> faults;
   std::optional<io::Dtopo> dtopo;
   std::vector<io::Site> gauges;
-  std::vector<io::Observation> observations;
+  std::vector<report::Observation> observations;
   std::string title;
   io::Crs crs;
   std::vector<std::string> fields = {"elevation", "u", "v"};  ///< Those to write over time.
@@ -70,7 +70,7 @@ void read_forcing(const Entry& root, double end, ShallowWaterCase& into, const W
 /// A file's name, or a table with `file`, the keys of every series, and the other keys.
 io::Series read_series(const Entry& entry, const std::string& hint, Words other_keys,
                        io::Measure measure = io::Measure::length);
-io::Observation read_observation(const Entry& entry, const std::string& gauge, double sea_level, const Warn& warn);
+report::Observation read_observation(const Entry& entry, const std::string& gauge, double sea_level, const Warn& warn);
 /// Whether it is the gauges.csv of another run.
 bool is_from_a_run(const std::filesystem::path& file);
 

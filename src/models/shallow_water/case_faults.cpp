@@ -1,16 +1,14 @@
-// The things that a case places on the map: faults and gauges.
+// Reads the earthquake of a case.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <set>
 
 #include "io/text.hpp"
 #include "models/case/cell_values.hpp"
-#include "models/run/ranks.hpp"
 #include "models/shallow_water/case.hpp"
-#include "models/shallow_water/nest_setup.hpp"
+#include "models/shallow_water/case_positions.hpp"
 #include "models/shallow_water/quake.hpp"
 #include "support/fail.hpp"
 
@@ -18,25 +16,6 @@ namespace shoal::models {
 namespace {
 
 using io::Measure;
-
-constexpr std::size_t max_gauges = 10'000;
-
-/// Whether a table places something by longitude and latitude on a plane that has a coordinate system.
-bool needs_projecting(const Entry& table, const io::Projection& project) { return project && table.find("lon"); }
-
-/// Checks the keys of a table that has a position, and reads that as it is written.
-io::MapPoint read_position(const Entry& table, const Geometry& geometry, const io::Projection& project,
-                           Words other_keys) {
-  const bool sphere = geometry.radius > 0 || needs_projecting(table, project);
-  const std::string_view x = sphere ? "lon" : "x", y = sphere ? "lat" : "y";
-  if (const auto wrong = table.find(sphere ? "x" : "lon"))
-    wrong->refuse(fmt::format("this grid's positions are {} and {}; the keys of [grid] choose which", x, y));
-  other_keys.insert(other_keys.begin(), {x, y});
-  table.allow(other_keys);
-  const Measure measure = sphere ? Measure::angle : Measure::length;
-  const bool needs_y = geometry.y.topology() != Topology::flat || table.find(y);
-  return {table.at(x).number(measure), needs_y ? table.at(y).number(measure) : 0};
-}
 
 std::string reference_of(const Entry& entry) {
   const Words spellings = {"top center", "centroid", "bottom center", "top centre", "bottom centre", "noaa sift"};
@@ -64,26 +43,6 @@ io::FaultRecord read_fault(const Entry& table, const Geometry& geometry, const i
                          .bare = {is_bare("depth"), is_bare("slip"), is_bare("length") || is_bare("width")}};
   if (needs_projecting(table, project)) table.blame([&] { io::project_fault(record, project); });
   return record;
-}
-
-/// A longitude in the grid's own convention; on a plane, x as it is.
-double grid_longitude(double x, const Geometry& geometry) {
-  if (geometry.radius == 0) return x;
-  const double middle = (geometry.x.face(0) + geometry.x.face(geometry.x.cells())) / 2;
-  return std::abs(x - middle) <= 180 ? x : middle + std::remainder(x - middle, 360);
-}
-
-bool covers(const GridAxis& axis, double position) {
-  const double slack = 1e-6 * axis.width(0);
-  return axis.topology() == Topology::flat ||
-         (position >= axis.face(0) - slack && position <= axis.face(axis.cells()) + slack);
-}
-
-std::string extent_text(const Geometry& geometry) {
-  const auto text = [](const GridAxis& axis) {
-    return fmt::format("{:g} to {:g}", axis.face(0), axis.face(axis.cells()));
-  };
-  return text(geometry.x) + (geometry.y.topology() == Topology::flat ? "" : " by " + text(geometry.y));
 }
 
 /// Gathers faults, and refuses those that as a whole are no earthquake on this grid.
@@ -180,29 +139,6 @@ class FaultList {
   std::vector<Fault> faults_;
 };
 
-/// On the finest grid under it.
-bool starts_dry(const ShallowWaterCase& model, const io::Site& site) {
-  const auto cell = [](const io::Axis& axis, double position) {
-    return std::clamp<std::int64_t>(std::llround(std::floor((position - axis.first) / axis.step + 0.5)), 0,
-                                    axis.count - 1);
-  };
-  const std::size_t finest = finest_under(model.grids, {site.x, site.y});
-  const ShallowWater::NestedGrid& under = model.grids[finest];
-  const io::Lattice cells = own_lattice(under.grid);
-  const std::int64_t row = cell(cells.y, site.y) - cells.rows_south,
-                     column = cell(cells.x, site.x) - cells.columns_west;
-  if (row < 0 || row >= cells.rows() || column < 0 || column >= cells.columns()) return false;  // Another rank knows.
-  const auto k = static_cast<std::size_t>(row * cells.columns() + column);
-  const auto at = [&](const ShallowWater::Cells& values) { return values[values.size() > 1 ? k : 0]; };
-  const auto is_dry = [&](const auto& fields) {
-    if (fields.bathymetry.empty()) return false;  // It has yet to be interpolated.
-    const bool own_surface = under.equations == ShallowWater::Equations::nonlinear && !fields.elevation.empty();
-    return (own_surface ? at(fields.elevation) : model.setup.sea_level) - at(fields.bathymetry) <=
-           model.setup.dry_depth;
-  };
-  return finest == 0 ? is_dry(model.setup) : is_dry(model.nest_fields->at(under.name));
-}
-
 }  // namespace
 
 void read_source(const Entry& root, ShallowWaterCase& into) {
@@ -226,46 +162,6 @@ void read_source(const Entry& root, ShallowWaterCase& into) {
   if (const auto entry = root.find("dtopo")) {
     const io::RasterSource source = read_raster_source(*entry);
     into.dtopo = entry->blame([&] { return io::read_dtopo(source, into.cells, into.crs); });
-  }
-}
-
-void read_gauges(const Entry& root, ShallowWaterCase& into, const Warn& warn) {
-  const Geometry& geometry = into.grid.geometry();
-  const io::Projection project = projection_of(into);
-  std::set<std::string> names = {"time"};
-  const auto add = [&](io::Site site, const Entry& entry) {
-    const std::string name = io::quote(site.name);
-    if (into.gauges.size() == max_gauges) entry.refuse(fmt::format("a case has at most {} gauges", max_gauges));
-    if (site.name.empty() || !names.insert(site.name).second) {
-      entry.refuse(fmt::format("a gauge needs a name that no other column has, but {} is taken or empty", name));
-    }
-    site.x = grid_longitude(site.x, geometry);
-    if (!covers(geometry.x, site.x) || !covers(geometry.y, site.y)) {
-      entry.refuse(fmt::format("the gauge {} at ({:g}, {:g}) lies outside the grid, which spans {}", name, site.x,
-                               site.y, extent_text(geometry)));
-    }
-    if (on_any_rank(into.grid.device(), starts_dry(into, site)))
-      warn(fmt::format("the gauge {} is on land; while dry it reads the ground's height", name));
-    into.setup.gauges.push_back({site.x, site.y});
-    into.gauges.push_back(std::move(site));
-  };
-
-  const auto tables = root.find("gauge");
-  for (const Entry& table : tables ? tables->items() : std::vector<Entry>()) {
-    io::MapPoint at = read_position(table, geometry, project, {"name", "observed"});
-    if (needs_projecting(table, project)) at = table.blame([&] { return project(at); });
-    const Entry name_entry = table.at("name");
-    const std::string& name = name_entry.text();
-    add({name, at.x, at.y}, table);
-    const auto observed = table.find("observed");
-    for (const Entry& record : observed ? observed->items() : std::vector<Entry>()) {
-      into.observations.push_back(read_observation(record, name, into.setup.sea_level, warn));
-    }
-  }
-  if (const auto entry = root.find("gauges")) {
-    const io::TextFile file = entry->text_file();
-    for (const io::Site& site : entry->blame([&] { return io::read_sites(file, geometry.radius > 0, project); }))
-      add(site, *entry);
   }
 }
 

@@ -48,11 +48,11 @@ io::Series read_series(const Entry& entry, const std::string& hint, Words other_
   return entry.blame([&] { return io::read_series(source); });
 }
 
-io::Observation read_observation(const Entry& entry, const std::string& gauge, double sea_level, const Warn& warn) {
+report::Observation read_observation(const Entry& entry, const std::string& gauge, double sea_level, const Warn& warn) {
   io::SeriesSource source = series_source(entry, {"label"}, io::Measure::length);
   source.hint = gauge;
   source.mean_level = sea_level;
-  io::Observation observation{gauge, entry.blame([&] { return io::read_series(source); })};
+  report::Observation observation{gauge, entry.blame([&] { return io::read_series(source); })};
   if (const auto label = entry.find("label")) observation.label = label->text();
   const std::vector<double>& times = observation.series.times;
   if (source.start && (times.back() < 0 || times.front() > source.end)) {

@@ -318,7 +318,9 @@ class Layout {
 
   void add(const Wish& reason, NestedGrid nest, const Box& box, const Step& step) {
     const auto cells = [&](std::size_t k) { return std::round((box.upper[k] - box.lower[k]) / step[k]); };
-    require_memory(reason, cells(0) * cells(1));
+    // A level that is added for a nest has fewer cells than that nest, which is the one to name.
+    const auto wished = [&](std::size_t k) { return (reason.box.upper[k] - reason.box.lower[k]) / reason.step[k]; };
+    require_memory(reason, std::max(cells(0) * cells(1), wished(0) * wished(1)));
     const auto axis = [&](std::size_t k) {
       const bool is_whole = (cells(k) + 0.5) * step[k] > domain_.upper[k];
       const double upper = std::min(position(k, box.upper[k]), axes_[k].face(axes_[k].cells()));

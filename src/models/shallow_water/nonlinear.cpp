@@ -63,8 +63,13 @@ class NonlinearSolver final : public Solver {
     clock.dt = fixed_dt_ > 0 ? fixed_dt_ : std::min(longest_.value(), cfl_ / amax(rate()).item());
     // So that a step, or a window, does its usual work when it is timed.
     until_ = (nesting.is_alone() ? 1e9 : 4) * std::min(clock.dt, 1.0);
-    if (nesting.is_alone()) step = compile([this] { record_step(); }, options);
-    if (!nesting.is_alone()) find_fastest_ = compile([this] { fastest_ = amax(rate()); }, {.tune = false});
+    if (nesting.is_alone()) {
+      step = compile([this] { record_step(); }, options);
+    } else {
+      fastest_ = zeros({}, grid.precision(), grid.device()).named("fastest");
+      find_fastest_ = compile([this] { fastest_ = amax(rate()); }, {.tune = false});
+      find_fastest_.run();
+    }
     observe_ = compile([this] { observe(); }, {.tune = false});
   }
 
@@ -344,7 +349,6 @@ class NonlinearSolver final : public Solver {
       if (kind.discharge) rivers_.emplace_back(grid, at, kind);
     }
     if (!nesting.is_alone()) progress_ = zeros<double>({2}, grid.device()).named("progress");
-    if (!nesting.is_alone()) fastest_ = zeros({}, grid.precision(), grid.device()).named("fastest");
     if (nesting.is_alone() && !budget.counts()) return;
     for (const Axis axis : grid.axes()) crossed_.emplace_back(grid, faces(axis), "crossed");
   }

@@ -94,15 +94,15 @@ GridOutputs outputs_of(const ShallowWaterCase& model, std::size_t k) {
     };
     if (nest.parent == k) outputs.scene.nests.push_back({nest.name, edges(Axis::x), edges(Axis::y)});
   }
-  outputs.layers = {{"max_elevation", io::Scale::magnitude, true},
-                    {"elevation", io::Scale::anomaly, true},
-                    {"arrival_time", io::Scale::duration},
-                    {"max_depth", io::Scale::magnitude},
-                    {"max_speed", io::Scale::magnitude}};
+  outputs.layers = {{"max_elevation", report::Scale::magnitude, true},
+                    {"elevation", report::Scale::anomaly, true},
+                    {"arrival_time", report::Scale::duration},
+                    {"max_depth", report::Scale::magnitude},
+                    {"max_speed", report::Scale::magnitude}};
   const auto is_written = [&](const std::string& name) {
     return std::ranges::count(outputs.fields.variables, name, &io::Variable::name) > 0;
   };
-  std::erase_if(outputs.layers, [&](const io::Layer& layer) { return !is_written(layer.variable); });
+  std::erase_if(outputs.layers, [&](const report::Layer& layer) { return !is_written(layer.variable); });
   std::ranges::copy_if(model.geotiffs, std::back_inserter(outputs.geotiffs), is_written);
   return outputs;
 }
@@ -124,6 +124,7 @@ class ShallowWaterSimulation final : public Simulation {
   explicit ShallowWaterSimulation(ShallowWaterCase input)
       : outputs_(outputs_of(input)),
         sea_level_(input.setup.sea_level),
+        has_rain_(input.setup.rain),
         magnitude_(moment_magnitude(input.faults)),
         model_(input.grid, std::move(input.setup), input.options),
         quake_(model_, input.faults, input.dtopo) {}
@@ -170,7 +171,8 @@ class ShallowWaterSimulation final : public Simulation {
     if (std::isfinite(magnitude_)) found.emplace_back("Earthquake", fmt::format("Mw {:.2f}", magnitude_));
     if (const auto text = highest(Quantity::max_elevation, -std::numeric_limits<double>::infinity()))
       found.emplace_back("Highest surface", *text);
-    if (const auto text = highest(Quantity::runup, sea_level_)) found.emplace_back("Run-up", *text);
+    if (const auto text = has_rain_ ? std::nullopt : highest(Quantity::runup, sea_level_))
+      found.emplace_back("Run-up", *text);
     const ShallowWater::Budget budget = model_.budget();
     found.emplace_back("Volume", fmt::format("{:.10g} m³ at the start, {:.7g} in, {:.7g} out, {:.10g} at the end",
                                              budget.start, budget.in, budget.out, budget.now));
@@ -210,6 +212,7 @@ class ShallowWaterSimulation final : public Simulation {
 
   Outputs outputs_;
   double sea_level_;
+  bool has_rain_;     // Which wets every hill, so that there is no run-up to tell.
   double magnitude_;  // Minus infinity where nothing slips.
   ShallowWater model_;
   Quake quake_;

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <functional>
 
-namespace shoal::io {
+namespace shoal::report {
 namespace {
 
 constexpr double slack = 1e-9;
@@ -84,4 +84,4 @@ ChartAxis time_axis(double low, double high, int ticks) {
                 [&](double seconds) { return number_text(seconds / unit.seconds); });
 }
 
-}  // namespace shoal::io
+}  // namespace shoal::report

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace shoal::io {
+namespace shoal::report {
 
 struct Tick {
   double position = 0;  ///< From 0 to 1 along the axis.
@@ -42,4 +42,4 @@ ChartAxis value_axis(double low, double high, const std::string& name, const std
 /// `low` and `high` are seconds; the ticks are in a fitting unit.
 ChartAxis time_axis(double low, double high, int ticks);
 
-}  // namespace shoal::io
+}  // namespace shoal::report

@@ -10,7 +10,7 @@
 #include "support/fail.hpp"
 #include "support/installed.hpp"
 
-namespace shoal::io {
+namespace shoal::report {
 namespace {
 
 template <class T>
@@ -100,7 +100,7 @@ void Canvas::line(Point from, Point to, double thickness, Colour colour) {
 
 void Canvas::set_font(const std::string& text, double size) {
   const Owned<FcCharSet> characters(FcCharSetCreate(), FcCharSetDestroy);
-  for (std::string_view rest = text; !rest.empty();) FcCharSetAddChar(characters.get(), take_character(rest));
+  for (std::string_view rest = text; !rest.empty();) FcCharSetAddChar(characters.get(), io::take_character(rest));
   const Owned<FcPattern> wanted(
       FcPatternBuild(nullptr, FC_FAMILY, FcTypeString, "sans-serif", FC_SCALABLE, FcTypeBool, FcTrue, FC_COLOR,
                      FcTypeBool, FcFalse, FC_CHARSET, FcTypeCharSet, characters.get(), nullptr),
@@ -113,7 +113,7 @@ void Canvas::set_font(const std::string& text, double size) {
 double Canvas::text_width(const std::string& text, double size) {
   set_font(text, size);
   cairo_text_extents_t extents;
-  cairo_text_extents(cairo_.get(), printable(text).c_str(), &extents);
+  cairo_text_extents(cairo_.get(), io::printable(text).c_str(), &extents);
   return extents.x_advance;
 }
 
@@ -125,7 +125,7 @@ void Canvas::text(Point at, const std::string& text, const TextStyle& style) {
   cairo_translate(cairo, at.x, at.y);
   if (style.upward) cairo_rotate(cairo, -std::numbers::pi / 2);
   cairo_move_to(cairo, -style.align * length, capital_height / 2 * style.size);
-  cairo_text_path(cairo, printable(text).c_str());
+  cairo_text_path(cairo, io::printable(text).c_str());
   if (style.halo) {
     set_colour({255, 255, 255, 235});
     cairo_set_line_width(cairo, halo_width * style.size);
@@ -136,4 +136,4 @@ void Canvas::text(Point at, const std::string& text, const TextStyle& style) {
   cairo_restore(cairo);
 }
 
-}  // namespace shoal::io
+}  // namespace shoal::report

@@ -8,7 +8,7 @@
 
 #include "report/draw/image.hpp"
 
-namespace shoal::io {
+namespace shoal::report {
 
 struct Point {
   double x = 0, y = 0;
@@ -48,4 +48,4 @@ class Canvas {
   std::unique_ptr<cairo_t, void (*)(cairo_t*)> cairo_;
 };
 
-}  // namespace shoal::io
+}  // namespace shoal::report

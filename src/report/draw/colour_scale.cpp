@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace shoal::io {
+namespace shoal::report {
 namespace {
 
 struct Stop {
@@ -170,4 +170,4 @@ std::string ColourScale::describe(int index) const {
   return number_text(std::round(value_at((index - 0.5) / levels) / unit_ / resolution) * resolution) + " " + units_;
 }
 
-}  // namespace shoal::io
+}  // namespace shoal::report

@@ -8,7 +8,7 @@
 #include "report/draw/image.hpp"
 #include "report/report.hpp"
 
-namespace shoal::io {
+namespace shoal::report {
 
 /// Maps a variable's values to colours, between limits chosen from those values.
 class ColourScale {
@@ -51,4 +51,4 @@ class ColourScale {
   std::vector<Colour> palette_;
 };
 
-}  // namespace shoal::io
+}  // namespace shoal::report

@@ -7,7 +7,7 @@
 #include <new>
 #include <numbers>
 
-namespace shoal::io {
+namespace shoal::report {
 namespace {
 
 std::uint8_t to_srgb(double linear) {
@@ -43,4 +43,4 @@ std::string encode_png(const IndexedImage& image) {
   return bytes;
 }
 
-}  // namespace shoal::io
+}  // namespace shoal::report

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace shoal::io {
+namespace shoal::report {
 
 struct Colour {
   std::uint8_t r = 0, g = 0, b = 0, alpha = 255;
@@ -37,4 +37,4 @@ struct IndexedImage {
 /// The bytes of a PNG file.
 std::string encode_png(const IndexedImage& image);
 
-}  // namespace shoal::io
+}  // namespace shoal::report

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace shoal::io {
+namespace shoal::report {
 namespace {
 
 struct Between {
@@ -101,4 +101,4 @@ IndexedImage trace_coast(const Pixels<float>& ground, int width, int height) {
   return image;
 }
 
-}  // namespace shoal::io
+}  // namespace shoal::report

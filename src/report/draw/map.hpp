@@ -4,7 +4,7 @@
 
 #include "report/draw/image.hpp"
 
-namespace shoal::io {
+namespace shoal::report {
 
 /// Interpolates linearly between the values that are present.
 Pixels<float> resize(const Pixels<float>& field, int width, int height);
@@ -15,4 +15,4 @@ IndexedImage shade_ground(const Pixels<float>& ground, int width, int height);
 /// The line where the ground is at sea level, on a clear image.
 IndexedImage trace_coast(const Pixels<float>& ground, int width, int height);
 
-}  // namespace shoal::io
+}  // namespace shoal::report

@@ -17,7 +17,7 @@
 #include "report/page/sources.hpp"
 #include "report/scene_reader.hpp"
 
-namespace shoal::io {
+namespace shoal::report {
 namespace {
 
 using Json = nlohmann::json;
@@ -107,7 +107,7 @@ class ViewBuilder {
       view["coast"] = data_url(trace_coast(ground_, size_.width, size_.height));
     }
     for (const std::size_t record : records_) view["times"].push_back(reader_.times()[record]);
-    for (const Site& gauge : reader_.gauges())
+    for (const io::Site& gauge : reader_.gauges())
       view["gauges"].push_back({{"name", gauge.name}, {"x", gauge.x}, {"y", gauge.y}});
     for (const Outline& nest : reader_.nests())
       view["nests"].push_back({{"name", nest.name}, {"x", nest.x}, {"y", nest.y}});
@@ -169,12 +169,12 @@ Json describe_views(const Report& report) {
 }
 
 /// The part of a series within the run, thinned to about `most` points in a way that keeps every crest and trough.
-Series thinned(const std::vector<double>& times, const std::vector<double>& values, const ChartAxis& run,
-               std::size_t most) {
+io::Series thinned(const std::vector<double>& times, const std::vector<double>& values, const ChartAxis& run,
+                   std::size_t most) {
   const std::size_t first = std::ranges::lower_bound(times, run.low) - times.begin();
   const std::size_t end = std::ranges::upper_bound(times, run.high) - times.begin();
   const std::size_t group = end - first <= most ? 1 : 2 * (end - first) / most + 1;
-  Series series;
+  io::Series series;
   for (std::size_t start = first; start < end; start += group) {
     std::size_t lowest = start, highest = start;
     for (std::size_t k = start; k < std::min(start + group, end); ++k) {
@@ -190,9 +190,9 @@ Series thinned(const std::vector<double>& times, const std::vector<double>& valu
   return series;
 }
 
-Json describe_plot(const Report& report, const SeriesColumns& table, std::size_t column, const ChartAxis& run,
+Json describe_plot(const Report& report, const io::SeriesColumns& table, std::size_t column, const ChartAxis& run,
                    std::size_t points) {
-  std::vector<std::pair<std::string, Series>> curves = {
+  std::vector<std::pair<std::string, io::Series>> curves = {
       {"Shoal", thinned(table.times, table.columns[column], run, points)}};
   for (const Observation& observed : report.observations) {
     if (observed.column != table.names[column]) continue;
@@ -221,7 +221,7 @@ Json describe_plot(const Report& report, const SeriesColumns& table, std::size_t
 }
 
 Json describe_series(const Report& report) {
-  const SeriesColumns table = report.series.empty() ? SeriesColumns() : read_series_file(report.series);
+  const io::SeriesColumns table = report.series.empty() ? io::SeriesColumns() : io::read_series_file(report.series);
   Json json = {{"plots", Json::array()}, {"columns", table.names.size()}, {"file", report.series.filename().string()}};
   if (table.times.empty()) return json;
   const ChartAxis run = time_axis(table.times.front(), table.times.back(), 8);
@@ -236,7 +236,7 @@ Json describe_series(const Report& report) {
 std::string escape_html(std::string_view text) {
   std::string html;
   while (!text.empty()) {
-    const char32_t c = take_character(text);
+    const char32_t c = io::take_character(text);
     const bool plain =
         c < 0x7F && (c >= ' ' || c == '\n' || c == '\t' || c == '\r') && c != '<' && c != '>' && c != '&';
     html += plain ? std::string(1, static_cast<char>(c)) : fmt::format("&#{};", static_cast<std::uint32_t>(c));
@@ -284,12 +284,12 @@ void write_report(const std::filesystem::path& file, const Report& report) {
                      {"facts", describe_pairs(report.facts)},
                      {"timings", describe_pairs(report.timings)},
                      {"warnings", report.warnings}};
-  replace_file(file, fill_page({{"title", escape_html(report.scene.title)},
-                                {"subtitle", escape_html(report.scene.subtitle)},
-                                {"case", escape_html(report.case_text)},
-                                {"style", std::string(page::css)},
-                                {"data", script_safe(data)},
-                                {"script", std::string(page::js)}}));
+  io::replace_file(file, fill_page({{"title", escape_html(report.scene.title)},
+                                    {"subtitle", escape_html(report.scene.subtitle)},
+                                    {"case", escape_html(report.case_text)},
+                                    {"style", std::string(page::css)},
+                                    {"data", script_safe(data)},
+                                    {"script", std::string(page::js)}}));
 }
 
-}  // namespace shoal::io
+}  // namespace shoal::report

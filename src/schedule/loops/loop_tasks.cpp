@@ -165,7 +165,7 @@ void tile_for_gpu(Graph& graph, LoopKernel& kernel) {
   const int planes = kernel.axes.end()[-3];
   const int rows = kernel.axes.end()[-2];
   // Neighbours in other blocks come through the L2 cache, which is only about twice as fast as memory. Blocks of
-  // several planes were slower on an H100.
+  // several planes are slower on an H100.
   const std::vector<Layers> layers = layers_read(graph, kernel, planes);
   std::int64_t loaded = 0;
   for (const Layers& some : layers) loaded += some.count;

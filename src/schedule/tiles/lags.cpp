@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "support/flow_network.hpp"
+
 namespace shoal::schedule {
 namespace {
 
@@ -37,37 +39,8 @@ std::vector<int> windows(const std::vector<Edge>& edges, const std::vector<int>&
   return window;
 }
 
-/// Pipes with capacities between numbered nodes.
-class Network {
- public:
-  explicit Network(int nodes) : room_(static_cast<std::size_t>(nodes)) {}
-  void add_pipe(int from, int to, int capacity = std::numeric_limits<int>::max() / 2) { room_[from][to] += capacity; }
-
-  /// The nodes on the source's side of a least cut.
-  std::vector<bool> least_cut(int source, int sink) {
-    for (;;) {
-      std::vector<bool> reached(room_.size());
-      if (!push(source, sink, reached)) return reached;
-    }
-  }
-
- private:
-  bool push(int node, int sink, std::vector<bool>& reached) {
-    reached[node] = true;
-    for (auto& [next, room] : room_[node]) {
-      if (room == 0 || reached[next] || (next != sink && !push(next, sink, reached))) continue;
-      --room;
-      ++room_[next][node];
-      return true;
-    }
-    return false;
-  }
-
-  std::vector<std::map<int, int>> room_;
-};
-
 /// Delays sets of fields for as long as that saves room, which ends at the least there is. Making a field a row later
-/// saves its words, unless its last use must then be later too; so the best set to delay is a least cut.
+/// saves its words, unless its last use must then be later too; so the best set to delay is a minimum cut.
 void shrink_windows(const Chain& chain, const std::vector<Edge>& edges, std::vector<int>& lag) {
   const int fields = chain.size();
   const int source = 2 * fields;
@@ -75,19 +48,19 @@ void shrink_windows(const Chain& chain, const std::vector<Edge>& edges, std::vec
   const auto last_use = [&](int field) { return fields + field; };
   for (bool moved = true; moved;) {
     const std::vector<int> window = windows(edges, lag);
-    Network network(sink + 1);
+    FlowNetwork network(static_cast<std::size_t>(sink) + 1);
     for (int field = 0; field < fields; ++field) {
       const int words = words_of(chain[field].type);
-      network.add_pipe(source, field, words);
-      network.add_pipe(last_use(field), sink, words);
-      if (window[field] == 0) network.add_pipe(field, last_use(field));
+      network.connect(source, field, words);
+      network.connect(last_use(field), sink, words);
+      if (window[field] == 0) network.connect(field, last_use(field));
     }
     for (const auto& [from, reader, offsets, only_orders] : edges) {
-      if (lag[reader] == lag[from] + offsets.last) network.add_pipe(from, reader);
+      if (lag[reader] == lag[from] + offsets.last) network.connect(from, reader);
       if (!only_orders && lag[reader] - offsets.first == lag[from] + window[from])
-        network.add_pipe(reader, last_use(from));
+        network.connect(reader, last_use(from));
     }
-    const std::vector<bool> delayed = network.least_cut(source, sink);
+    const std::vector<bool> delayed = network.before_cut(source, sink);
     moved = false;
     for (int field = 0; field < fields; ++field) {
       lag[field] += delayed[field] ? 1 : 0;

@@ -91,19 +91,14 @@ std::vector<Interval> runs_of_clamp(ir::Graph& graph, Value index, ir::Box box, 
     box[axis] = run;
     return ir::Bounds(graph, box).of(index).is_point();
   };
-  const auto lengths = std::views::iota(std::int64_t{1}, whole.count() + 1);
-  const auto longest = [&](const auto& stays) {
-    return std::ranges::partition_point(lengths, stays) - lengths.begin();
+  // The field's own first and last cell stay with the middle.
+  const auto repeats = [&](const auto& stays) {
+    const auto counts = std::views::iota(std::int64_t{1}, whole.count());
+    return static_cast<std::int64_t>(std::ranges::partition_point(counts, stays) - counts.begin());
   };
-  const auto low = static_cast<std::int64_t>(longest([&](std::int64_t cells) {
-    return stays_over({whole.first, whole.first + cells - 1});
-  }));
-  const auto high = static_cast<std::int64_t>(longest([&](std::int64_t cells) {
-    return stays_over({whole.end() - cells, whole.last});
-  }));
-  // The first and last cell of the field stay with the middle.
-  const Interval middle =
-      box[axis] = {whole.first + std::max<std::int64_t>(low - 1, 0), whole.last - std::max<std::int64_t>(high - 1, 0)};
+  const std::int64_t low = repeats([&](std::int64_t more) { return stays_over({whole.first, whole.first + more}); });
+  const std::int64_t high = repeats([&](std::int64_t more) { return stays_over({whole.last - more, whole.last}); });
+  const Interval middle = box[axis] = {whole.first + low, whole.last - high};
   if (middle.empty() || !graph.stride(ir::Bounds(graph, box).specialize(index), axis)) return {whole};
   return {{whole.first, middle.first - 1}, middle, {middle.end(), whole.last}};
 }

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "ir/boxes.hpp"
 #include "transform/partition/routine_builder.hpp"
 
 namespace shoal::partition {
@@ -97,8 +98,7 @@ bool is_independent(const Division& division, bool is_lone_stage) {
     const Boxes& used = is_lone_stage ? footprint.written : footprint.touched;
     for (std::size_t writer = 0; writer < used.size(); ++writer) {
       for (std::size_t other = 0; other < used.size() && footprint.written[writer].points() > 0; ++other) {
-        if (other != writer && intersection(footprint.written[writer], used[other], max_rank).points() > 0)
-          return false;
+        if (other != writer && ir::common(footprint.written[writer], used[other], max_rank).points() > 0) return false;
       }
     }
   }
@@ -242,8 +242,8 @@ class CopiedPhase {
       const ir::Box owned = owned_by(context_.layout(array), rank, context_.ranks.count);
       const ir::Box& touched = footprint.touched[static_cast<std::size_t>(rank)];
       ir::Box& written = footprint.written[static_cast<std::size_t>(rank)];
-      stays = stays && intersection(touched, owned, axes).points() == touched.points();
-      if (division_.coordinates.empty()) written = intersection(written, owned, axes);
+      stays = stays && ir::common(touched, owned, axes).points() == touched.points();
+      if (division_.coordinates.empty()) written = ir::common(written, owned, axes);
     }
     if (stays) return context_.in_place(array, context_.owned(array));
     const Placed copy = router_.copy(array, footprint.touched, origin);

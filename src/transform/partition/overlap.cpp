@@ -1,5 +1,6 @@
 #include "transform/partition/overlap.hpp"
 
+#include "ir/boxes.hpp"
 #include "transform/partition/routine_builder.hpp"
 
 namespace shoal::partition {
@@ -159,7 +160,7 @@ class Splitter {
 
   /// The cells that `placed` has of a box, which may be none.
   static Placed within(const Placed& placed, const ir::Box& box) {
-    const ir::Box common = intersection(placed.patch.box, box, placed.patch.layout.shape.rank());
+    const ir::Box common = ir::common(placed.patch.box, box, placed.patch.layout.shape.rank());
     return {placed.memory, {common, placed.patch.layout_of(common)}};
   }
 

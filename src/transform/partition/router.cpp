@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "ir/boxes.hpp"
 #include "ir/print.hpp"
 #include "support/fail.hpp"
 
@@ -90,7 +91,7 @@ void Router::route(Messages& messages, const End& from, const End& to, const Cut
           box[axis] = box[axis].shifted(way * image[static_cast<std::size_t>(axis)]);
         return box;
       };
-      const ir::Box source = intersection(moved(wanted, -1), from.boxes[static_cast<std::size_t>(sender)], axes);
+      const ir::Box source = ir::common(moved(wanted, -1), from.boxes[static_cast<std::size_t>(sender)], axes);
       const ir::Box destination = moved(source, 1);
       const bool is_there = sender == receiver && from.placed.memory == to.placed.memory && source == destination;
       if (source.points() > 0 && !is_there) add(source, destination);

@@ -1,5 +1,7 @@
 #include "transform/partition/routine_builder.hpp"
 
+#include "ir/boxes.hpp"
+
 namespace shoal::partition {
 
 using ir::Value;
@@ -60,7 +62,7 @@ Value RoutineBuilder::element(const Local& local, std::span<Value> indices, cons
 
 void add_copy(Routine& routine, const Placed& to, const Placed& from, std::optional<ir::Op> combine) {
   const int axes = to.patch.layout.shape.rank();
-  const ir::Box common = intersection(to.patch.box, from.patch.box, axes);
+  const ir::Box common = ir::common(to.patch.box, from.patch.box, axes);
   if (common.points() == 0) return;
   ir::Program& program = routine.program;
   const Value target = program.own_cell(field_for(routine, to.memory, to.patch.layout_of(common)));

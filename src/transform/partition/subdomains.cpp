@@ -63,11 +63,6 @@ ir::Box owned_by(const ir::Layout& whole, int rank, int ranks) {
   return box;
 }
 
-ir::Box intersection(ir::Box a, const ir::Box& b, int axes) {
-  for (int axis = 0; axis < axes; ++axis) a[axis] = a[axis] & b[axis];
-  return a;
-}
-
 Shape shape_of(const ir::Box& box, int axes) {
   Shape shape;
   for (int axis = 0; axis < axes; ++axis) shape.push_back(box[axis].count());

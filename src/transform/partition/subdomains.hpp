@@ -43,8 +43,6 @@ bool are_alike(const Cuts& a, const Cuts& b, std::int64_t stagger);
 ir::Box whole_of(const Shape& shape);
 /// The elements that `rank` owns.
 ir::Box owned_by(const ir::Layout& whole, int rank, int ranks);
-/// The first `axes` axes of both.
-ir::Box intersection(ir::Box a, const ir::Box& b, int axes);
 Shape shape_of(const ir::Box& box, int axes);
 /// Moves the start of the last axis of space down to where whole vectors start, the same place in every array.
 ir::Box aligned(ir::Box box, const ir::Layout& whole);
