@@ -7,7 +7,6 @@
 #include <map>
 #include <numbers>
 #include <numeric>
-#include <ranges>
 
 #include "support/fail.hpp"
 
@@ -108,7 +107,7 @@ void take_moments(std::vector<FaultRecord>& faults, const std::vector<double>& m
     faults[k].rigidity = own > 0 && own < 2e11 ? own : rigidity;
     if (std::abs(faults[k].slip) > least_telling_slip) layers[faults[k].depth].emplace_back(own, faults[k].line);
   }
-  for (Layer& layer : layers | std::views::values) check_layer(layer, name);
+  for (auto& [depth, layer] : layers) check_layer(layer, name);
 }
 
 }  // namespace shoal::io
